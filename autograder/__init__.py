@@ -1,0 +1,1 @@
+"""Grade backpropagation homework against a reference."""

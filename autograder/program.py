@@ -1,0 +1,61 @@
+"""What loading hands to the sandbox: the statements to run, and where they came from."""
+
+from msgspec import Struct
+
+# The file name under which a cell is compiled, as in "<hw.ipynb, cell 3>".
+CELL_FILENAME = "<{file}, cell {cell}>"
+
+
+class Location(Struct, frozen=True, kw_only=True):
+    """A line of a student's code."""
+
+    file: str
+    cell: int | None = None  # from 1, counting text cells too; None in a script
+    line: int  # from 1, within the cell or script
+    text: str = ""
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """A cell or a script, as the student wrote it."""
+
+    file: str
+    cell: int | None
+    text: str
+
+
+class Statement(Struct, frozen=True, kw_only=True):
+    """One top-level statement, ready to run."""
+
+    code: bytes  # a marshalled code object, whose file name is a key of Program.sources
+    location: Location
+    binds: tuple[str, ...]
+    needed_by: tuple[str, ...]  # the graded names that depend on it
+    is_import: bool = False
+
+
+class Unparsable(Struct, frozen=True, kw_only=True):
+    """A last definition that is not valid Python."""
+
+    message: str
+    location: Location
+
+
+class Program(Struct, frozen=True, kw_only=True):
+    """The part of a submission that the graded names need."""
+
+    modules: dict[str, tuple[Statement, ...]]  # by import name; a notebook gets one too
+    homes: dict[str, str]  # the module of each graded name that the student binds
+    sources: dict[str, Source]  # by the file name that was compiled in
+    packages: tuple[str, ...] = ()  # the modules that hold other modules
+    aliases: dict[str, str] = {}  # other import names for a module: "cs231n.layers" for "layers"
+    unparsable: dict[str, Unparsable] = {}  # by graded name
+    concerns: tuple[str, ...] = ()  # reasons for a person to look, such as rival versions
+
+    def locate(self, filename: str, line: int) -> Location | None:
+        """Turn a traceback's file name and line into the student's own terms."""
+        source = self.sources.get(filename)
+        if source is None:
+            return None
+        lines = source.text.split("\n")
+        text = lines[line - 1].strip() if 0 < line <= len(lines) else ""
+        return Location(file=source.file, cell=source.cell, line=line, text=text)

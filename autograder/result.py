@@ -1,0 +1,151 @@
+"""What the judge found, as frozen data. Wording and rendering live in `report`."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from autograder.program import Location
+
+FORMAT = 1
+
+# JSON has no NaN or infinity, so those are stored as "nan", "inf" and "-inf".
+Number = float | str
+
+
+class Status(StrEnum):
+    CORRECT = "correct"
+    WRONG = "wrong"
+    ERROR = "error"  # it raised or died
+    TIMEOUT = "timeout"
+    UNFINISHED = "unfinished"
+    MISSING = "missing"
+    BLOCKED = "blocked"  # it cannot be tested until another problem is fixed
+
+
+class Standing(StrEnum):
+    GRADED = "graded"
+    NEEDS_REVIEW = "needs-review"
+
+
+class Symptom(StrEnum):
+    """What went wrong in a case. `Failure.detail` holds the text given beside each."""
+
+    VALUE = "value"
+    GRADIENT = "gradient"
+    UPDATE = "update"  # the parameters after `Failure.step`
+    SHAPE = "shape"
+    FORM = "form"  # what came back in place of numbers: "None", "2 values instead of 3"
+    MUTATION = "mutation"  # the argument that changed
+    BATCHES = "batches"  # how a training loop's batches break the rules of an epoch
+    RAISED = "raised"  # "ValueError: ..."
+    DIED = "died"  # how the process ended
+    TIMEOUT = "timeout"  # the limit that was passed
+    FORBIDDEN = "forbidden"  # the module that was imported
+    UNPARSABLE = "unparsable"  # the syntax error
+    UNWRITTEN = "unwritten"
+    UNDEFINED = "undefined"
+
+
+class Numbers(Struct, frozen=True):
+    """An array in row-major order; a single number has the shape ()."""
+
+    shape: tuple[int, ...]
+    values: tuple[Number, ...]  # empty if the array is too large to be worth keeping
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    """One quantity, the student's beside the right one."""
+
+    label: str  # as the pasted code spells it: "x.grad", "dw"
+    yours: Numbers
+    expected: Numbers
+    wrong: tuple[int, ...] = ()  # flat indices; empty if it is right or misshapen
+
+
+class Graph(Struct, frozen=True, kw_only=True):
+    """A failing scalar graph, with the student's numbers at each node."""
+
+    steps: tuple[tuple[Any, ...], ...]  # as from `reference.flatten`
+    inputs: dict[str, float]
+    values: tuple[Number | None, ...]  # None where the student has none
+    gradients: tuple[Number | None, ...]
+    first_wrong: int | None  # the step of the op where things first go wrong
+
+
+class Curves(Struct, frozen=True, kw_only=True):
+    """The loss before the first update and after each one."""
+
+    yours: tuple[Number, ...]
+    expected: tuple[Number, ...]
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    """The smallest case that went wrong."""
+
+    symptom: Symptom
+    function: str  # the student's: "Value.__mul__", "affine_backward"
+    detail: str = ""
+    location: Location | None = None
+    code: str = ""  # repeats the case when pasted below the student's definitions
+    comparisons: tuple[Comparison, ...] = ()  # wrong ones first
+    printed: str = ""
+    graph: Graph | None = None
+    curves: Curves | None = None
+    step: int | None = None  # the first update that diverges, from 1
+
+
+class Remark(Struct, frozen=True):
+    """Something worth knowing that is not the problem's failure."""
+
+    kind: Literal[
+        "overflow",  # subject: the function that fails on extreme inputs
+        "mutation",  # subject: the argument that changed, at no cost
+        "excused",  # subject: the problems whose faults were put right before marking this one
+        "consistent",  # the backward pass is the derivative of the student's own wrong forward
+        "tie",  # subject: the function that gives every tied entry the whole gradient
+    ]
+    subject: str = ""
+
+
+class ProblemResult(Struct, frozen=True, kw_only=True):
+    name: str
+    status: Status
+    score: float
+    max_score: float
+    mistake: str | None = None
+    failure: Failure | None = None
+    blocker: str | None = None
+    remarks: tuple[Remark, ...] = ()
+
+
+class Concern(Struct, frozen=True, kw_only=True):
+    """A reason for the instructor to look. Students are not shown these."""
+
+    problem: str | None = None
+    reason: str
+
+
+class Adjustment(Struct, frozen=True, kw_only=True):
+    """A mark set by hand. The scores in the result already include it."""
+
+    problem: str | None  # None for the total
+    before: float | None
+    after: float
+    reason: str
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    student: str
+    name: str = ""
+    assignment: str
+    status: Standing
+    score: float | None  # None if the submission could not be graded at all
+    max_score: float
+    problems: tuple[ProblemResult, ...]
+    ungraded: str | None = None  # why the score is None, in words fit for the student
+    review: tuple[Concern, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
+    late: bool = False
+    confinement: str = "none"
