@@ -1,0 +1,61 @@
+"""A plain folder: each notebook, script, zip or sub-folder is one student, named by its stem."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from autograder import limits
+from autograder.intake import names
+from autograder.intake.entry import Entry
+from autograder.intake.layout import Layout, Platform, could_be_work
+from autograder.intake.tree import File, Folder, Item, Unreadable
+
+_CLASS_NAME = re.compile(r"submissions|students|class|download|export|repos", re.IGNORECASE)
+_PROJECT_PART = re.compile(
+    r"src|tests?|test_.*|conftest|setup|__init__|__main__|data(sets?)?|docs?|notebooks|scripts"
+    r"|examples|images|img|figures|assets|utils?|helpers?|untitled\d*",
+    re.IGNORECASE,
+)
+_IMPORT = re.compile(rb"(?:import|from|%run) +\.?(\w+)")
+_LARGEST_PROJECT = 30  # notebooks, scripts and folders at its top
+
+
+def read_plain(items: list[Item]) -> Layout:
+    layout = Layout(Platform.FOLDER)
+    work: dict[str, list[Item]] = defaultdict(list)
+    students = {_stem(item) for item in items if could_be_work(item)}
+    for item in items:
+        if _stem(item) in students:
+            work[_stem(item)].append(replace(item, name="") if isinstance(item, Folder) else item)
+        else:
+            layout.leave_out(item, "it is not a notebook, a Python file, a zip or a folder")
+    layout.entries = [Entry(student=stem, items=tuple(own)) for stem, own in work.items()]
+    return layout
+
+
+def holds_a_class(folder: Folder, *, likely: bool) -> bool:
+    """Whether the only folder of a download wraps the class, or is the work of a class of one.
+
+    One student's files import each other or have the names of a project's parts; a class's do
+    not. `likely` says that there is already reason to expect a wrapper.
+    """
+    work = [item for item in folder.contents() if could_be_work(item)]
+    named_as_class = bool(_CLASS_NAME.search(folder.name))
+    if len(work) > _LARGEST_PROJECT or (named_as_class and len(work) == 1):
+        return True
+    stems = {_stem(item) for item in work if not _PROJECT_PART.fullmatch(_stem(item))}
+    unrelated = stems.difference(*map(_imports, work))
+    return len(unrelated) >= (2 if likely or named_as_class else 3)
+
+
+def _stem(item: Item) -> str:
+    return item.name if isinstance(item, Folder) else names.split(item.name)[0]
+
+
+def _imports(item: Item) -> set[str]:
+    if not isinstance(item, File) or item.size > limits.NOTEBOOK_BYTES:
+        return set()
+    try:
+        return {name.decode() for name in _IMPORT.findall(item.read())}
+    except Unreadable:
+        return set()  # it is reported when the student's work is read
