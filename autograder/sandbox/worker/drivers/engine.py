@@ -1,0 +1,90 @@
+"""Build a graph from a student's scalar class, and run its backward pass."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..host import Host
+
+Step = Sequence[Any]  # ("variable", "x"), ("constant", 2.0), ("mul", 0, 1), ("pow", 2, -1)
+Names = dict[str, str]  # what the assignment calls "Value", "data", "grad", "backward", "exp", ...
+
+BINARY: dict[str, Callable[[Any, Any], Any]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+}
+
+
+class NotANode(Exception):
+    """An op returned something other than a node."""
+
+
+def graph(
+    host: Host,
+    names: Names,
+    steps: Sequence[Step],
+    inputs: dict[str, float],
+    backward: bool = True,
+    preset: bool = False,
+) -> dict[str, Any]:
+    """Every node's value and gradient."""
+    node_class, data = host.find(names["Value"]), names["data"]
+    nodes: list[Any] = []
+    try:
+        for step in steps:
+            nodes.append(apply(node_class, names, step, nodes, inputs))
+    except NotANode as problem:
+        return {"malformed": str(problem)}
+    values = read(nodes, data)
+    if not backward:
+        return {"values": values}
+    run_backward(nodes[-1], names, preset)
+    return {"values": values, "gradients": read(nodes, names["grad"])}
+
+
+def apply(
+    node_class: Any, names: Names, step: Step, nodes: list[Any], inputs: dict[str, float]
+) -> Any:
+    op = step[0]
+    if op == "variable":
+        return node_class(inputs[step[1]])
+    if op == "constant":
+        return step[1]
+    x = nodes[step[1]]
+    if op in BINARY:
+        node = BINARY[op](x, nodes[step[2]])
+    elif op == "pow":
+        node = x ** step[2]
+    elif op == "neg":
+        node = -x
+    else:
+        node = getattr(x, names[op])()
+    if not hasattr(node, names["data"]) or isinstance(node, np.generic):
+        raise NotANode("None" if node is None or node is Ellipsis else f"a {type(node).__name__}")
+    return node
+
+
+def run_backward(root: Any, names: Names, preset: bool) -> None:
+    if preset:
+        setattr(root, names["grad"], 1.0)
+    getattr(root, names["backward"])()
+
+
+def read(nodes: Sequence[Any], attribute: str) -> list[float | str]:
+    found = [getattr(node, attribute, None) for node in nodes]
+    return [x if type(x) is float else as_number(x) for x in found]
+
+
+def as_number(value: Any) -> float | str:
+    """The number, or a few words on what stands in its place."""
+    if value is None:
+        return "None"
+    if isinstance(value, np.ndarray) and value.ndim > 0:
+        return f"an array of shape {value.shape}"
+    if isinstance(value, complex) or not hasattr(value, "__float__"):
+        return f"a {type(value).__name__}"
+    return float(value)
