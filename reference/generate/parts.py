@@ -1,0 +1,103 @@
+"""Parts of a growing graph, and what makes a part a fair test of backpropagation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reference.arrays import Array
+from reference.graph import Node, constant, variable
+from reference.steps import SCALAR_OPS
+
+MARGIN = 0.1  # the distance kept from kinks, ties and poles
+SMALLEST = 0.05  # a value or slope below this could hide a mistake
+LARGEST = 200.0  # one above this would drown the others
+SATURATED = 2.5  # beyond this, tanh is nearly flat
+MOST_PATHS = 200  # some right engines walk every path from the root, one at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A node, with what the generator needs to know about the graph that feeds it."""
+
+    node: Node
+    value: Array
+    slopes: dict[str, Array]  # of each entry of the value, by variable
+    nodes: frozenset[Node]
+    paths: int
+
+    @property
+    def is_lively(self) -> bool:
+        """Whether the value, and the slopes of most variables, are well away from zero."""
+        alive = sum(_largest(slope) >= SMALLEST for slope in self.slopes.values())
+        return 2 * alive > len(self.slopes) and _largest(self.value) >= SMALLEST
+
+
+def variable_part(name: str, value: Array) -> Part:
+    node = variable(name)
+    return Part(node, value, {name: 1.0}, frozenset([node]), paths=1)
+
+
+def constant_part(value: float) -> Part:
+    node = constant(value)
+    return Part(node, value, {}, frozenset([node]), paths=1)
+
+
+def gate_part(name: str, operands: list[Part], settings: dict[str, Any]) -> Part | None:
+    """The op applied to the operands, or None if that would not be a fair test."""
+    values = np.broadcast_arrays(*(operand.value for operand in operands))
+    paths = sum(operand.paths for operand in operands)
+    if paths > MOST_PATHS or not _is_smooth(name, values, settings):
+        return None
+
+    op = SCALAR_OPS[name]
+    value, backward = op.rule(*values, **settings)
+    slopes = _chain(backward(np.ones_like(value)), operands)
+    if any(_largest(number) > LARGEST for number in [value, *slopes.values()]):
+        return None
+
+    node = op(*(operand.node for operand in operands), **settings)
+    nodes = frozenset([node]).union(*(operand.nodes for operand in operands))
+    part = Part(node, value, slopes, nodes, paths)
+    # A shut ReLU and `x - x` are flat, but worth testing as one branch of a lively graph.
+    may_be_flat = name == "relu" or (len(operands) == 2 and operands[0] is operands[1])
+    return part if part.is_lively or (may_be_flat and operands[0].is_lively) else None
+
+
+def _chain(local_slopes: tuple[Array, ...], operands: list[Part]) -> dict[str, Array]:
+    """The chain rule run forwards, which spares a backward pass for each gate that is tried."""
+    slopes: dict[str, Array] = {}
+    for local, operand in zip(local_slopes, operands, strict=True):
+        for name, slope in operand.slopes.items():
+            slopes[name] = slopes.get(name, 0.0) + local * slope
+    return slopes
+
+
+def _is_smooth(name: str, values: tuple[Array, ...], settings: dict[str, Any]) -> bool:
+    """Whether the op is defined at these values, far from any kink, pole or plateau."""
+    x, y = values[0], values[-1]
+    match name:
+        case "log":
+            return _least(x) >= MARGIN
+        case "pow":
+            is_whole = settings["exponent"] % 1 == 0
+            return _least(abs(x) if is_whole else x) >= MARGIN
+        case "relu" | "div":
+            return _least(abs(y)) >= MARGIN
+        case "max":
+            return _least(abs(x - y)) >= MARGIN
+        case "tanh" | "sigmoid":
+            return _largest(x) <= SATURATED
+    return True
+
+
+# Both round, because the last digits of exp and log differ between machines, and the same seed
+# must give the same graph on all of them.
+def _least(value: Array) -> float:
+    return round(float(value.min()), 9)
+
+
+def _largest(value: Array) -> float:
+    return round(float(np.abs(value).max()), 9)
