@@ -3,6 +3,9 @@
 from reference.arrays import Array, unbroadcast
 from reference.engine import Trace, backprop, evaluate
 from reference.graph import Backward, Constant, Gate, Node, Op, Variable, constant, op, variable
+from reference.images import convolve, max_pool
+from reference.layers import activate, batch_norm, dense, network, softmax
+from reference.losses import hinge_loss, l2_penalty, softmax_loss, squared_error
 from reference.ops import (
     add,
     div,
@@ -19,37 +22,70 @@ from reference.ops import (
     sub,
     tanh,
 )
+from reference.optimisers import (
+    SGD,
+    Adam,
+    Momentum,
+    Nesterov,
+    Optimiser,
+    RMSProp,
+    decayed_rate,
+    sgd_step,
+)
 from reference.steps import Step, flatten, unflatten
+from reference.training import Training, mini_batches, train
 
 __all__ = [
+    "SGD",
+    "Adam",
     "Array",
     "Backward",
     "Constant",
     "Gate",
+    "Momentum",
+    "Nesterov",
     "Node",
     "Op",
+    "Optimiser",
+    "RMSProp",
     "Step",
     "Trace",
+    "Training",
     "Variable",
+    "activate",
     "add",
     "backprop",
+    "batch_norm",
     "constant",
+    "convolve",
+    "decayed_rate",
+    "dense",
     "div",
     "evaluate",
     "exp",
     "flatten",
+    "hinge_loss",
+    "l2_penalty",
     "leaky_relu",
     "log",
     "matmul",
+    "max_pool",
     "maximum",
+    "mini_batches",
     "mul",
     "neg",
+    "network",
     "op",
     "power",
     "relu",
+    "sgd_step",
     "sigmoid",
+    "softmax",
+    "softmax_loss",
+    "squared_error",
     "sub",
     "tanh",
+    "train",
     "unbroadcast",
     "unflatten",
     "variable",

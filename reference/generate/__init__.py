@@ -1,14 +1,19 @@
 """Seeded banks of graphs on which to test an engine. The same seed always gives the same bank."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 
 from reference.generate.choices import Choices, SeededChoices, pick_distinct
-from reference.generate.growth import ENGINE_OPS, Example, array_graph, checked_ops, scalar_graph
+from reference.generate.growth import (
+    ENGINE_OPS,
+    Example,
+    Grower,
+    array_graph,
+    checked_ops,
+    scalar_graph,
+)
 from reference.steps import BINARY
 
 __all__ = ["ENGINE_OPS", "Example", "array_graphs", "scalar_graphs"]
-
-Grower = Callable[[Choices, Sequence[str], int, bool], Example | None]
 
 
 def scalar_graphs(

@@ -1,7 +1,7 @@
 """Grow one graph, a gate at a time, from any source of choices."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,9 @@ class Example(NamedTuple):
 
     root: Node
     inputs: dict[str, Array]
+
+
+Grower = Callable[[Choices, Sequence[str], int, bool], Example | None]
 
 
 def scalar_graph(
