@@ -1,0 +1,178 @@
+"""Lay a submission's files out as modules, each a list of steps."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from autograder.loading import magics
+from autograder.loading.parsing import Broken, parse
+from autograder.loading.reading import NOTEBOOK, SCRIPT
+from autograder.loading.steps import Step, is_main_guard, split
+from autograder.program import Source
+
+# Every module lies in this package, so no file name can hide a library.
+ROOT = "submission"
+
+_WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.(write)?file")
+_PYLAB = "import numpy; import numpy as np; from numpy import *"
+
+Statement = ast.stmt | Broken
+
+
+@dataclass(eq=False)
+class Module:
+    path: str
+    parts: list[tuple[Source, str]]  # each cell or script, with the code to take from it
+    provided: bool = False
+    name: str = ""
+    neighbours: Mapping[str, "Module"] = field(default_factory=dict)  # by path, for `%run`
+
+    @cached_property
+    def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
+        return [(source, each) for source, code in self.parts for each in _statements(code)]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        steps: list[Step] = []
+        for source, statement in self._inlined({self}):
+            for node, under_main in _pieces(statement):
+                steps.append(Step(self.name, len(steps), source, node, under_main))
+        return steps
+
+    @cached_property
+    def binders(self) -> dict[str, list[Step]]:
+        """The steps that bind each name. Star imports are under "*"."""
+        binders: dict[str, list[Step]] = {}
+        for step in self.steps:
+            for name in step.usage.binds:
+                binders.setdefault(name, []).append(step)
+        return binders
+
+    def mentions(self, name: str) -> bool:
+        """A quick test that saves parsing most files."""
+        return any(name in code for _, code in self.parts)
+
+    def _inlined(self, running: set["Module"]) -> Iterator[tuple[Source, Statement]]:
+        """Its statements, with those of another file in place of the first `%run` of that file."""
+        for source, statement in self.statements:
+            if not isinstance(statement, magics.Magic):
+                yield source, statement
+            elif (other := self._file_run_by(statement)) and other not in running:
+                running.add(other)
+                yield from other._inlined(running)
+
+    def _file_run_by(self, magic: magics.Magic) -> "Module | None":
+        if magic.name not in ("run", "load"):
+            return None
+        for word in _words(magic.arguments):
+            # By file name alone, since the folders were those of the student's machine.
+            names = [posixpath.basename(word) + suffix for suffix in ("", ".py", ".ipynb")]
+            found = [m for m in self.neighbours.values() if posixpath.basename(m.path) in names]
+            if found:
+                return max(found, key=self.nearness)
+        return None
+
+    def nearness(self, other: "Module") -> tuple[int, int]:
+        shared = posixpath.commonprefix([self.path.split("/")[:-1], other.path.split("/")[:-1]])
+        return len(shared), -other.path.count("/")
+
+
+def lay_out(
+    documents: Mapping[str, list[Source]],
+    provided: Mapping[str, list[Source]],
+    graded: Collection[str],
+) -> dict[str, Module]:
+    """Every module by its import name, with one for each folder."""
+    files = {path: _module(path, sources) for path, sources in sorted(documents.items())}
+    for module in list(files.values()):
+        files.update(_files_written_by(module))
+    for path, sources in sorted(provided.items()):
+        copies = [each for each in files if f"/{each}".endswith(f"/{path}")]
+        for place in copies or [path]:
+            if place not in files or not _defines_any(files[place], graded):
+                files[place] = _module(place, sources, provided=True)
+    return _named(files)
+
+
+def _module(path: str, sources: list[Source], *, provided: bool = False) -> Module:
+    return Module(path, [(source, source.text) for source in sources], provided)
+
+
+def _defines_any(module: Module, names: Collection[str]) -> bool:
+    trial = Module(module.path, module.parts)  # steps are kept, and this module has no name yet
+    return any(not step.is_import for name in names for step in trial.binders.get(name, ()))
+
+
+def _files_written_by(module: Module) -> dict[str, Module]:
+    written: dict[str, Module] = {}
+    if not any(_WRITES_A_FILE.search(code) for _, code in module.parts):
+        return written
+    for source, magic in module.statements:
+        if isinstance(magic, magics.Magic) and magic.name in ("writefile", "file"):
+            words = _words(magic.arguments)
+            for word in filter(SCRIPT.search, words):
+                folder = posixpath.dirname(module.path)
+                path = posixpath.normpath(f"/{folder}/{word}").lstrip("/")
+                if path not in written or {"-a", "--append"}.isdisjoint(words):
+                    written[path] = Module(path, [])
+                written[path].parts.append((source, magic.body))
+    return written
+
+
+def _named(files: dict[str, Module]) -> dict[str, Module]:
+    modules = {ROOT: Module("__init__.py", [], name=ROOT)}
+    for path in files:
+        folder = ""
+        for part in path.split("/")[:-1]:
+            folder += f"{part}/"
+            name = _import_name(f"{folder}__init__")
+            modules[name] = Module(f"{folder}__init__.py", [], name=name)
+    # Scripts go first, so that `import engine` means engine.py rather than engine.ipynb.
+    for path in sorted(files, key=lambda path: (not SCRIPT.search(path), path)):
+        module = files[path]
+        module.neighbours = files
+        module.name = _import_name(SCRIPT.sub("", NOTEBOOK.sub("", path)))
+        while module.name in modules and (modules[module.name].parts or "__init__" not in path):
+            module.name += "_"
+        modules[module.name] = module
+    return modules
+
+
+def _import_name(stem: str) -> str:
+    parts = [re.sub(r"\W", "_", part) or "_" for part in stem.split("/")]
+    return ".".join([ROOT, *parts]).removesuffix(".__init__")
+
+
+def _statements(code: str) -> Iterator[Statement | magics.Magic]:
+    while magic := magics.cell_magic(code):
+        if magic.name not in magics.TRANSPARENT:
+            yield magic
+            return
+        code = magic.body
+    for node in parse(code):
+        if isinstance(node, Broken) or not (magic := magics.called_magic(node)):
+            yield node
+        elif magic.name in magics.TRANSPARENT:
+            yield from _statements("\n" * (node.lineno - 1) + (magic.body or magic.arguments))
+        elif magic.name == "pylab":
+            yield from parse("\n" * (node.lineno - 1) + _PYLAB)
+        else:
+            yield magic
+
+
+def _pieces(statement: Statement) -> Iterator[tuple[Statement, bool]]:
+    """A statement's steps, and whether each stood under the main guard."""
+    if isinstance(statement, Broken):
+        yield statement, False
+    elif isinstance(statement, ast.If) and is_main_guard(statement):
+        yield from ((part, True) for node in statement.body for part in split(node))
+        yield from ((part, False) for node in statement.orelse for part in split(node))
+    else:
+        yield from ((part, False) for part in split(statement))
+
+
+def _words(arguments: str) -> list[str]:
+    return [word.strip("\"'") for word in re.findall(r"""".*?"|'.*?'|\S+""", arguments)]

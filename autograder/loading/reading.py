@@ -1,0 +1,121 @@
+"""Turn the bytes of a notebook or script into the text of its code."""
+
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from importlib.util import decode_source
+from typing import TYPE_CHECKING, Any
+
+from autograder import limits
+from autograder.errors import UserError
+from autograder.program import Source
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+# Browsers and mail programs add the second extension.
+NOTEBOOK = re.compile(r"\.ipynb(\.json|\.txt)?$", re.IGNORECASE)
+SCRIPT = re.compile(r"\.py(\.txt)?$", re.IGNORECASE)
+
+
+class Unreadable(UserError):
+    """There is no code to grade. The message names the file and the cause."""
+
+
+def is_code(path: str) -> bool:
+    return bool(NOTEBOOK.search(path) or SCRIPT.search(path))
+
+
+def read_sources(path: str, data: bytes) -> list[Source]:
+    """The code cells of a notebook, or a script as one piece."""
+    try:
+        if NOTEBOOK.search(path):
+            return number_cells(path, [_code_in(cell) for cell in _cells(_decode(data))])
+        _check_code_size(len(data))
+        return [Source(file=path, cell=None, text=_tidy(decode_source(data)))]
+    except (Unreadable, SyntaxError, UnicodeError, LookupError) as error:
+        cause = error if isinstance(error, Unreadable) else "it is not saved as UTF-8 text"
+        raise Unreadable(f"{path} cannot be read: {cause}.") from None
+
+
+def number_cells(path: str, texts: Sequence[str]) -> list[Source]:
+    _check_code_size(sum(map(len, texts)))
+    numbered = enumerate(texts, start=1)
+    return [Source(file=path, cell=cell, text=_tidy(text)) for cell, text in numbered if text]
+
+
+def read_notebook(data: bytes) -> "NotebookNode":
+    """A whole notebook in format 4, outputs included. Like Jupyter, it forgives the schema."""
+    import nbformat  # slow to import, and `load` does without it
+
+    try:
+        content = _decode(data)
+        for cell in _cells(content):
+            _fill_in(cell)
+        content["metadata"] = content.get("metadata") or {}
+        with warnings.catch_warnings(action="ignore"):
+            if "cells" in content:
+                notebook = nbformat.v4.to_notebook_json({**content, "nbformat": 4})
+            else:
+                notebook = nbformat.v4.upgrade(nbformat.v3.to_notebook_json(content), 3, 0)
+    except Unreadable as error:
+        raise Unreadable(f"The notebook cannot be read: {error}.") from None
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        raise Unreadable("The notebook cannot be read: its cells are damaged.") from None
+    notebook.nbformat_minor = 5
+    for number, cell in enumerate(notebook.cells, start=1):
+        cell.id = f"cell-{number}"  # saved ids may be missing or repeated
+    result: NotebookNode = notebook
+    return result
+
+
+def _decode(data: bytes) -> Any:
+    if len(data) > limits.NOTEBOOK_BYTES:
+        raise Unreadable(f"it is larger than {limits.NOTEBOOK_BYTES // limits.MB} MB")
+    try:
+        return json.loads(data)
+    except RecursionError:
+        raise Unreadable("it is nested too deeply") from None
+    except ValueError:
+        cause = "it is not valid JSON, so it may have been cut short or damaged"
+        raise Unreadable(cause if data.strip() else "it is empty") from None
+
+
+def _cells(content: Any) -> list[dict[str, Any]]:
+    match content:
+        case {"cells": list(cells)} | {"worksheets": [{"cells": list(cells)}, *_]}:
+            if len(cells) > limits.NOTEBOOK_CELLS:
+                raise Unreadable(f"it has more than {limits.NOTEBOOK_CELLS:,} cells")
+            return [cell if isinstance(cell, dict) else {} for cell in cells]
+    raise Unreadable("it holds no list of cells, so it is not a notebook")
+
+
+def _code_in(cell: dict[str, Any]) -> str:
+    if cell.get("cell_type") != "code":
+        return ""
+    match cell.get("source") or cell.get("input"):  # format 3 says "input"
+        case str(text):
+            return text
+        case list(lines):
+            return "".join(line for line in lines if isinstance(line, str))
+    return ""
+
+
+def _fill_in(cell: dict[str, Any]) -> None:
+    """Replace the fields that other tools leave out or set to null."""
+    cell["metadata"] = cell.get("metadata") or {}
+    cell["source"] = cell.get("source") or ""
+    if cell.get("cell_type") == "code":
+        cell["outputs"] = cell.get("outputs") or []
+        cell.setdefault("execution_count", None)
+
+
+def _check_code_size(size: int) -> None:
+    if size > limits.CODE_BYTES:
+        raise Unreadable(f"it holds more than {limits.CODE_BYTES // limits.MB} MB of code")
+
+
+def _tidy(text: str) -> str:
+    """One kind of line end, and no half characters, which JSON allows but UTF-8 does not."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
