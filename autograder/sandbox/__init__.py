@@ -1,0 +1,19 @@
+"""Runs student code in a process of its own, and brings back plain values."""
+
+from autograder.sandbox.reply import Fault, Reply
+from autograder.sandbox.sandbox import Sandbox
+from autograder.sandbox.session import Session
+from autograder.sandbox.settings import Isolation, Limits
+from autograder.sandbox.worker.values import Opaque, pack, unpack
+
+__all__ = [
+    "Fault",
+    "Isolation",
+    "Limits",
+    "Opaque",
+    "Reply",
+    "Sandbox",
+    "Session",
+    "pack",
+    "unpack",
+]

@@ -1,0 +1,99 @@
+"""Measures a worker from outside, where the student's own clocks count for nothing."""
+
+from contextlib import suppress
+
+import psutil
+
+from autograder.limits import MB, THREADS
+from autograder.sandbox.reply import Fault
+from autograder.sandbox.settings import Limits
+from autograder.sandbox.worker.protocol import Doing, StatementId
+
+TICK_SECONDS = 0.05
+
+
+class Meter:
+    """Each tick charges the CPU time since the last one to whatever the worker says it is doing.
+
+    A worker can lie about that, but the accounts for loading and importing are never refilled.
+    """
+
+    def __init__(self, pid: int, limits: Limits) -> None:
+        self.doing = Doing()
+        self.is_running = False  # between batches no time is charged
+        self.judge_was_busy = False  # waiting for the judge is not idling
+        self._process = psutil.Process(pid)
+        self._limits = limits
+        self._allowed = {
+            "case": limits.call_seconds,
+            "statement": limits.statement_seconds,
+            "load": limits.load_seconds,
+            "import": limits.import_seconds,
+        }
+        self._spent = dict.fromkeys([*self._allowed, "idle"], 0.0)
+        self._statement: StatementId | None = None
+        self._cpu = 0.0
+
+    def start_batch(self) -> None:
+        self.doing = Doing()
+        self._spent["idle"] = self._spent["case"] = 0
+        self.is_running = True
+
+    def start_case(self) -> None:
+        self._spent["case"] = 0
+
+    def switch(self, doing: Doing) -> None:
+        self.doing = doing
+        if doing.statement not in (None, self._statement):
+            self._statement = doing.statement
+            self._spent["statement"] = 0
+
+    def tick(self) -> Fault | None:
+        """The limit that the worker has passed, if any."""
+        with suppress(psutil.Error), self._process.oneshot():
+            return self._check_size() or self._check_time()
+        return None
+
+    def _check_size(self) -> Fault | None:
+        if self._process.memory_info().rss > self._limits.memory_bytes:
+            megabytes = self._limits.memory_bytes // MB
+            return Fault(kind="died", message=f"it used more than {megabytes} MB of memory")
+        if self._process.num_threads() > THREADS:
+            return Fault(kind="died", message=f"it started more than {THREADS} threads")
+        return None
+
+    def _check_time(self) -> Fault | None:
+        times = self._process.cpu_times()
+        before, self._cpu = self._cpu, times.user + times.system
+        if not self.is_running:
+            return None
+        # After the grader itself was held up, the time may belong to many cases not yet read.
+        used = min(self._cpu - before, 2 * TICK_SECONDS)
+        for account in self._accounts():
+            self._spent[account] += used
+            if self._spent[account] > self._allowed[account]:
+                return Fault(kind="timeout", message=f"{self._allowed[account]:g} s of CPU time")
+        return self._check_idling(max(TICK_SECONDS - used, 0))
+
+    def _accounts(self) -> tuple[str, ...]:
+        if self.doing.importing:
+            return ("import",)
+        return ("case",) if self.doing.statement is None else ("statement", "load")
+
+    def _check_idling(self, unused: float) -> Fault | None:
+        excused, self.judge_was_busy = self.judge_was_busy, False
+        if excused or self._wants_a_core():
+            return None
+        account = "import" if self.doing.importing else "idle"  # a slow disk is not sleeping
+        self._spent[account] += unused
+        if self._spent["idle"] > self._limits.idle_seconds:
+            return Fault(kind="timeout", message=f"{self._limits.idle_seconds:g} s of waiting")
+        return None
+
+    def _wants_a_core(self) -> bool:
+        if not psutil.LINUX:  # other systems call a sleeping process "running" too
+            return False
+        threads = (psutil.Process(thread.id) for thread in self._process.threads())
+        with suppress(psutil.Error):
+            return any(thread.status() == psutil.STATUS_RUNNING for thread in threads)
+        return False

@@ -1,0 +1,215 @@
+"""One submission, loaded and ready for calls. It reloads itself after a kill."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from msgspec import structs
+
+from autograder import limits
+from autograder.program import Program, Statement
+from autograder.sandbox.installation import OUR_PACKAGES
+from autograder.sandbox.process import MALFORMED, OVERSIZED, SERVER_LOST, Ended, Process
+from autograder.sandbox.reply import Fault, Reply
+from autograder.sandbox.worker import protocol
+from autograder.sandbox.worker.protocol import Failure, Frame, StatementId
+from autograder.sandbox.worker.values import Unpacker
+
+Case = dict[str, Any]
+Answerer = Callable[[Any], Any]
+
+
+class Session:
+    def __init__(
+        self, start: Callable[[], Process], program: Program, glue: str, forbidden: Sequence[str]
+    ) -> None:
+        self._start = start
+        self._program = program
+        self._glue = glue
+        self._forbidden = frozenset(forbidden)
+        self._process: Process | None = None
+        self._serial = 0
+        self._last_seen: Frame | None = None
+        self._faults: dict[StatementId, Fault] = {}
+        self._fatal: set[StatementId] = set()  # skipped on reload
+        self._unloadable: Fault | None = None
+        self._load()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.close()
+
+    @property
+    def load_faults(self) -> list[tuple[Statement, Fault]]:
+        """The top-level statements that have failed so far."""
+        modules = self._program.modules
+        return [(modules[name][index], fault) for (name, index), fault in self._faults.items()]
+
+    def call(
+        self, driver: str, cases: Sequence[Case], *, answer: Answerer | None = None
+    ) -> list[Reply]:
+        """Run `driver(host, **case)` in the worker for each case.
+
+        A timeout or a death ends the batch: its reply is the last in the list.
+        """
+        replies = self._run_batch(driver, cases, answer) if cases else []
+        if replies and replies[-1].fault == SERVER_LOST:  # hardly the student's doing
+            replies = self._run_batch(driver, cases, answer)
+        return replies
+
+    def _load(self) -> None:
+        """Start a worker, and again without any statement that hangs or kills it."""
+        server_losses = 0
+        while self._process is None and self._unloadable is None:
+            self._process = process = self._start()
+            try:
+                self._begin(process, self._load_request())
+                self._finish(process)
+            except Ended as ended:
+                skipped = len(self._fatal)
+                fault = self._bury(process, ended.fault)
+                server_losses += fault == SERVER_LOST
+                if len(self._fatal) == skipped and (fault != SERVER_LOST or server_losses > 1):
+                    self._unloadable = fault
+            except BaseException:
+                self.close()
+                raise
+
+    def _load_request(self) -> protocol.Load:
+        program = self._program
+        return protocol.Load(
+            modules={
+                name: [
+                    None if (name, index) in self._fatal else statement.code
+                    for index, statement in enumerate(statements)
+                ]
+                for name, statements in program.modules.items()
+            },
+            files={name: body[0].location.file for name, body in program.modules.items() if body},
+            packages=program.packages,
+            aliases=program.aliases,
+            homes=program.homes,
+            filenames=frozenset(program.sources),
+            glue=self._glue,
+            forbidden=self._forbidden,
+            absent=frozenset(OUR_PACKAGES),
+            printed_characters=limits.PRINTED_CHARACTERS,
+            message_characters=limits.MESSAGE_CHARACTERS,
+        )
+
+    def _run_batch(
+        self, driver: str, cases: Sequence[Case], answer: Answerer | None
+    ) -> list[Reply]:
+        self._load()
+        process = self._process
+        if process is None:
+            return [Reply(fault=self._unloadable)]
+        self._serial += 1
+        unpacker = Unpacker(limits.BATCH_ITEMS)
+        replies: list[Reply] = []
+        try:
+            self._begin(process, protocol.Batch(self._serial, driver, list(cases)))
+            while len(replies) < len(cases):
+                replies.append(self._await_reply(process, unpacker, answer))
+            self._finish(process)
+        except Ended as ended:
+            # If every case was answered, the last one takes the blame for what followed.
+            return [*replies[: len(cases) - 1], Reply(fault=self._bury(process, ended.fault))]
+        except BaseException:
+            self.close()  # its unread replies must not be taken for the next batch's
+            raise
+        return replies
+
+    def _begin(self, process: Process, request: protocol.Message) -> None:
+        self._last_seen = None
+        process.bytes_received = 0
+        process.meter.start_batch()
+        process.send(request)
+
+    def _finish(self, process: Process) -> None:
+        if not isinstance(self._next_report(process), protocol.Done):
+            raise process.end(MALFORMED)
+        process.meter.is_running = False
+        process.check_scratch()
+
+    def _await_reply(self, process: Process, unpacker: Unpacker, answer: Answerer | None) -> Reply:
+        for _ in range(limits.QUESTIONS + 1):
+            report = self._next_report(process)
+            if isinstance(report, protocol.Outcome) and report.serial == self._serial:
+                process.meter.start_case()
+                self._last_seen = None
+                return self._reply(process, report, unpacker)
+            if not isinstance(report, protocol.Question) or answer is None:
+                break
+            try:
+                response = answer(Unpacker(limits.BATCH_ITEMS).unpack(report.value))
+            except Exception:  # the question came from the student's process
+                break
+            process.meter.judge_was_busy = True
+            process.send(protocol.Answer(response))
+        raise process.end(MALFORMED)
+
+    def _reply(self, process: Process, outcome: protocol.Outcome, unpacker: Unpacker) -> Reply:
+        printed = outcome.printed[: limits.PRINTED_CHARACTERS]
+        if outcome.failure:
+            return Reply(fault=self._fault(outcome.failure), printed=printed)
+        try:
+            return Reply(value=unpacker.unpack(outcome.value), printed=printed)
+        except ValueError:
+            raise process.end(MALFORMED) from None
+
+    def _next_report(self, process: Process) -> protocol.Report:
+        """The next message that is more than news of the worker's progress."""
+        while True:
+            report = process.receive()
+            if process.bytes_received > limits.BATCH_BYTES:
+                raise process.end(OVERSIZED)
+            if isinstance(report, protocol.Sighting):
+                self._last_seen = report.frame
+            elif isinstance(report, protocol.Doing) and self._exists(report.statement):
+                self._last_seen = None
+                process.meter.switch(report)
+            elif isinstance(report, protocol.StatementFailed) and self._exists(report.statement):
+                self._faults[report.statement] = self._fault(report.failure)
+            else:
+                return report
+
+    def _exists(self, statement: StatementId | None) -> bool:
+        if statement is None:
+            return True
+        module, index = statement
+        return 0 <= index < len(self._program.modules.get(module, ()))
+
+    def _bury(self, process: Process, fault: Fault) -> Fault:
+        """Clear up after a dead worker, and put its end down to a line if we can."""
+        self.close()
+        if fault == SERVER_LOST:
+            return fault
+        if fault.kind == "timeout":
+            fault = self._located(fault, self._last_seen)
+        if statement := process.meter.doing.statement:
+            module, index = statement
+            location = fault.location or self._program.modules[module][index].location
+            self._faults[statement] = fault = structs.replace(fault, location=location)
+            self._fatal.add(statement)
+            if len(self._fatal) >= limits.FATAL_STATEMENTS:
+                self._unloadable = fault
+        return fault
+
+    def _fault(self, failure: Failure) -> Fault:
+        message = failure.message[: limits.MESSAGE_CHARACTERS]
+        name = failure.type[: limits.MESSAGE_CHARACTERS]
+        return self._located(Fault(kind=failure.kind, type=name, message=message), failure.frame)
+
+    def _located(self, fault: Fault, frame: Frame | None) -> Fault:
+        if frame is None:
+            return fault
+        location = self._program.locate(frame.filename, frame.line)
+        function = frame.function[: limits.MESSAGE_CHARACTERS]
+        return structs.replace(fault, location=location, function=function)

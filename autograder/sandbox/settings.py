@@ -1,0 +1,27 @@
+"""How strictly student code is kept apart, and how much it may use."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from autograder import limits
+
+
+class Isolation(StrEnum):
+    CONFINED = "landlock+seccomp"
+    OTHER_USER = "other-user"  # for root in a container, where Landlock may be absent
+    UNCONFINED = "none"  # limits only
+    PORTABLE = "portable"  # as UNCONFINED, using nothing that Windows or macOS lacks
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    """The limits that take time or space to reach. See autograder.limits."""
+
+    call_seconds: float = limits.CALL_SECONDS
+    statement_seconds: float = limits.STATEMENT_SECONDS
+    load_seconds: float = limits.LOAD_SECONDS
+    import_seconds: float = limits.IMPORT_SECONDS
+    idle_seconds: float = limits.IDLE_SECONDS
+    memory_bytes: int = limits.MEMORY_BYTES
+    scratch_bytes: int = limits.SCRATCH_BYTES
+    scratch_files: int = limits.SCRATCH_FILES

@@ -1,0 +1,47 @@
+"""Turns exceptions into plain data that points at the student's line."""
+
+import os
+import traceback
+from collections.abc import Iterable
+from types import FrameType
+
+from .protocol import Failure, Frame, Load
+
+
+class Undefined(Exception):
+    """A graded name that the submission does not bind. The message is the name."""
+
+
+class Forbidden(ImportError):
+    """A module that the assignment rules out. The message is its name."""
+
+
+class Describer:
+    def __init__(self, load: Load) -> None:
+        self._filenames = load.filenames
+        self._length = load.message_characters
+        self._scratch = os.getcwd()  # noqa: PTH109
+
+    def failure(self, error: BaseException) -> Failure:
+        frame = self.student_frame(reversed(list(traceback.walk_tb(error.__traceback__))))
+        message = self._message(error)
+        if isinstance(error, Undefined):
+            return Failure("undefined", "NameError", message, frame)
+        if isinstance(error, Forbidden):
+            return Failure("forbidden", "ImportError", message, frame)
+        return Failure("raised", type(error).__name__, message, frame)
+
+    def student_frame(self, innermost_first: Iterable[tuple[FrameType, int]]) -> Frame | None:
+        for frame, line in innermost_first:
+            if frame.f_code.co_filename in self._filenames:
+                return Frame(frame.f_code.co_filename, line or 0, frame.f_code.co_qualname)
+        return None
+
+    def _message(self, error: BaseException) -> str:
+        try:
+            message = str(error)
+        except BaseException:  # a student's own __str__
+            return ""
+        # The scratch folder's name differs from run to run, and feedback should not.
+        message = message.replace(self._scratch, ".")
+        return message[: self._length].encode(errors="replace").decode()

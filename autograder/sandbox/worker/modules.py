@@ -1,0 +1,83 @@
+"""An import hook that builds the student's modules from the statements that were chosen."""
+
+import importlib
+import importlib.util
+import marshal
+import sys
+from collections.abc import Callable
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+from .failures import Undefined
+from .protocol import Load, StatementId
+
+RunStatement = Callable[[StatementId, Callable[[], None]], None]
+
+
+class StudentModules(Loader):
+    def __init__(self, load: Load, run_statement: RunStatement) -> None:
+        self.loaded: dict[str, ModuleType] = {}
+        self._load = load
+        self._run_statement = run_statement
+        self._scratch = Path.cwd()
+        names = [*load.modules, *load.aliases]
+        self._packages = {*load.packages, *(parent for name in names for parent in _parents(name))}
+        self._names = {*names, *self._packages}
+
+    def import_homes(self) -> None:
+        sys.meta_path.insert(0, self)
+        sys.path.append(str(self._scratch))  # for modules that are only named at run time
+        for name in dict.fromkeys(self._load.homes.values()):
+            self._import(name)
+
+    def home(self, name: str) -> ModuleType:
+        """The module that binds a graded name."""
+        module = self.loaded.get(self._load.homes.get(name, ""))
+        if module is None or name not in vars(module):
+            raise Undefined(name)
+        return module
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in self._names:
+            return None
+        is_package = name in self._packages
+        default = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")
+        file = self._scratch / self._load.files.get(name, default)
+        folders = [str(file.parent)] if is_package else None
+        spec = ModuleSpec(name, self, origin=str(file))
+        spec.submodule_search_locations = folders
+        spec.has_location = True
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if name in self._load.aliases and name not in self._load.modules:
+            sys.modules[name] = self._import(self._load.aliases[name])
+            return
+        self.loaded[name] = module
+        for index, code in enumerate(self._load.modules.get(name, ())):
+            if code is not None:
+                self._run_statement((name, index), _runner(code, module))
+
+    def _import(self, name: str) -> ModuleType:
+        if name in self.loaded:
+            return self.loaded[name]
+        top = name.partition(".")[0]
+        if top not in sys.modules or top in self.loaded:
+            return importlib.import_module(name)
+        # A submission called random.py is graded, while `import random` still finds the library.
+        spec = self.find_spec(name)
+        assert spec is not None
+        module = importlib.util.module_from_spec(spec)
+        self.exec_module(module)
+        return module
+
+
+def _runner(code: bytes, module: ModuleType) -> Callable[[], None]:
+    return lambda: exec(marshal.loads(code), vars(module))
+
+
+def _parents(name: str) -> list[str]:
+    return [name[:index] for index, character in enumerate(name) if character == "."]

@@ -1,0 +1,158 @@
+"""What the judge and a worker say to each other, and the pipes that carry it."""
+
+from typing import IO, Any, Literal
+
+from msgspec import Raw, Struct, msgpack
+
+from .values import simplify
+
+HEADER_BYTES = 8
+
+StatementId = tuple[str, int]  # a module, and a position in it
+
+
+class Message(Struct, tag=True, array_like=True, frozen=True):
+    pass
+
+
+# From the judge
+
+
+class Load(Message, frozen=True):
+    modules: dict[str, list[bytes | None]]  # marshalled statements; None for one to skip
+    files: dict[str, str]  # the file of each module that has statements
+    packages: tuple[str, ...]
+    aliases: dict[str, str]
+    homes: dict[str, str]
+    filenames: frozenset[str]  # those that mark a frame as the student's
+    glue: str
+    forbidden: frozenset[str]
+    absent: frozenset[str]  # the grader's own packages
+    printed_characters: int
+    message_characters: int
+
+
+class Batch(Message, frozen=True):
+    serial: int
+    driver: str
+    cases: list[dict[str, Any]]
+
+
+class Answer(Message, frozen=True):
+    value: Any
+
+
+# From a worker
+
+
+class Frame(Struct, array_like=True, frozen=True):
+    filename: str
+    line: int
+    function: str
+
+
+class Failure(Struct, array_like=True, frozen=True):
+    kind: Literal["raised", "forbidden", "undefined"]
+    type: str
+    message: str
+    frame: Frame | None
+
+
+class Ready(Message, frozen=True):
+    """The first message, sent before any student code has run."""
+
+    pid: int
+
+
+class Doing(Message, frozen=True):
+    """Says which time limit applies from now on."""
+
+    statement: StatementId | None = None
+    importing: bool = False
+
+
+class Sighting(Message, frozen=True):
+    """Where slow code is, in case it has to be killed."""
+
+    frame: Frame
+
+
+class StatementFailed(Message, frozen=True):
+    statement: StatementId
+    failure: Failure
+
+
+class Question(Message, frozen=True):
+    value: Raw
+
+
+class Outcome(Message, frozen=True):
+    serial: int
+    value: Raw
+    failure: Failure | None
+    printed: str
+
+
+class Done(Message, frozen=True):
+    """Ends loading, or a batch."""
+
+
+Request = Load | Batch | Answer
+Report = Ready | Doing | Sighting | StatementFailed | Question | Outcome | Done
+
+
+# Between the judge and the fork server
+
+
+class Setup(Message, frozen=True):
+    confine: bool  # with Landlock and seccomp, as far as the system has them
+    user: int | None  # to become
+    readable: list[str]
+    hidden: list[str]
+    memory_bytes: int
+    file_bytes: int
+    open_files: int
+
+
+class Fork(Message, frozen=True):
+    """Comes with the worker's ends of two pipes. The answer is a process id."""
+
+    scratch: str
+    hidden: tuple[str, ...]  # besides those of the Setup
+
+
+class Stop(Message, frozen=True):
+    """The answer is an exit code."""
+
+    pid: int
+
+
+class TooLarge(ValueError):
+    pass
+
+
+class Channel:
+    """Messages over a pair of byte streams, each after its length."""
+
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        self.incoming = incoming
+        self.outgoing = outgoing
+        self._encoder = msgpack.Encoder(enc_hook=simplify)
+
+    def send(self, message: Message) -> None:
+        data = self._encoder.encode(message)
+        # In one write, which a buffered stream does not mix with another thread's.
+        self.outgoing.write(len(data).to_bytes(HEADER_BYTES) + data)
+        self.outgoing.flush()
+
+    def receive(self, limit: int | None = None) -> bytes:
+        size = int.from_bytes(self._read(HEADER_BYTES))
+        if limit is not None and size > limit:
+            raise TooLarge
+        return self._read(size)
+
+    def _read(self, size: int) -> bytes:
+        data = self.incoming.read(size)
+        if len(data) < size:
+            raise EOFError
+        return data

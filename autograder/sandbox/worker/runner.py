@@ -1,0 +1,137 @@
+"""A worker's life: load one submission, then run batches of cases until the judge hangs up."""
+
+import importlib
+import os
+import pkgutil
+import random
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy.random
+from msgspec import Raw, msgpack
+
+from . import protocol
+from .failures import Describer
+from .glue import Glue
+from .host import Host
+from .libraries import guard_imports
+from .modules import StudentModules
+from .printed import Printed
+from .progress import Progress
+from .scratch import enter_scratch, remove_folder
+from .values import pack, read_extension
+
+# Imported now, because a confined process can no longer read this folder.
+DRIVERS = {
+    module.name: importlib.import_module(f"{__package__}.drivers.{module.name}")
+    for module in pkgutil.iter_modules([str(Path(__file__).with_name("drivers"))])
+}
+
+_requests = msgpack.Decoder(protocol.Request, ext_hook=read_extension)
+
+
+def main() -> NoReturn:
+    """Serve as a fresh interpreter, talking over standard input and output."""
+    incoming, outgoing = os.dup(0), os.dup(1)
+    scratch = Path.cwd()
+    enter_scratch(scratch)
+    serve(incoming, outgoing, when_abandoned=lambda: remove_folder(scratch))
+
+
+def serve(incoming: int, outgoing: int, when_abandoned: Callable[[], None]) -> NoReturn:
+    _silence_standard_streams()
+    warnings.simplefilter("ignore")
+    sys.dont_write_bytecode = True
+    random.seed(0)
+    numpy.random.seed(0)
+    try:
+        Runner(Judge(incoming, outgoing, when_abandoned)).run()
+    finally:
+        os._exit(1)  # without waiting for the student's threads or exit handlers
+
+
+def _silence_standard_streams() -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)
+
+
+class Judge:
+    """The other end of the pipes. When it is gone, so is the reason to live."""
+
+    def __init__(self, incoming: int, outgoing: int, when_abandoned: Callable[[], None]) -> None:
+        self._channel = protocol.Channel(os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb"))
+        self._when_abandoned = when_abandoned
+        self._pid = os.getpid()
+        self.send(protocol.Ready(self._pid))
+
+    def send(self, message: protocol.Message) -> None:
+        if os.getpid() != self._pid:  # a copy made by the student's fork() has no say
+            if isinstance(message, protocol.Doing):
+                return
+            os._exit(0)
+        try:
+            self._channel.send(message)
+        except OSError:
+            self._leave()
+
+    def receive(self) -> Any:
+        try:
+            return _requests.decode(self._channel.receive())
+        except EOFError:
+            self._leave()
+
+    def ask(self, value: object) -> Any:
+        self.send(protocol.Question(Raw(pack(value))))
+        return self.receive().value
+
+    def _leave(self) -> NoReturn:
+        self._when_abandoned()
+        os._exit(1)
+
+
+class Runner:
+    def __init__(self, judge: Judge) -> None:
+        load: protocol.Load = judge.receive()
+        self._judge = judge
+        self._describer = Describer(load)
+        self._progress = Progress(judge.send, self._describer)
+        self._printed = Printed(load.printed_characters)
+        guard_imports(load, self._progress)
+
+        self._progress.busy = True
+        self._printed.start()
+        modules = StudentModules(load, self._run_statement)
+        modules.import_homes()
+        self._glue = Glue(load.glue, modules)
+        self._host = Host(modules, self._glue, judge.ask)
+
+    def run(self) -> NoReturn:
+        while True:
+            self._progress.busy = False
+            self._judge.send(protocol.Done())
+            batch: protocol.Batch = self._judge.receive()
+            self._progress.busy = True
+            for case in batch.cases:
+                self._judge.send(self._run_case(batch, case))
+
+    def _run_statement(self, statement: protocol.StatementId, run: Callable[[], None]) -> None:
+        with self._progress.doing(protocol.Doing(statement)):
+            try:
+                run()
+            except BaseException as error:
+                failure = self._describer.failure(error)
+                self._judge.send(protocol.StatementFailed(statement, failure))
+
+    def _run_case(self, batch: protocol.Batch, case: dict[str, Any]) -> protocol.Outcome:
+        module, _, function = batch.driver.partition(".")
+        self._printed.start()
+        try:
+            value, failure = pack(getattr(DRIVERS[module], function)(self._host, **case)), None
+        except BaseException as error:
+            value, failure = pack(None), self._describer.failure(self._glue.cause(error))
+        return protocol.Outcome(batch.serial, Raw(value), failure, self._printed.text())
