@@ -1,0 +1,24 @@
+"""Check a gradient against finite differences, with no step or tolerance to choose.
+
+To learn the method, read `line`, `ladder`, `standard` and `search`, in that order.
+"""
+
+from gradcheck.checks import assert_gradient, check, check_vjp
+from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
+from gradcheck.numerical import NumericalGradient, numerical_gradient
+from gradcheck.report import Report
+
+__all__ = [
+    "Doubt",
+    "Finding",
+    "Mismatch",
+    "NumericalGradient",
+    "Pattern",
+    "Reason",
+    "Report",
+    "Verdict",
+    "assert_gradient",
+    "check",
+    "check_vjp",
+    "numerical_gradient",
+]

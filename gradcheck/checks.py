@@ -1,0 +1,144 @@
+"""The checks that users call."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gradcheck import nest
+from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
+from gradcheck.nest import Array
+from gradcheck.objective import Objective, WeightedObjective, undisturbed
+from gradcheck.patterns import find_pattern
+from gradcheck.report import Report
+from gradcheck.search import Search
+from gradcheck.standard import Overall, Standard
+
+
+def check(f: Callable[[Any], Any], grad: Any, x: Any) -> Report:
+    """Check the gradient of a scalar function at x.
+
+    `x` is a number, an array, or any nest of dicts, lists and tuples of them. `grad` is a
+    function of x that returns the same structure, or is that value itself.
+    """
+    with undisturbed():
+        objective = Objective(f, x)
+        return _verify(objective, grad(objective.argument()) if callable(grad) else grad)
+
+
+def check_vjp(f: Callable[[Any], Any], vjp: Callable[[Any, Any], Any], x: Any) -> Report:
+    """Check a backward pass at x, with a random upstream gradient.
+
+    `f(x)` returns an array or a nest of them. `vjp(x, upstream)` gets an upstream gradient of
+    that structure, and returns the gradient of sum(upstream * f(x)) in the structure of x.
+    """
+    with undisturbed():
+        objective = WeightedObjective(f, x)
+        try:
+            # A backward pass is linear in upstream, so these two should be the same up to -2.
+            claims, scaled = (
+                _flatten(x, vjp(objective.argument(), objective.upstream(factor)))
+                for factor in (1, -2)
+            )
+        except nest.StructureError as error:
+            return _wrong_shape(objective, error)
+        report = _compare(objective, claims)
+        rescaled = [claim / -2 for claim in scaled]
+        if report.verdict is not Verdict.FAIL and not all(map(_same, claims, rescaled)):
+            report = _compare(objective, rescaled)
+        return _note_ignored_upstream(report, objective, claims, scaled)
+
+
+def assert_gradient(f: Callable[[Any], Any], grad: Any, x: Any) -> None:
+    """Like `check`, but raise AssertionError with the report unless the verdict is "pass"."""
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    report = check(f, grad, x)
+    if not report:
+        raise AssertionError(str(report))
+
+
+def _verify(objective: Objective, gradient: Any) -> Report:
+    try:
+        claims = _flatten(objective.x, gradient)
+    except nest.StructureError as error:
+        return _wrong_shape(objective, error)
+    return _compare(objective, claims)
+
+
+def _compare(objective: Objective, claims: list[Array]) -> Report:
+    if not math.isfinite(objective.size):
+        return _undecidable(objective, Reason.EDGE)
+    overall = Overall(objective, claims)
+    objective.repeat(1)
+    if not _is_random(objective, overall):
+        report = _search(objective, claims, overall)
+        if report:
+            return report
+        objective.repeat(8)  # two calls of a random function can agree by luck
+        if not _is_random(objective, overall):
+            return replace(report, evaluations=objective.evaluations)
+    return _undecidable(objective, Reason.RANDOMNESS)
+
+
+def _search(objective: Objective, claims: list[Array], overall: Overall) -> Report:
+    rng = np.random.RandomState(0)
+    mismatches, findings, doubts = [], [], []
+    for leaf, claim in zip(objective.leaves, claims, strict=True):
+        if claim.size:
+            search = Search(objective, Standard(leaf, claim, overall), rng)
+            search.run(claim)
+            mismatches += search.mismatches
+            doubts += search.doubts
+            if finding := find_pattern(search):
+                findings.append(finding)
+    mismatches.sort(key=_severity, reverse=True)
+    return _report(
+        objective, mismatches=tuple(mismatches), findings=tuple(findings), doubts=tuple(doubts)
+    )
+
+
+def _is_random(objective: Objective, overall: Overall) -> bool:
+    # Less scatter than this, as from a parallel sum, is treated like any other noise.
+    return objective.scatter > 1e-6 * overall.magnitude
+
+
+def _severity(mismatch: Mismatch) -> float:
+    gap = abs(mismatch.claimed - mismatch.estimate)
+    return math.inf if math.isnan(gap) else gap
+
+
+def _flatten(x: Any, gradient: Any) -> list[Array]:
+    return [leaf.ravel() for leaf in nest.matching_leaves(x, gradient)]
+
+
+def _same(a: Array, b: Array) -> bool:
+    return np.array_equal(a, b, equal_nan=True)
+
+
+def _note_ignored_upstream(
+    report: Report, objective: Objective, claims: list[Array], scaled: list[Array]
+) -> Report:
+    wrong = {mismatch.path for mismatch in report.mismatches}
+    findings = {finding.path: finding for finding in report.findings}
+    for leaf, claim, other in zip(objective.leaves, claims, scaled, strict=True):
+        if leaf.path in wrong and claim.any() and np.array_equal(claim, other):
+            findings[leaf.path] = Finding(path=leaf.path, pattern=Pattern.UPSTREAM_IGNORED)
+    return replace(report, findings=tuple(findings.values()))
+
+
+def _wrong_shape(objective: Objective, error: nest.StructureError) -> Report:
+    finding = Finding(path=error.path, pattern=Pattern.WRONG_SHAPE, detail=error.detail)
+    return _report(objective, findings=(finding,))
+
+
+def _undecidable(objective: Objective, reason: Reason) -> Report:
+    report = _report(objective)
+    doubt = Doubt(path=(), index=None, reason=reason, count=report.elements)
+    return replace(report, doubts=(doubt,))
+
+
+def _report(objective: Objective, **found: Any) -> Report:
+    elements = sum(leaf.values.size for leaf in objective.leaves)
+    return Report(elements=elements, evaluations=objective.evaluations, **found)

@@ -1,0 +1,67 @@
+"""What a check can find, as plain frozen data."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from gradcheck.nest import Path
+
+
+class Verdict(StrEnum):
+    PASS = "pass"  # the error bars were small enough to have exposed a bug
+    FAIL = "fail"  # the claim lies outside an error bar
+    INCONCLUSIVE = "inconclusive"
+
+
+class Reason(StrEnum):
+    """Why finite differences could not decide."""
+
+    KINK = "kink"
+    JUMP = "jump"
+    NOISE = "noise"
+    RANDOMNESS = "randomness"
+    EDGE = "domain edge"
+    BUDGET = "not examined"
+
+
+class Pattern(StrEnum):
+    """A way in which a whole array is wrong."""
+
+    SIGN_FLIPPED = "sign flipped"
+    CONSTANT_FACTOR = "constant factor"
+    TRANSPOSED = "transposed"
+    ZERO = "zero"
+    WRONG_SHAPE = "wrong shape"
+    NOT_FINITE = "not finite"
+    UPSTREAM_IGNORED = "upstream ignored"
+    WRONG_OVERALL = "wrong overall"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mismatch:
+    """One wrong element of a claimed gradient."""
+
+    path: Path  # the keys that lead to its array
+    index: tuple[int, ...]
+    claimed: float
+    estimate: float
+    uncertainty: float  # of the estimate, in the same units
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubt:
+    """Elements that could be neither confirmed nor refuted."""
+
+    path: Path
+    index: tuple[int, ...] | None  # None when it concerns many elements
+    reason: Reason
+    count: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """A pattern that a probe has confirmed."""
+
+    path: Path
+    pattern: Pattern
+    factor: float | None = None  # claimed / true, for a constant factor
+    detail: str = ""  # what was expected, for a wrong shape

@@ -1,0 +1,106 @@
+"""Nests: a number, an array, or any mix of dicts, lists and tuples of them."""
+
+import copy
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Path = tuple[Hashable, ...]
+
+
+class StructureError(Exception):
+    """A gradient does not have the structure of x."""
+
+    def __init__(self, path: Path, detail: str) -> None:
+        super().__init__(path, detail)
+        self.path, self.detail = path, detail
+
+
+def name(root: str, path: Path, index: tuple[int, ...] = ()) -> str:
+    """The Python expression for a leaf or an element, such as x['w'][0, 2]."""
+    keys = "".join(f"[{key!r}]" for key in path)
+    return root + keys + (str(list(index)) if index else "")
+
+
+def leaves(nest: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every number or array in the nest, with the keys that lead to it."""
+    if isinstance(nest, dict | list | tuple):
+        for key in _keys(nest):
+            yield from leaves(nest[key], (*path, key))
+    else:
+        yield path, nest
+
+
+def rebuild(template: Any, values: Iterable[Any]) -> Any:
+    """A nest with the template's containers and these values for leaves."""
+    values = iter(values)
+    if isinstance(template, dict):
+        rebuilt = copy.copy(template)  # keeps an OrderedDict or a defaultdict what it is
+        for key, child in template.items():
+            rebuilt[key] = rebuild(child, values)
+        return rebuilt
+    if isinstance(template, list | tuple):
+        children = [rebuild(child, values) for child in template]
+        return getattr(template, "_make", type(template))(children)
+    return next(values)
+
+
+def real_array(value: Any, label: str) -> Array:
+    """The value as floats. Half and single precision are kept; integers become doubles."""
+    array = np.asarray(value)
+    if array.dtype.kind == "c":
+        raise TypeError(f"{label} is complex; treat its real and imaginary parts as two arrays")
+    if array.dtype.kind not in "fiu":
+        kind = f"an array of {array.dtype}" if array.ndim else type(value).__name__
+        raise TypeError(f"{label} must be a real number or an array of them, not {kind}")
+    return array if array.dtype in (np.float16, np.float32) else array.astype(float, copy=False)
+
+
+def like(original: Any, array: Array) -> Any:
+    """The array as the same sort of thing as the original: float, NumPy scalar or array."""
+    if isinstance(original, np.generic):
+        return array[()]
+    return float(array) if isinstance(original, int | float) else array
+
+
+def matching_leaves(x: Any, gradient: Any, path: Path = ()) -> Iterator[Array]:
+    """The gradient's leaves in the order of x's, whichever kind of sequence holds them."""
+    if not isinstance(x, dict | list | tuple):
+        yield _matching_array(x, gradient, path)
+        return
+    if isinstance(x, dict) != isinstance(gradient, Mapping) or set(_keys(x)) != set(
+        _keys(gradient)
+    ):
+        raise StructureError(path, f"it is {_outline(gradient)}, but should be {_outline(x)}")
+    for key in _keys(x):
+        yield from matching_leaves(x[key], gradient[key], (*path, key))
+
+
+def _matching_array(x: Any, gradient: Any, path: Path) -> Array:
+    try:
+        array = real_array(np.asarray(gradient) * 1, "it")  # "* 1" makes a mask count as numbers
+    except (TypeError, ValueError):
+        raise StructureError(path, f"it is {_outline(gradient)}, not real numbers") from None
+    if array.shape != np.shape(x):
+        raise StructureError(path, f"it has shape {array.shape}, but should have {np.shape(x)}")
+    return array
+
+
+def _keys(node: Any) -> Iterable[Any]:
+    if isinstance(node, Mapping):
+        return node.keys()
+    is_sequence = isinstance(node, list | tuple) or getattr(node, "ndim", 0) > 0
+    return range(len(node)) if is_sequence else ()
+
+
+def _outline(node: Any) -> str:
+    if isinstance(node, Mapping):
+        return f"a dict with keys {list(node)}"
+    if isinstance(node, list | tuple):
+        return f"a sequence of {len(node)}"
+    if isinstance(node, np.ndarray):
+        return f"an array of {node.dtype} with shape {node.shape}"
+    return "None" if node is None else f"a {type(node).__name__}"

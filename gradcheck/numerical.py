@@ -1,0 +1,48 @@
+"""A gradient from finite differences alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradcheck import nest
+from gradcheck.findings import Reason
+from gradcheck.ladder import measure
+from gradcheck.line import axis
+from gradcheck.objective import Objective, undisturbed
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumericalGradient:
+    """`estimate` and `uncertainty` both have the structure of x."""
+
+    estimate: Any
+    uncertainty: Any
+    evaluations: int
+
+
+def numerical_gradient(f: Callable[[Any], Any], x: Any) -> NumericalGradient:
+    """Estimate the gradient of a scalar function, element by element, with error bars.
+
+    At a kink the error bar covers both one-sided slopes. On a jump or on the edge of f's domain
+    it is infinite.
+    """
+    with undisturbed():
+        objective = Objective(f, x)
+        objective.repeat(3)
+        estimates, errors = [], []
+        for leaf in objective.leaves:
+            estimate, error = np.empty((2, leaf.values.size))
+            for position in range(leaf.values.size):
+                line = axis(objective, leaf, position)
+                slope = measure(line, objective.size)
+                width = np.inf if slope.obstacle is Reason.JUMP else slope.error
+                estimate[position], error[position] = (slope.value, width) / line.direction
+            estimates.append(leaf.dress(estimate))
+            errors.append(leaf.dress(error))
+    return NumericalGradient(
+        estimate=nest.rebuild(x, estimates),
+        uncertainty=nest.rebuild(x, errors),
+        evaluations=objective.evaluations,
+    )

@@ -1,0 +1,57 @@
+"""Name the way in which a whole array is wrong, when a probe confirms it."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gradcheck.findings import Finding, Mismatch, Pattern
+from gradcheck.ladder import measure
+from gradcheck.nest import Array
+from gradcheck.search import Search
+
+
+def find_pattern(search: Search) -> Finding | None:
+    """Repair the claim in each usual way, and see whether f agrees along a fresh direction."""
+    path, claim, mismatches = search.leaf.path, search.standard.claim, search.mismatches
+    if not (mismatches or search.refuted):
+        return None
+    if not all(math.isfinite(mismatch.claimed) for mismatch in mismatches):
+        return Finding(path=path, pattern=Pattern.NOT_FINITE)
+    if not claim.any():
+        return Finding(path=path, pattern=Pattern.ZERO)
+    line = search.line(np.arange(claim.size))
+    slope = measure(line, search.standard.overall.magnitude)
+    for finding, repaired, precision in _repairs(search):
+        expected = float(repaired @ line.direction)
+        error = slope.error + precision * abs(expected)
+        confirmed = abs(slope.value - expected) <= error < abs(expected - line.claimed) / 10
+        if confirmed and all(_fits(m, repaired.reshape(search.leaf.shape)) for m in mismatches):
+            return finding
+    return Finding(path=path, pattern=Pattern.WRONG_OVERALL) if search.refuted else None
+
+
+def _repairs(search: Search) -> Iterator[tuple[Finding, Array, float]]:
+    """Each suspected pattern, the claim with it undone, and the relative precision of that."""
+    path, shape, claim = search.leaf.path, search.leaf.shape, search.standard.claim
+    yield Finding(path=path, pattern=Pattern.SIGN_FLIPPED), -claim, 1e-6
+    if len(shape) >= 2:
+        swapped = claim.reshape(*shape[:-2], shape[-1], shape[-2]).swapaxes(-1, -2)
+        yield Finding(path=path, pattern=Pattern.TRANSPOSED), swapped.ravel(), 1e-6
+    if measured := [m for m in search.mismatches if abs(m.estimate) > m.uncertainty and m.claimed]:
+        best = min(measured, key=lambda m: m.uncertainty / abs(m.estimate))
+        factor = best.claimed / best.estimate
+        # One number is always some multiple of another: only a round one means anything.
+        if len(measured) > 1 or _is_round(factor):
+            finding = Finding(path=path, pattern=Pattern.CONSTANT_FACTOR, factor=factor)
+            yield finding, claim / factor, 1e-6 + best.uncertainty / abs(best.estimate)
+
+
+def _fits(mismatch: Mismatch, repaired: Array) -> bool:
+    gap = abs(float(repaired[mismatch.index]) - mismatch.estimate)
+    return gap <= 2 * mismatch.uncertainty + 1e-5 * abs(mismatch.estimate)
+
+
+def _is_round(factor: float) -> bool:
+    times = max(abs(factor), 1 / abs(factor))
+    return 1.5 < times < 1000 and abs(times - round(times)) < 1e-5
