@@ -11,6 +11,8 @@ from reference.graph import Backward, Constant, Gate, Node, Variable
 
 Inputs = Mapping[str, ArrayLike]
 
+MOST_NODES_DRAWN = 60
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Trace:
@@ -21,6 +23,12 @@ class Trace:
     nodes: tuple[Node, ...] = field(repr=False)  # each after its inputs, so the root is last
     values: dict[Node, Array] = field(repr=False)
     gradients: dict[Node, Array] = field(repr=False)
+
+    def _repr_svg_(self) -> str | None:
+        """How Jupyter shows a trace. Given None, it falls back to text."""
+        from reference.drawing import draw  # here, so that only drawing loads Graphviz
+
+        return draw(self) if len(self.nodes) <= MOST_NODES_DRAWN else None
 
 
 def evaluate(root: Node, inputs: Inputs) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ ENGINE_OPS = ("add", "sub", "mul", "div", "neg", "pow", "exp", "log", "tanh", "r
 
 NAMES = "xyzw"
 # Round numbers come first, because Hypothesis shrinks towards the front of a list.
-TENTHS = (10, 20, 30, 5, 15, 25, *(n for n in range(3, 30) if n % 5))
+TENTHS = (20, 30, 10, 5, 15, 25, *(n for n in range(3, 30) if n % 5))
 NUMBERS = tuple(sign * tenths / 10 for tenths in TENTHS for sign in (1, -1))
 EXPONENTS = (2, 3, -1, -2, 0.5, -0.5, 1.5, 2.5, 2.0, -3, 4, 5, 7, 10)
 # Any two of these broadcast together, and no two axes can be mistaken for each other.
@@ -78,7 +79,7 @@ def _grow(
         part = _try_gate(choices, parts, ops, constants)
         if part is not None and len(part.nodes) <= size:
             parts.insert(0, part)
-            if part.is_lively and (root is None or len(part.nodes) >= len(root.nodes)):
+            if part.is_lively:
                 root = part
         if root is not None and (len(root.nodes) == size or not choices.go_on()):
             break
@@ -90,21 +91,23 @@ def _grow(
 def _try_gate(
     choices: Choices, parts: list[Part], ops: Sequence[str], constants: bool
 ) -> Part | None:
+    # Always three picks, so that Hypothesis can change one gate without disturbing the next.
     name = choices.pick(ops)
     # Favouring the newest part makes the graph deep. Reaching back to any other makes fan-out,
     # and diamonds whose branches differ in length.
-    operands = [choices.pick(parts[:1] * 2 * len(parts) + parts)]
-    if name in BINARY:
-        other = _second_operand(choices, operands[0], parts, constants)
-        operands.insert(choices.pick([1, 0]), other)
-    settings = {"exponent": choices.pick(EXPONENTS)} if name == "pow" else {}
-    return gate_part(name, operands, settings)
+    first = choices.pick(parts + parts[:1] * 2 * len(parts))
+    if name not in BINARY:
+        exponent = choices.pick(EXPONENTS)
+        return gate_part(name, [first], {"exponent": exponent} if name == "pow" else {})
+    other, swap = choices.pick(list(product(_partners(first, parts, constants), [False, True])))
+    second = other if isinstance(other, Part) else constant_part(other)
+    return gate_part(name, [second, first] if swap else [first, second], {})
 
 
-def _second_operand(choices: Choices, first: Part, parts: list[Part], constants: bool) -> Part:
+def _partners(first: Part, parts: list[Part], constants: bool) -> list[Part | float]:
     # Favouring parts that do not feed the first operand yet gathers up the loose ends.
     loose = [part for part in parts if part.node not in first.nodes]
-    options: list[Part | None] = [*parts, *loose, *loose]
+    partners: list[Part | float] = [*parts, *loose, *loose]
     if constants:
-        options += [None] * len(options)
-    return choices.pick(options) or constant_part(choices.pick(NUMBERS))
+        return [*partners * (len(NUMBERS) // len(partners) + 1), *NUMBERS]  # about half of each
+    return partners
