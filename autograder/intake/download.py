@@ -9,10 +9,18 @@ from pathlib import Path
 from autograder.errors import UserError
 from autograder.intake import names
 from autograder.intake.archive import open_zip
+from autograder.intake.blackboard import read_blackboard
+from autograder.intake.canvas import read_canvas
 from autograder.intake.entry import ZIP_BYTES, Entry, is_zip, unzipped
+from autograder.intake.gradescope import read_gradescope
 from autograder.intake.layout import Layout, Platform, Unplaced, could_be_work
+from autograder.intake.moodle import read_moodle
+from autograder.intake.nbgrader import read_nbgrader
 from autograder.intake.plain import holds_a_class, read_plain
-from autograder.intake.tree import FOLDER_DEPTH, File, Folder, Item, Unreadable, on_disk
+from autograder.intake.tree import File, Folder, Item, Unreadable, on_disk
+
+_WRAPPERS = 3  # folders around the submissions, one inside the other
+_BESIDE_A_WRAPPER = 3  # such as the zip that it came from, or the solution
 
 
 @dataclass(frozen=True)
@@ -23,12 +31,18 @@ class Download:
 
 
 @contextmanager
-def open_class(path: Path, *, ignore: Sequence[Path] = ()) -> Iterator[Download]:
-    """Find every student's work in a folder or zip, leaving out the paths in `ignore`."""
+def open_class(
+    path: Path, ignore: Sequence[Path] = (), *, assignment: str = ""
+) -> Iterator[Download]:
+    """Find every student's work in a folder or zip, leaving out the paths in `ignore`.
+
+    An nbgrader tree holds a whole course's work, and `assignment` chooses among it.
+    """
     with ExitStack() as stack:
         try:
             root = _open_root(path, ignore, stack)
-            layout = _find_layout(root, zipped=path.is_file()) or read_plain(root.contents())
+            found = _find_layout(root, assignment, zipped=path.is_file())
+            layout = found or read_plain(root.contents())
         except OSError as error:
             raise UserError(
                 f"Cannot open {path} ({error.strerror}). Give the folder or zip of submissions."
@@ -60,34 +74,50 @@ def _open_root(path: Path, ignore: Sequence[Path], stack: ExitStack) -> Folder:
     return open_zip(stem, stack.enter_context(path.open("rb")))
 
 
-def _find_layout(folder: Folder, *, zipped: bool, depth: int = 0) -> Layout | None:
-    """The layout of a platform in this folder, or of any class that the folder only wraps."""
+def _find_layout(folder: Folder, assignment: str, *, zipped: bool, depth: int = 0) -> Layout | None:
+    """The layout of a platform's download in this folder, or of a class that it only wraps."""
     items = folder.contents()
-    work = [item for item in items if could_be_work(item)]
-    if len(work) != 1 or depth > FOLDER_DEPTH:
-        return None
-    try:
-        inner = _unwrap(work[0], folder.name, zipped or is_zip(work[0]), depth)
-    except Unreadable:
-        return None  # then it is one student's, and is reported as theirs
-    if inner:
-        inner.unplaced = [Unplaced(f"{work[0].name}/{u.path}", u.reason) for u in inner.unplaced]
-        for item in items:
-            if item is not work[0]:
-                inner.leave_out(item, "it lies outside the folder of submissions")
-    return inner
-
-
-def _unwrap(item: Item, parent: str, zipped: bool, depth: int) -> Layout | None:
-    if isinstance(item, File) and is_zip(item) and item.size <= ZIP_BYTES and depth == 0:
-        item, zipped = unzipped(item), False
-    if not isinstance(item, Folder):
-        return None
-    if layout := _find_layout(item, zipped=zipped, depth=depth + 1):
+    if layout := _read_platform(folder, items, assignment):
         return layout
-    if holds_a_class(item, likely=zipped or item.name == parent):
-        return read_plain(item.contents())
-    return None
+    work = [item for item in items if could_be_work(item)]
+    if len(work) > _BESIDE_A_WRAPPER or depth > _WRAPPERS:
+        return None
+    alone = len(work) == 1
+    found = []
+    for item in work:
+        inner = _as_folder(item, unzip=alone and depth == 0)
+        if inner is None:
+            continue
+        layout = _find_layout(inner, assignment, zipped=zipped, depth=depth + 1)
+        if alone and not layout and holds_a_class(inner, likely=zipped or item.name == folder.name):
+            layout = read_plain(inner.contents())
+        # With other work beside it, only a platform's download of several students is a class.
+        if layout and (alone or (layout.platform != Platform.FOLDER and len(layout.entries) > 1)):
+            found.append(layout.inside(item, among=items))
+    if len(found) > 1:
+        raise UserError(f"{folder.name} holds several downloads. Grade them one at a time.")
+    return found[0] if found else None
+
+
+def _read_platform(folder: Folder, items: list[Item], assignment: str) -> Layout | None:
+    # Canvas comes last, since its file names are the easiest to resemble by chance.
+    return (
+        read_gradescope(items)
+        or read_moodle(items)
+        or read_blackboard(items)
+        or read_nbgrader(folder, items, assignment)
+        or read_canvas(items)
+    )
+
+
+def _as_folder(item: Item, *, unzip: bool) -> Folder | None:
+    """The item, if it can be looked into. If not, it is a student's, and is reported as theirs."""
+    try:
+        if unzip and isinstance(item, File) and is_zip(item) and item.size <= ZIP_BYTES:
+            return unzipped(item)
+        return item if isinstance(item, Folder) and item.contents() else None
+    except Unreadable:
+        return None
 
 
 def _with_safe_ids(entries: list[Entry]) -> tuple[Entry, ...]:

@@ -1,8 +1,10 @@
 """Reading one student's files: all of the code, a little data, and whatever their zips hold."""
 
 import io
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 from autograder import limits
@@ -15,6 +17,8 @@ from autograder.submission import Submission
 DATA_FILES = 200
 DATA_BYTES = 5 * limits.MB
 ZIP_BYTES = 500 * limits.MB  # of all of one student's zips, as packed
+
+_BROWSER_COPY = re.compile(r" ?\(\d+\)(?=\.py$)")  # scalar (1).py
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -53,7 +57,7 @@ class _Reader:
     taken: set[str] = field(default_factory=set)  # every path so far, folded
     zip_bytes: int = 0
 
-    def read(self, items: Iterable[Item]) -> dict[str, bytes]:
+    def read(self, items: Sequence[Item]) -> dict[str, bytes]:
         found = dict(self._walk(items, "", zips=0))
         code = {path: file for path, file in found.items() if path.endswith(names.CODE)}
         files = self._read_code(code)
@@ -61,7 +65,9 @@ class _Reader:
             raise _NothingToGrade(" ".join(self.faults[:3]) or _no_code(list(found)))
         return files | _read_data({path: found[path] for path in found.keys() - code.keys()})
 
-    def _walk(self, items: Iterable[Item], folder: str, zips: int) -> Iterator[tuple[str, File]]:
+    def _walk(self, items: Sequence[Item], folder: str, zips: int) -> Iterator[tuple[str, File]]:
+        if len(items) > 1:
+            items = without_mark(items, _BROWSER_COPY)
         # Zips go last, so that what they hold gives way to the files beside them.
         for item in sorted(items, key=is_zip):
             if len(self.taken) > limits.CLASS_FILES:
@@ -120,6 +126,16 @@ class _Reader:
             except Unreadable as reason:
                 self.faults.append(f"{path} {reason}.")
         return files
+
+
+def without_mark(items: Sequence[Item], mark: re.Pattern[str]) -> list[Item]:
+    """Rename copies so that `import scalar` finds `scalar-1.py`, unless that is ambiguous."""
+    plain = [mark.sub("", item.name) for item in items]
+    uses = Counter(plain)
+    return [
+        replace(item, name=name) if name != item.name and uses[name] == 1 else item
+        for item, name in zip(items, plain, strict=True)
+    ]
 
 
 def is_zip(item: Item) -> bool:

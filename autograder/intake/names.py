@@ -12,6 +12,7 @@ _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|[. ]\Z')
 _WINDOWS_DEVICE = re.compile(r"(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|\Z))", re.IGNORECASE)
 # Browsers save a notebook as "work.ipynb.txt" or "work.ipynb.json".
 _KNOWN_SUFFIX = re.compile(r"(.+)(\.ipynb|\.py|\.zip)(?:\.txt|\.json)?", re.IGNORECASE | re.DOTALL)
+_DIGEST = re.compile(r"~[0-9a-f]{8}$", re.IGNORECASE)
 _LONGEST_STEM = 150  # in bytes; most file systems allow 255 for the whole name
 
 
@@ -34,7 +35,7 @@ def folded(name: str) -> str:
 
 
 def safe(name: str) -> str:
-    name = _UNSAFE.sub("_", composed(name))
+    name = _UNSAFE.sub("_", composed(name)) or "_"
     if len(name.encode()) > _LONGEST_STEM:
         name = name.encode()[:_LONGEST_STEM].decode(errors="ignore") + split(name)[1][:10]
     return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
@@ -47,8 +48,9 @@ def student_ids(labels: Collection[str]) -> dict[str, str]:
     for label in labels:
         name = safe(label)
         clashes = alike[folded(label)] > 1 and label != folded(label)
+        altered = name != composed(label) or _DIGEST.search(label)
         # A digest, unlike a running number, does not change when the class does.
-        ids[label] = f"{name}~{_digest(label)}" if clashes or name != composed(label) else name
+        ids[label] = f"{name}~{_digest(label)}" if clashes or altered else name
     return ids
 
 

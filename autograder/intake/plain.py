@@ -10,7 +10,7 @@ from autograder.intake.entry import Entry
 from autograder.intake.layout import Layout, Platform, could_be_work
 from autograder.intake.tree import File, Folder, Item, Unreadable
 
-_CLASS_NAME = re.compile(r"submissions|students|class|download|export|repos", re.IGNORECASE)
+_CLASS_NAME = re.compile(r"submi(ssions|tted)|students|class|download|export|repos", re.IGNORECASE)
 _PROJECT_PART = re.compile(
     r"src|tests?|test_.*|conftest|setup|__init__|__main__|data(sets?)?|docs?|notebooks|scripts"
     r"|examples|images|img|figures|assets|utils?|helpers?|untitled\d*",
@@ -28,7 +28,7 @@ def read_plain(items: list[Item]) -> Layout:
         if _stem(item) in students:
             work[_stem(item)].append(replace(item, name="") if isinstance(item, Folder) else item)
         else:
-            layout.leave_out(item, "it is not a notebook, a Python file, a zip or a folder")
+            layout.leave_out([item], "it is not a notebook, a Python file, a zip or a folder")
     layout.entries = [Entry(student=stem, items=tuple(own)) for stem, own in work.items()]
     return layout
 
@@ -45,7 +45,8 @@ def holds_a_class(folder: Folder, *, likely: bool) -> bool:
         return True
     stems = {_stem(item) for item in work if not _PROJECT_PART.fullmatch(_stem(item))}
     unrelated = stems.difference(*map(_imports, work))
-    return len(unrelated) >= (2 if likely or named_as_class else 3)
+    is_repository = any(item.name == ".git" for item in folder.listing())
+    return len(unrelated) >= (2 if (likely or named_as_class) and not is_repository else 3)
 
 
 def _stem(item: Item) -> str:

@@ -27,7 +27,7 @@ def read_submission(path: Path) -> Submission:
         label, item = item.name, replace(item, name="")
     else:
         label = names.split(item.name)[0]
-    return Entry(student=names.safe(label) or "submission", items=(item,)).read()
+    return Entry(student=names.safe(label), items=(item,)).read()
 
 
 def neighbours(path: Path) -> dict[str, bytes]:
