@@ -1,0 +1,60 @@
+"""What must be known of a gradebook to fill it in, whichever platform it came from."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+from autograder.errors import UserError
+from autograder.gradebook.sheet import Row, Sheet, printable
+
+NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Person:
+    """One student's row."""
+
+    row: Row
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Book:
+    platform: str
+    sheet: Sheet
+    header: Row
+    people: list[Person]
+    column: int  # the one to fill
+    points: Decimal
+    decimal_mark: str
+    other_ids: list[int]  # columns that may hold the ids of another platform's download
+    groups: list[int]  # columns that may hold the name of the student's group
+
+
+def read_points(cell: str, heading: str) -> Decimal:
+    if _THOUSANDS.fullmatch(cell):
+        raise UserError(
+            f"The gradebook gives {printable(heading)!r} {cell} points, where the mark may stand "
+            "for decimals or thousands. Write it with two decimals, or choose another --column."
+        )
+    points = Decimal(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else 0
+    if not points:
+        raise UserError(
+            f"The gradebook gives no points possible for {printable(heading)!r}, so scores cannot "
+            "be scaled. Grade it in points and export again, or choose another --column."
+        )
+    return Decimal(points)
+
+
+def find_decimal_mark(cells: Iterable[str]) -> str:
+    """The mark of the first number that has one. Both platforms accept a point in any language."""
+    numbers = (cell for cell in cells if NUMBER.fullmatch(cell) and not cell.isdecimal())
+    return "," if "," in next(numbers, "") else "."
+
+
+def which_column(cause: str, header: Row, columns: Iterable[int]) -> UserError:
+    choices = ", ".join(repr(printable(header[column])) for column in columns)
+    return UserError(f"{cause} Name one with --column: {choices}.")

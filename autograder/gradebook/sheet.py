@@ -1,0 +1,99 @@
+"""A CSV file in which single cells can be changed, while every other byte stays as it was."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+
+from autograder.errors import UserError
+
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int  # where it starts in the file, from 1
+    text: str  # exactly as written, with its line end
+    cells: list[str]
+
+    def __getitem__(self, column: int) -> str:
+        """A cell without its padding. Spreadsheets may leave out a row's last empty cells."""
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    bom: str
+    separator: str
+    rows: list[Row]
+
+    def write(self, header: Row, column: int, values: dict[int, str]) -> bytes:
+        """The file from `header` on, with new values in one column, given by line.
+
+        A title above the header is dropped, since no platform would import the file with it.
+        """
+        texts = [
+            self._with_cell(row, column, values[row.line]) if row.line in values else row.text
+            for row in self.rows
+            if row.line >= header.line
+        ]
+        return (self.bom + "".join(texts)).encode(errors="surrogateescape")
+
+    def _with_cell(self, row: Row, column: int, value: str) -> str:
+        body = row.text.rstrip("\r\n")
+        line_end = row.text[len(body) :]
+        body += self.separator * (column + 1 - len(row.cells))
+        cell = rf'(?: *"(?:[^"]|"")*+")?+[^{self.separator}]*'
+        found = re.match(rf"(?:{cell}{self.separator}){{{column}}}({cell})", body)
+        assert found, "the row has at least this many cells"
+        if self.separator in value or found[1].startswith('"'):
+            value = f'"{value}"'
+        return body[: found.start(1)] + value + body[found.end(1) :] + line_end
+
+
+def read_sheet(data: bytes) -> Sheet:
+    if b"\0" in data:
+        raise UserError("The gradebook is a workbook or UTF-16 text. Save it as CSV UTF-8.")
+    # Bytes that are not UTF-8, as in a name saved by an older Excel, pass through unchanged.
+    text = data.decode(errors="surrogateescape")
+    lines = io.StringIO(text.removeprefix(_BOM), newline="").readlines()
+    separator = _find_separator(lines)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # a cell may hold an essay
+    return Sheet(_BOM if text.startswith(_BOM) else "", separator, _read_rows(lines, separator))
+
+
+def _read_rows(lines: list[str], separator: str) -> list[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    rows, start = [], 0
+    try:
+        for cells in reader:
+            rows.append(Row(start + 1, "".join(lines[start : reader.line_num]), cells))
+            start = reader.line_num
+    except csv.Error as error:
+        raise UserError(
+            f"The gradebook has a stray quotation mark on line {start + 1}. Export it again."
+        ) from error
+    return rows
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator of the first line that has many, which is the header and not a title."""
+    for line in lines:
+        unquoted = re.sub(r'"[^"]*"', "", line)
+        # A comma may stand unquoted in a heading of a file with semicolons, so it comes last.
+        for separator in "\t;,":
+            if unquoted.count(separator) >= 3:
+                return separator
+    return ","
+
+
+def printable(cell: str) -> str:
+    """A cell's text on one line, with a mark for each byte that is not UTF-8."""
+    return " ".join(cell.encode(errors="surrogateescape").decode(errors="replace").split())
+
+
+def normal(cell: str) -> str:
+    """What a heading or an id keeps when people retype it or a spreadsheet saves it."""
+    text = " ".join(cell.split()).casefold()
+    number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", text)
+    return number[1] if number else text
