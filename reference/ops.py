@@ -151,7 +151,7 @@ def matmul(x: Array, y: Array) -> tuple[Array, Backward]:
         dy = unbroadcast(left.swapaxes(-1, -2) @ upstream, right)
         return dx.reshape(x.shape), dy.reshape(y.shape)
 
-    return x @ y, backward
+    return np.matmul(x, y), backward
 
 
 @op
