@@ -5,7 +5,6 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -55,20 +54,20 @@ def library_folders() -> list[str]:
 
 def readable_paths() -> list[str]:
     standard_library = [sysconfig.get_path("stdlib"), str(Path(sys.base_prefix, "lib"))]
-    return [*standard_library, *library_folders(), *SYSTEM_PATHS]
+    compiled = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
+    return [*standard_library, *library_folders(), *compiled, *SYSTEM_PATHS]
 
 
 def our_paths() -> list[str]:
     """Where we run from, and any other copy among the libraries."""
-    beside_us = [str(Path(__file__).parents[2] / name) for name in OUR_PACKAGES]
+    beside_us = [str(Path(__file__).resolve().parents[2] / name) for name in OUR_PACKAGES]
     return [*beside_us, *package_paths(OUR_PACKAGES)]
 
 
-def package_paths(names: Iterable[str]) -> tuple[str, ...]:
-    """Where these top-level modules would be, if installed."""
-    return tuple(
-        f"{folder}{os.sep}{name}{suffix}"
-        for name in sorted(names)
-        for folder in library_folders()
-        for suffix in ("", ".py")
-    )
+@cache
+def package_paths(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Where these top-level modules are installed, here or in the Python that we stem from."""
+    folders = {*library_folders(), *site.getsitepackages([sys.base_prefix])}
+    files = [name + suffix for name in names for suffix in ("", ".py")]
+    paths = (Path(folder, file) for folder in folders for file in files)
+    return tuple(sorted(str(path) for path in paths if path.exists()))

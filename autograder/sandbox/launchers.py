@@ -28,8 +28,7 @@ class Child(NamedTuple):
 class FreshInterpreters:
     """Works on every system."""
 
-    def scratch_parent(self) -> Path | None:
-        return None
+    folder = None  # scratch folders go straight into the system's temporary folder
 
     def start(self, scratch: Path, hidden: tuple[str, ...]) -> Child:
         process = subprocess.Popen(
@@ -47,71 +46,61 @@ class FreshInterpreters:
 
 
 def _kill_family(process: subprocess.Popen[bytes]) -> int:
+    descendants = []
     with suppress(psutil.Error):
-        for descendant in psutil.Process(process.pid).children(recursive=True):
-            with suppress(psutil.Error):
-                descendant.kill()
+        descendants = psutil.Process(process.pid).children(recursive=True)
+    for descendant in descendants:
+        with suppress(psutil.Error):
+            descendant.kill()
     process.kill()
+    psutil.wait_procs(descendants, timeout=1)  # Windows cannot remove a folder that is in use
     return process.wait()
 
 
-class Forks:
-    """Keeps a fork server running, and replaces it if it dies. Linux only."""
+class ForkServer:
+    """A fresh interpreter, never a fork of the judge, whose memory holds the key. Linux only."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self._lock = threading.Lock()
-        self._folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
-        self._server = ForkServer(setup, self._folder)
-
-    def scratch_parent(self) -> Path:
-        with self._lock:
-            if not self._server.is_alive():
-                self._server.close()
-                self._server = ForkServer(self._setup, self._folder)
-        return self._folder
-
-    def start(self, scratch: Path, hidden: tuple[str, ...]) -> Child:
-        server = self._server
-        (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
-        channel = Channel(os.fdopen(our_in, "rb"), os.fdopen(our_out, "wb"))
-        try:
-            pid = server.request(Fork(str(scratch), hidden), [their_in, their_out])
-        finally:
-            os.close(their_in)
-            os.close(their_out)
-        return Child(channel, lambda: None if pid is None else server.request(Stop(pid)))
-
-    def close(self) -> None:
-        self._server.close()
-        remove_folder(self._folder)
-
-
-class ForkServer:
-    """A fresh interpreter, never a fork of the judge, whose memory holds the key."""
-
-    def __init__(self, setup: Setup, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
-        folder.chmod(0o700 if setup.user is None else 0o711)
+        self.setup = setup
+        self.folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()  # of scratch folders
+        if setup.user is not None:
+            self.folder.chmod(0o711)
         self._lock = threading.Lock()
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._control.settimeout(None)  # whatever default the host program has set
         with theirs:
-            theirs.setblocking(True)
+            for end in (self._control, theirs):
+                end.settimeout(None)  # whatever default the program around us has set
+            self._control.send(msgpack.encode(setup))
             self._process = subprocess.Popen(
                 installation.command("server"),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                cwd=folder,
+                cwd=self.folder,
                 env=installation.environment(),
                 start_new_session=True,  # it must outlive a Ctrl-C, to clear up
             )
-            self._control.send(msgpack.encode(setup))
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def request(self, request: Fork | Stop, pipes: Sequence[int] = ()) -> int | None:
+    def start(self, scratch: Path, hidden: tuple[str, ...]) -> Child:
+        (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
+        channel = Channel(os.fdopen(our_in, "rb"), os.fdopen(our_out, "wb"))
+        try:
+            pid = self._request(Fork(str(scratch), hidden), [their_in, their_out])
+        finally:
+            os.close(their_in)
+            os.close(their_out)
+        return Child(channel, lambda: None if pid is None else self._request(Stop(pid)))
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+        self._control.close()
+        self._process.wait()
+        remove_folder(self.folder)
+
+    def _request(self, request: Fork | Stop, pipes: Sequence[int] = ()) -> int | None:
         """The server's answer, or None if it is dead."""
         with self._lock:
             answer = b""
@@ -124,11 +113,5 @@ class ForkServer:
                     self.close()
             return msgpack.decode(answer, type=int) if answer else None
 
-    def close(self) -> None:
-        with suppress(OSError):
-            self._control.shutdown(socket.SHUT_RDWR)
-        self._control.close()
-        self._process.wait()
 
-
-Launcher = FreshInterpreters | Forks
+Launcher = FreshInterpreters | ForkServer

@@ -46,7 +46,7 @@ class Process:
         self._ending: Fault | None = None
         self._lock = threading.Lock()
         self._stopped = threading.Event()
-        self._scratch = Scratch(launcher.scratch_parent(), files, limits)
+        self._scratch = Scratch(launcher.folder, files, limits)
         try:
             self._child = launcher.start(self._scratch.path, hidden)
         except BaseException:

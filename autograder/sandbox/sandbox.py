@@ -1,16 +1,17 @@
 """Hands out sessions, all with the same isolation."""
 
 import sys
+import threading
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 from weakref import WeakSet
 
 from autograder.limits import OPEN_FILES
 from autograder.program import Program
-from autograder.sandbox import installation
-from autograder.sandbox.launchers import Forks, FreshInterpreters, Launcher
+from autograder.sandbox import installation, other_user, proof
+from autograder.sandbox.launchers import ForkServer, FreshInterpreters, Launcher
 from autograder.sandbox.process import Process, StartError
 from autograder.sandbox.session import Session
 from autograder.sandbox.settings import Isolation, Limits
@@ -27,10 +28,18 @@ class Sandbox:
         self._limits = limits or Limits()
         self._hidden = [str(path.resolve()) for path in hidden] + installation.our_paths()
         self._sessions: WeakSet[Session] = WeakSet()
-        with ExitStack() as cleanup:
-            self._launcher = self._make_launcher()
-            cleanup.callback(self._launcher.close)
-            self._cleanup = cleanup.pop_all()
+        self._lock = threading.Lock()
+        self._undo = ExitStack()
+        is_confining = self.isolation in (Isolation.CONFINED, Isolation.OTHER_USER)
+        if is_confining and sys.platform != "linux":
+            raise proof.unavailable("this is not Linux")
+        self._launcher = self._make_launcher(is_confining)
+        try:
+            if is_confining:
+                proof.prove(self.isolation, self.open)
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -39,7 +48,7 @@ class Sandbox:
         self.close()
 
     def close(self) -> None:
-        with self._cleanup:
+        with self._undo, closing(self._launcher):
             for session in list(self._sessions):
                 session.close()
 
@@ -53,28 +62,36 @@ class Sandbox:
     ) -> Session:
         """Load a program in a new process, in a folder that holds a copy of `files`."""
         compile(glue, "<glue>", "exec")  # the instructor's slip must not become a student's fault
-        hidden = installation.package_paths(forbidden)
+        hidden = installation.package_paths(tuple(forbidden))
         session = Session(lambda: self._start(files, hidden), program, glue, forbidden)
         self._sessions.add(session)
         return session
 
     def _start(self, files: Mapping[str, bytes], hidden: tuple[str, ...]) -> Process:
+        if self.isolation is Isolation.OTHER_USER:  # each time, since a folder may be new
+            other_user.close_to_others(self._hidden, self._undo)
         try:
-            return Process(self._launcher, files, hidden, self._limits)
-        except StartError:  # the fork server may have died just now; the next try replaces it
-            return Process(self._launcher, files, hidden, self._limits)
+            return Process(self._live_launcher(), files, hidden, self._limits)
+        except (StartError, FileNotFoundError):  # the fork server may have died just now
+            return Process(self._live_launcher(), files, hidden, self._limits)
 
-    def _make_launcher(self) -> Launcher:
+    def _live_launcher(self) -> Launcher:
+        with self._lock:
+            if isinstance(self._launcher, ForkServer) and not self._launcher.is_alive():
+                self._launcher.close()
+                self._launcher = ForkServer(self._launcher.setup)
+            return self._launcher
+
+    def _make_launcher(self, is_confining: bool) -> Launcher:
         if self.isolation is Isolation.PORTABLE or sys.platform != "linux":
             return FreshInterpreters()
-        return Forks(
-            Setup(
-                confine=self.isolation is not Isolation.UNCONFINED,
-                user=None,
-                readable=installation.readable_paths(),
-                hidden=self._hidden,
-                memory_bytes=self._limits.memory_bytes,
-                file_bytes=self._limits.scratch_bytes,
-                open_files=OPEN_FILES,
-            )
+        setup = Setup(
+            confine=is_confining,
+            user=other_user.spare_user() if self.isolation is Isolation.OTHER_USER else None,
+            readable=installation.readable_paths(),
+            hidden=self._hidden,
+            memory_bytes=self._limits.memory_bytes,
+            file_bytes=self._limits.scratch_bytes,
+            open_files=OPEN_FILES,
         )
+        return ForkServer(setup)

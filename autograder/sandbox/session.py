@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from msgspec import structs
+from msgspec import Raw, structs
 
 from autograder import limits
 from autograder.program import Program, Statement
@@ -12,7 +12,7 @@ from autograder.sandbox.process import MALFORMED, OVERSIZED, SERVER_LOST, Ended,
 from autograder.sandbox.reply import Fault, Reply
 from autograder.sandbox.worker import protocol
 from autograder.sandbox.worker.protocol import Failure, Frame, StatementId
-from autograder.sandbox.worker.values import Unpacker
+from autograder.sandbox.worker.values import Unpacker, pack
 
 Case = dict[str, Any]
 Answerer = Callable[[Any], Any]
@@ -28,7 +28,7 @@ class Session:
         self._forbidden = frozenset(forbidden)
         self._process: Process | None = None
         self._serial = 0
-        self._last_seen: Frame | None = None
+        self._last_seen: protocol.Sighting | None = None
         self._faults: dict[StatementId, Fault] = {}
         self._fatal: set[StatementId] = set()  # skipped on reload
         self._unloadable: Fault | None = None
@@ -119,8 +119,11 @@ class Session:
                 replies.append(self._await_reply(process, unpacker, answer))
             self._finish(process)
         except Ended as ended:
+            printed = self._last_seen.printed if self._last_seen else ""
+            fault = self._bury(process, ended.fault)
             # If every case was answered, the last one takes the blame for what followed.
-            return [*replies[: len(cases) - 1], Reply(fault=self._bury(process, ended.fault))]
+            replies[len(cases) - 1 :] = []
+            replies.append(Reply(fault=fault, printed=printed[: limits.PRINTED_CHARACTERS]))
         except BaseException:
             self.close()  # its unread replies must not be taken for the next batch's
             raise
@@ -152,7 +155,7 @@ class Session:
             except Exception:  # the question came from the student's process
                 break
             process.meter.judge_was_busy = True
-            process.send(protocol.Answer(response))
+            process.send(protocol.Answer(Raw(pack(response))))
         raise process.end(MALFORMED)
 
     def _reply(self, process: Process, outcome: protocol.Outcome, unpacker: Unpacker) -> Reply:
@@ -171,7 +174,7 @@ class Session:
             if process.bytes_received > limits.BATCH_BYTES:
                 raise process.end(OVERSIZED)
             if isinstance(report, protocol.Sighting):
-                self._last_seen = report.frame
+                self._last_seen = report
             elif isinstance(report, protocol.Doing) and self._exists(report.statement):
                 self._last_seen = None
                 process.meter.switch(report)
@@ -191,8 +194,8 @@ class Session:
         self.close()
         if fault == SERVER_LOST:
             return fault
-        if fault.kind == "timeout":
-            fault = self._located(fault, self._last_seen)
+        if fault.kind == "timeout" and self._last_seen:
+            fault = self._located(fault, self._last_seen.frame)
         if statement := process.meter.doing.statement:
             module, index = statement
             location = fault.location or self._program.modules[module][index].location

@@ -17,7 +17,9 @@ Rule = tuple[Path, AccessFS]
 
 
 def available() -> bool:
-    return landlockpy.supported()
+    with suppress(OSError):  # a container may refuse even the question
+        return landlockpy.supported()
+    return False
 
 
 class FileRules:
@@ -59,16 +61,18 @@ def _rules_around(path: Path, hidden: set[Path]) -> Iterator[Rule]:
         return
     yield path, AccessFS.READ_DIR  # imports need the list of names
     for entry in path.iterdir():
-        target = entry.resolve() if entry.is_symlink() and entry.exists() else entry
-        if target == entry:
-            yield from () if entry.is_symlink() else _rules_around(entry, hidden)
-        elif hidden.isdisjoint((target, *target.parents)) and not _holds(target, hidden):
-            yield target, _reading(target)
+        if not entry.is_symlink():
+            yield from _rules_around(entry, hidden)
+        elif entry.exists() and _is_clear_of(target := entry.resolve(), hidden):
+            yield target, _reading(target)  # some installers link every package from a cache
 
 
 def _holds(folder: Path, hidden: set[Path]) -> bool:
-    prefix = os.path.join(folder, "")  # noqa: PTH118
-    return any(str(path).startswith(prefix) for path in hidden)
+    return any(path.parts[: len(folder.parts)] == folder.parts for path in hidden)
+
+
+def _is_clear_of(path: Path, hidden: set[Path]) -> bool:
+    return hidden.isdisjoint(path.parents) and not _holds(path, hidden)
 
 
 def _reading(path: Path) -> AccessFS:

@@ -20,7 +20,7 @@ def guard_imports(load: Load, progress: Progress) -> None:
 
     # Both `import` and importlib pass through this function for a module not yet loaded.
     # Public hooks see an import begin, but not end.
-    bootstrap: Any = importlib._bootstrap  # type: ignore[attr-defined]
+    bootstrap: Any = importlib._bootstrap
     find_and_load: Callable[..., ModuleType] = bootstrap._find_and_load
 
     def guarded(name: str, *arguments: object) -> ModuleType:

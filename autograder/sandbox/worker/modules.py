@@ -1,7 +1,6 @@
 """An import hook that builds the student's modules from the statements that were chosen."""
 
 import importlib
-import importlib.util
 import marshal
 import sys
 from collections.abc import Callable
@@ -30,7 +29,7 @@ class StudentModules(Loader):
         sys.meta_path.insert(0, self)
         sys.path.append(str(self._scratch))  # for modules that are only named at run time
         for name in dict.fromkeys(self._load.homes.values()):
-            self._import(name)
+            importlib.import_module(name)
 
     def home(self, name: str) -> ModuleType:
         """The module that binds a graded name."""
@@ -45,34 +44,20 @@ class StudentModules(Loader):
         is_package = name in self._packages
         default = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")
         file = self._scratch / self._load.files.get(name, default)
-        folders = [str(file.parent)] if is_package else None
         spec = ModuleSpec(name, self, origin=str(file))
-        spec.submodule_search_locations = folders
+        spec.submodule_search_locations = [str(file.parent)] if is_package else None
         spec.has_location = True
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
         if name in self._load.aliases and name not in self._load.modules:
-            sys.modules[name] = self._import(self._load.aliases[name])
+            sys.modules[name] = importlib.import_module(self._load.aliases[name])
             return
         self.loaded[name] = module
         for index, code in enumerate(self._load.modules.get(name, ())):
             if code is not None:
                 self._run_statement((name, index), _runner(code, module))
-
-    def _import(self, name: str) -> ModuleType:
-        if name in self.loaded:
-            return self.loaded[name]
-        top = name.partition(".")[0]
-        if top not in sys.modules or top in self.loaded:
-            return importlib.import_module(name)
-        # A submission called random.py is graded, while `import random` still finds the library.
-        spec = self.find_spec(name)
-        assert spec is not None
-        module = importlib.util.module_from_spec(spec)
-        self.exec_module(module)
-        return module
 
 
 def _runner(code: bytes, module: ModuleType) -> Callable[[], None]:

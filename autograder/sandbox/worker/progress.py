@@ -8,17 +8,21 @@ from contextlib import contextmanager
 from time import sleep
 
 from .failures import Describer
+from .printed import Printed
 from .protocol import Doing, Message, Sighting
 
 SIGHTING_SECONDS = 0.1
 
 
 class Progress:
-    def __init__(self, send: Callable[[Message], None], describer: Describer) -> None:
+    def __init__(
+        self, send: Callable[[Message], None], describer: Describer, printed: Printed
+    ) -> None:
         self.now = Doing()
         self.busy = False
         self._send = send
         self._describer = describer
+        self._printed = printed
         self._main_thread = threading.get_ident()
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -46,4 +50,4 @@ class Progress:
     def _report_position(self) -> None:
         stack = traceback.walk_stack(sys._current_frames()[self._main_thread])
         if frame := self._describer.student_frame(stack):
-            self._send(Sighting(frame))
+            self._send(Sighting(frame, self._printed.text()))

@@ -75,6 +75,7 @@ class Sighting(Message, frozen=True):
     """Where slow code is, in case it has to be killed."""
 
     frame: Frame
+    printed: str
 
 
 class StatementFailed(Message, frozen=True):

@@ -38,24 +38,35 @@ def main() -> NoReturn:
     incoming, outgoing = os.dup(0), os.dup(1)
     scratch = Path.cwd()
     enter_scratch(scratch)
-    serve(incoming, outgoing, when_abandoned=lambda: remove_folder(scratch))
+
+    def clear_up() -> None:
+        os.chdir(scratch.parent)  # Windows cannot remove the current folder
+        remove_folder(scratch)
+
+    serve(incoming, outgoing, when_abandoned=clear_up)
 
 
 def serve(incoming: int, outgoing: int, when_abandoned: Callable[[], None]) -> NoReturn:
-    _silence_standard_streams()
+    _disconnect(0, 1, 2)
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
-    random.seed(0)
-    numpy.random.seed(0)
+    _seed_randomness()
     try:
         Runner(Judge(incoming, outgoing, when_abandoned)).run()
     finally:
         os._exit(1)  # without waiting for the student's threads or exit handlers
 
 
-def _silence_standard_streams() -> None:
+def _seed_randomness() -> None:
+    random.seed(0)
+    numpy.random.seed(0)
+    # This is where default_rng() turns for a seed when it is given none.
+    vars(numpy.random.bit_generator)["randbits"] = random.Random(0).getrandbits
+
+
+def _disconnect(*descriptors: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
+    for descriptor in descriptors:
         os.dup2(nowhere, descriptor)
     os.close(nowhere)
 
@@ -66,14 +77,11 @@ class Judge:
     def __init__(self, incoming: int, outgoing: int, when_abandoned: Callable[[], None]) -> None:
         self._channel = protocol.Channel(os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb"))
         self._when_abandoned = when_abandoned
-        self._pid = os.getpid()
-        self.send(protocol.Ready(self._pid))
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._disown)
+        self.send(protocol.Ready(os.getpid()))
 
     def send(self, message: protocol.Message) -> None:
-        if os.getpid() != self._pid:  # a copy made by the student's fork() has no say
-            if isinstance(message, protocol.Doing):
-                return
-            os._exit(0)
         try:
             self._channel.send(message)
         except OSError:
@@ -89,6 +97,11 @@ class Judge:
         self.send(protocol.Question(Raw(pack(value))))
         return self.receive().value
 
+    def _disown(self) -> None:
+        """A copy made by the student's fork() must not speak, nor hold the pipes open."""
+        _disconnect(self._channel.incoming.fileno(), self._channel.outgoing.fileno())
+        self._when_abandoned = lambda: None
+
     def _leave(self) -> NoReturn:
         self._when_abandoned()
         os._exit(1)
@@ -99,8 +112,8 @@ class Runner:
         load: protocol.Load = judge.receive()
         self._judge = judge
         self._describer = Describer(load)
-        self._progress = Progress(judge.send, self._describer)
         self._printed = Printed(load.printed_characters)
+        self._progress = Progress(judge.send, self._describer, self._printed)
         guard_imports(load, self._progress)
 
         self._progress.busy = True

@@ -50,9 +50,11 @@ class Server:
             data, pipes, _, _ = socket.recv_fds(control, REQUEST_BYTES, 2)
             if not data:
                 return
-            request = msgpack.decode(data, type=Fork | Stop)
-            answer = self._fork(request, pipes) if pipes else self._stop(request.pid)
-            control.send(msgpack.encode(answer))
+            match msgpack.decode(data, type=Fork | Stop):
+                case Fork() as request:
+                    control.send(msgpack.encode(self._fork(request, pipes)))
+                case Stop(pid):
+                    control.send(msgpack.encode(self._stop(pid)))
 
     def stop_all(self) -> None:
         for pid in list(self._workers):

@@ -43,7 +43,9 @@ IOCTL_COMMANDS = (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO)
 
 
 def available() -> bool:
-    return seccompy.supported()
+    with suppress(OSError):  # a container may refuse even the question
+        return seccompy.supported()
+    return False
 
 
 class SyscallRules:
