@@ -1,5 +1,6 @@
 """Gradescope: a `submission_id` folder for each submission, and a YAML file that says whose."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from autograder.intake.tree import File, Item, Unreadable
 _METADATA = "submission_metadata.yml"
 # The base loader keeps every value as text, so the student id 0123 does not become a number.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# Old test output is nearly all of the file, and YAML needs dozens of times its size in memory.
+_OLD_RESULTS = re.compile(rb"^  :(?:results|history):.*?(?=^  :|^\w|\Z)", re.MULTILINE | re.DOTALL)
 
 
 class _Submitter(msgspec.Struct, frozen=True, rename=":{}".format):
@@ -48,8 +51,9 @@ def read_gradescope(items: list[Item]) -> Layout | None:
 
 
 def _read_records(metadata: File) -> dict[str, _Record]:
+    text = _OLD_RESULTS.sub(b"", metadata.read())
     try:
-        return msgspec.convert(yaml.load(metadata.read(), _LOADER), dict[str, _Record])
+        return msgspec.convert(yaml.load(text, _LOADER), dict[str, _Record])
     except (yaml.YAMLError, msgspec.ValidationError) as error:
         raise Unreadable(f"has a damaged {_METADATA}") from error
 

@@ -166,7 +166,15 @@ submission_3:
   - {":name": One, ":sid": 0123, ":email": one@example.edu}
   - {":name": Two, ":email": two@example.edu}
   :created_at: 2030-01-16 09:30:00.000000000 Z
-  :results: !ruby/hash:Custom {output: !binary "AA=="}
+  :results:
+    output: 'printed by the student:
+
+      submission_4:
+
+'
+  :history:
+  - :submitters: [{":name": Former Partner}]
+  :status: !ruby/symbol processed
 submission_4:
   :submitters: [{":name": One, ":sid": 0123, ":email": one@example.edu}]
   :created_at: 2030-01-15 09:30:00.000000000 Z
