@@ -113,6 +113,14 @@ def test_a_moodle_groups_score_goes_to_its_members_not_to_the_participant_with_i
     assert (grades, filled.by_group) == (["6.00", "5.00", "5.00"], True)
 
 
+def test_an_english_worksheet_may_have_its_columns_in_any_order():
+    def export(grades):
+        text = lms.moodle_worksheet(PEOPLE, grades=grades).decode("utf-8-sig")
+        return lms.to_csv([row[::-1] for row in csv.reader(io.StringIO(text))])
+
+    assert fill(export({})).data == export(GRADES)
+
+
 @pytest.mark.parametrize("earlier", [{}, dict.fromkeys(GRADES, "5.00")])
 def test_a_translated_worksheet_is_understood(earlier):
     def export(grades):
