@@ -1,18 +1,21 @@
 """Find the statements that the graded names need, without running any of them.
 
-The steps, in order:
+`loader` drives these stages, each of which builds on those above it:
 
     reading    files into cells and scripts
     magics     IPython's syntax into Python
     parsing    text into statements, saving what it can from a broken cell
     usage      what a statement binds, reads and changes
-    modules    documents into modules of steps
+    steps      statements into the smallest pieces that can be left out
+    modules    files into modules of steps
     imports    which of the student's files an import means
-    lookup     which step a name refers to
+    binders    which steps may bind a name
+    lookup     which of those a use of the name refers to
+    demos      which steps only try the work out
     changes    which steps alter what another step defined
     slicing    all that one graded name needs
     entry      which file's version of that name is graded
-    loader     the chosen steps into a Program
+    compiling  the chosen steps into a Program
 """
 
 from autograder.loading.loader import load, load_cells

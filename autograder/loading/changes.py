@@ -3,112 +3,121 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from autograder.loading.lookup import Lookup
+from autograder.loading.demos import Demos
 from autograder.loading.parsing import Broken
 from autograder.loading.steps import DEFINITIONS, Step
 from autograder.loading.usage import Dotted, dotted, patched_class, scan
+from autograder.loading.walking import reachable
 
 # What is changed: the step that made it, or (module, name) where only a function binds it.
 Subject = Step | tuple[str, str]
 
-
-def subjects(lookup: Lookup, step: Step) -> set[Subject]:
-    """All that running this step may change. A library is never among them."""
-    if isinstance(step.node, Broken):
-        return set()
-    found = set(_resolve(lookup, step, _changed_directly(step, step.node)))
-    for call in _calls_for_effect(step.node):
-        found.update(_changed_by_call(lookup, step, call))
-    return found
+_SUBCLASS_HOOKS = ("__init_subclass__", "__subclasses__", "metaclass")
 
 
-def is_wanted(lookup: Lookup, step: Step) -> bool:
-    """Training also fills tapes and moves counters. It is run only if it attaches methods."""
-    return not lookup.is_demo(step) or _attaches(lookup, step)
+class Changes:
+    def __init__(self, demos: Demos) -> None:
+        self.demos = demos
+        self.lookup = demos.lookup
 
+    def subjects(self, step: Step) -> set[Subject]:
+        """All that running this step may change. A library is never among them."""
+        if isinstance(step.node, Broken) or step.is_import:
+            return set()
+        found = set(self._resolve(step, _changed_directly(step)))
+        if step.usage.calls:
+            for call, is_decorator in _calls_for_effect(step.node):
+                found.update(self._changed_by_call(step, call, is_decorator))
+        if isinstance(step.core, ast.ClassDef):
+            found.update(self._changed_by_subclass(step))
+        return found
 
-def _attaches(lookup: Lookup, step: Step) -> bool:
-    if isinstance(step.node, (ast.Assign, *DEFINITIONS)):
-        return bool(step.usage.extends) or not isinstance(step.node, ast.Assign)
-    for each in (step, *lookup.called_by(step)):
-        if isinstance(each.node, ast.stmt) and not isinstance(each.node, ast.ClassDef):
-            usage = step.usage if each is step else each.bodies.own
-            extended = _resolve(lookup, step, usage.extends)
-            if any(map(_is_class, extended)) and _stores_function(each.node):
-                return True
-    return False
+    def is_wanted(self, step: Step) -> bool:
+        """Demos fill tapes and move counters too. They run only if they add to a definition."""
+        if isinstance(step.core, DEFINITIONS):
+            return True
+        if isinstance(step.core, ast.Assign) and step.usage.changes:
+            return True
+        return not self.demos.is_demo(step) or self._attaches_methods(step)
+
+    def _attaches_methods(self, step: Step) -> bool:
+        owners = set(step.usage.given_methods)
+        for callee in self.demos.called_by(step):
+            if isinstance(callee.core, ast.FunctionDef):
+                owners |= callee.bodies.own.given_methods
+        return any(map(_is_class, self._resolve(step, owners)))
+
+    def _changed_by_call(self, step: Step, call: ast.Call, is_decorator: bool) -> Iterator[Subject]:
+        path = dotted(call.func)
+        if is_decorator:  # @Value.register
+            yield from self.lookup.origins_at(step, path[:-1])
+        elif not path or path[-1] in self.lookup.binders.graded:
+            return
+        callees = self.demos.called_by(step) if self.lookup.origins_at(step, path) else []
+        for callee in callees:
+            yield from self._changed_inside(callee, step)
+        if is_decorator or any(callee.bodies.changes_arguments for callee in callees):
+            arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+            yield from self._resolve(step, filter(None, map(dotted, arguments)))
+
+    def _changed_inside(self, callee: Step, caller: Step) -> Iterator[Subject]:
+        if callee.module == caller.module:
+            yield from self._resolve(caller, callee.bodies.nested.changes)
+            return
+        for path in callee.bodies.nested.changes:
+            yield from self.lookup.origins(self.lookup.at_end(callee.module, path[0]), path)
+            yield callee.module, path[0]
+
+    def _changed_by_subclass(self, step: Step) -> Iterator[Subject]:
+        """`class Exp(Op)` registers itself, if Op watches for subclasses."""
+
+        def parents(child: Step) -> Iterator[Step]:
+            if isinstance(child.core, ast.ClassDef):
+                for base in (*child.core.bases, *(each.value for each in child.core.keywords)):
+                    yield from self.lookup.origins_at(child, dotted(base))
+
+        for ancestor in reachable(parents(step), parents):
+            if any(map(self.lookup.modules[ancestor.module].mentions, _SUBCLASS_HOOKS)):
+                yield ancestor
+                yield from self._changed_inside(ancestor, step)
+
+    def _resolve(self, step: Step, paths: Iterable[Dotted]) -> Iterator[Subject]:
+        for path in paths:
+            steps = self.lookup.before(step, path[0])
+            yield from self.lookup.origins(steps, path) if steps else [(step.module, path[0])]
 
 
 def _is_class(subject: Subject) -> bool:
-    return isinstance(subject, Step) and isinstance(subject.node, ast.ClassDef)
+    return isinstance(subject, Step) and isinstance(subject.core, ast.ClassDef)
 
 
-def _stores_function(node: ast.stmt) -> bool:
-    """Tell `Value.exp = exp` and `setattr` from `Value.count = 0`."""
-    for each in ast.walk(node):
-        match each:
-            case ast.Call(ast.Name("setattr")):
-                return True
-            case ast.Assign([ast.Attribute(ast.Name(owner))], ast.Name() | ast.Lambda()):
-                if owner[0].isupper():
-                    return True
-    return False
-
-
-def _changed_directly(step: Step, node: ast.stmt) -> set[Dotted]:
+def _changed_directly(step: Step) -> set[Dotted]:
     paths = set(step.usage.changes)
-    if isinstance(node, ast.For) and {path[0] for path in paths} & scan([node.target]).binds:
-        if isinstance(node.iter, ast.Tuple | ast.List):  # for cls in (Value, Tensor): ...
-            paths |= scan([node.iter]).reads
-    for function in step.usage.functions:
-        if annotation := patched_class(function):
+    match step.core:
+        case ast.For(target, ast.Tuple() | ast.List() as items):  # for cls in (Value, Tensor):
+            if any((name,) in paths for name in scan([target]).binds):
+                paths |= scan([items]).reads
+        case ast.FunctionDef() as function if annotation := patched_class(function):
             is_quoted = isinstance(annotation, ast.Constant)
             paths |= (
-                {(str(getattr(annotation, "value", "")),)}
-                if is_quoted
-                else scan([annotation]).reads
+                {(ast.unparse(annotation).strip("'"),)} if is_quoted else scan([annotation]).reads
             )
     return paths
 
 
-def _calls_for_effect(node: ast.AST) -> Iterator[ast.Call]:
-    """Bare calls and decorators, in a statement and the blocks inside it."""
+def _calls_for_effect(node: ast.AST) -> Iterator[tuple[ast.Call, bool]]:
+    """The outermost calls of a statement and its blocks, and whether each is a decorator."""
     if isinstance(node, DEFINITIONS):
         for decorator in node.decorator_list:
-            yield decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
-    elif isinstance(node, ast.Expr | ast.Assign) and isinstance(node.value, ast.Call):
-        call = node.value
-        while isinstance(call.func, ast.Call):  # register(Value)(exp)
-            call = call.func
-        yield call
-    elif not isinstance(node, ast.expr):
+            yield (
+                decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], []),
+                True,
+            )
+    if isinstance(node, ast.Expr | ast.Assign):
+        value = node.value.elt if isinstance(node.value, ast.ListComp) else node.value
+        while isinstance(value, ast.Call):  # register(Value)(exp)
+            yield value, False
+            value = value.func
+    elif not isinstance(node, ast.expr | ast.FunctionDef | ast.AsyncFunctionDef):
         for child in ast.iter_child_nodes(node):
             yield from _calls_for_effect(child)
-
-
-def _changed_by_call(lookup: Lookup, step: Step, call: ast.Call) -> Iterator[Subject]:
-    path = dotted(call.func)
-    if not path:
-        return
-    is_decorator = isinstance(step.node, DEFINITIONS)
-    if is_decorator and len(path) > 1:  # @Value.register
-        yield from _resolve(lookup, step, [path[:-1]])
-    if not lookup.origins(lookup.before(step, path[0]), path) and not is_decorator:
-        return
-    callees = lookup.called_by(step)
-    for callee in callees:
-        for changed in callee.bodies.nested.changes:
-            if callee.module == step.module:
-                yield from _resolve(lookup, step, [changed])
-            else:
-                yield from lookup.origins(lookup.finally_(callee.module, changed[0]), changed)
-                yield callee.module, changed[0]
-    if is_decorator or any(callee.bodies.changes_arguments for callee in callees):
-        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-        yield from _resolve(lookup, step, filter(None, map(dotted, arguments)))
-
-
-def _resolve(lookup: Lookup, step: Step, paths: Iterable[Dotted]) -> Iterator[Subject]:
-    for path in paths:
-        steps = lookup.before(step, path[0])
-        yield from lookup.origins(steps, path) if steps else [(step.module, path[0])]

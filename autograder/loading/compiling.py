@@ -6,6 +6,7 @@ import ast
 import copy
 import marshal
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from autograder.loading.entry import Version
 from autograder.loading.imports import Imports
@@ -27,8 +28,8 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version], concerns: Iterable[s
 
     modules: dict[str, list[Statement]] = {name: [] for name in slicer.lookup.modules}
     unparsable: dict[str, Unparsable] = {}
-    for step in _in_running_order(needed_by, slicer.prerequisites):
-        result = _compile(step, needed_by[step], slicer.lookup.imports)
+    for step in _in_running_order(needed_by, slicer):
+        result = _compile(step, needed_by[step], slicer.imports)
         if isinstance(result, Statement):
             modules[step.module].append(result)
         else:
@@ -38,19 +39,13 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version], concerns: Iterable[s
         modules={name: tuple(statements) for name, statements in modules.items()},
         homes={name: version.module.name for name, version in chosen.items()},
         sources={_filename(step.source): step.source for step in needed_by},
-        packages=tuple(
-            name
-            for name, module in slicer.lookup.modules.items()
-            if module.path.endswith("__init__.py")
-        ),
+        packages=tuple(name for name in modules if slicer.lookup.modules[name].is_package),
         unparsable=unparsable,
         concerns=tuple(concerns),
     )
 
 
-def _in_running_order(
-    steps: Iterable[Step], prerequisites: Mapping[Step, list[Step]]
-) -> list[Step]:
+def _in_running_order(steps: Iterable[Step], slicer: Slicer) -> list[Step]:
     """As written, except that a step from a later cell moves up to where it is first needed."""
     ordered: list[Step] = []
     seen: set[Step] = set()
@@ -58,7 +53,8 @@ def _in_running_order(
     def place(step: Step) -> None:
         if step not in seen:
             seen.add(step)
-            for earlier in sorted(prerequisites[step], key=_rank):
+            first = [each for each in slicer.needed_to_run(step) if isinstance(each, Step)]
+            for earlier in sorted(first, key=_rank):
                 if earlier.module == step.module:
                     place(earlier)
             ordered.append(step)
@@ -89,7 +85,7 @@ def _compile(step: Step, needed_by: list[str], imports: Imports) -> Statement | 
     return Statement(
         code=marshal.dumps(code, _MARSHAL_VERSION),
         location=_locate(step.source, step.line),
-        binds=tuple(sorted(step.usage.binds - {"*"})),
+        binds=tuple(sorted(filter(str.isidentifier, step.usage.binds))),
         needed_by=tuple(needed_by),
         is_import=step.is_import,
     )
@@ -101,7 +97,8 @@ class _Redirect(ast.NodeTransformer):
         self.imports = imports
 
     def visit_Import(self, node: Import) -> list[Import]:
-        return [self.imports.redirected(self.importer, node, alias) for alias in node.names]
+        redirect = partial(self.imports.redirected, self.importer, node)
+        return [each for alias in node.names for each in redirect(alias)]
 
     visit_ImportFrom = visit_Import
 

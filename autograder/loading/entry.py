@@ -2,21 +2,18 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from autograder.loading.modules import Module
-from autograder.loading.parsing import Broken
 from autograder.loading.slicing import Slicer
 from autograder.loading.steps import Step
 
-_LEFTOVER = re.compile(
-    r"(?<![a-z])(old|backup|bak|copy|draft|checkpoints?|starter|untitled)(?![a-z])"
-)
-_PLACEHOLDER = re.compile(
-    r"pass|raise NotImplemented.*|return( None| NotImplemented| \.\.\.)?|.* = \(?(None|\.\.\.)(, None)*\)?|\.\.\."
-)
+_LEFTOVER = re.compile(r"(?<![a-z])(old|backup|bak|copy|draft|checkpoints?|starter)(?![a-z])")
+_DOCSTRING = re.compile(r'(?ms)^ *(""".*?"""|\'\'\'.*?\'\'\')$')
+_PLACEHOLDER = re.compile(r"pass|raise NotImplemented.*|(return |.* = )?\.\.\.|.* = None")
 
 
 @dataclass(eq=False)
@@ -31,65 +28,87 @@ class Version:
         return [step for step in self.steps if not step.is_import]
 
     @cached_property
+    def places(self) -> set[tuple[str, int | None, int]]:
+        return {(step.source.file, step.source.cell, step.line) for step in self.work}
+
+    @cached_property
     def lines(self) -> list[str]:
         """Its code, whatever the comments, docstrings and layout."""
-        texts = (
-            repr(step.node) if isinstance(step.node, Broken) else ast.unparse(step.node)
-            for step in self.work
-        )
-        code = re.sub(r'(?ms)^ *(""".*?"""|\'\'\'.*?\'\'\')$', "", "\n".join(texts))
-        return [line for line in code.split("\n") if line]
+        nodes = [step.node for step in self.work]
+        texts = [ast.unparse(node) if isinstance(node, ast.AST) else repr(node) for node in nodes]
+        return [line for line in _DOCSTRING.sub("", "\n".join(texts)).split("\n") if line]
 
     @cached_property
     def written(self) -> set[str]:
-        return {line for line in map(str.strip, self.lines) if not _PLACEHOLDER.fullmatch(line)}
+        """The lines that do something."""
+        lines = (line.strip() for line in self.lines if not line.endswith(":"))
+        return {line for line in lines if not _PLACEHOLDER.fullmatch(line)}
+
+    def only_imports(self) -> bool:
+        return all(step.module != self.module.name for step in self.work)
+
+    def is_starter_of(self, other: "Version") -> bool:
+        """Whether it has gaps, and the other has filled them or is far further along."""
+        gaps = sum(bool(_PLACEHOLDER.fullmatch(line.strip())) for line in self.lines)
+        is_mostly_gaps = 2 * gaps >= len(self.written) and 2 * len(self.written) < len(
+            other.written
+        )
+        return gaps > 0 and (self.written < other.written or is_mostly_gaps)
 
     def gives_way_to(self, other: "Version") -> bool:
-        """Whether the other is this one, copied, built upon or filled in."""
-        if self.lines == other.lines or _places(self) <= _places(other):
-            return True
-        is_stub = any(_PLACEHOLDER.fullmatch(line.strip()) for line in self.lines)
-        statements = {line for line in self.written if not line.startswith(("def ", "class "))}
-        return is_stub and statements <= other.written and len(self.written) < len(other.written)
+        """Whether the other is this one built upon, copied or filled in."""
+        return self.places <= other.places or self.lines == other.lines or self.is_starter_of(other)
 
 
-def choose(slicer: Slicer, names: Sequence[str]) -> tuple[dict[str, Version], list[str]]:
+def choose(
+    slicer: Slicer, names: Sequence[str], favourite: str | None
+) -> tuple[dict[str, Version], list[str]]:
     """The version to grade of each name that has one, and concerns about the choice."""
-    versions = {name: _versions(slicer, name) for name in names}
-    homes = [version.module for found in versions.values() for version in found]
+    versions = {name: _versions(slicer, name, favourite) for name in names}
+    names_in = Counter(version.module for found in versions.values() for version in found)
     chosen: dict[str, Version] = {}
     rivalries: dict[tuple[str, ...], list[str]] = {}
     for name, found in versions.items():
         if len(found) > 1:
-            found.sort(key=lambda each: _likelihood(each, homes.count(each.module)), reverse=True)
+            found.sort(key=lambda each: _likelihood(each, names_in[each.module]), reverse=True)
             found = _distinct(found)
         if found:
             chosen[name] = found[0]
         if len(found) > 1:
             rivalries.setdefault(tuple(each.module.path for each in found), []).append(name)
     concerns = [
-        f"There are different versions of {', '.join(rivals)} in {' and '.join(paths)}. "
+        f"There are different versions of {', '.join(contested)} in {' and '.join(paths)}. "
         f"The one in {paths[0]} was graded."
-        for paths, rivals in rivalries.items()
+        for paths, contested in rivalries.items()
     ]
     return chosen, concerns
 
 
-def _versions(slicer: Slicer, name: str) -> list[Version]:
+def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]:
     lookup = slicer.lookup
-    return [
-        Version(module, slicer.slice(module.name, name))
+    owned = [
+        (module, step)
         for module in lookup.modules.values()
         if not module.provided and module.mentions(name)
-        if any(lookup.is_own(step, name) for step in lookup.finally_(module.name, name))
+        for step in lookup.at_end(module.name, name)
+        if lookup.is_own(step, name)
+    ]
+    # A demo's variable called `sgd` is no rival to the function.
+    owned = [(module, step) for module, step in owned if lookup.is_code(step, name)] or owned
+    owned = [(module, step) for module, step in owned if module.path == favourite] or owned
+    found = [Version(module, slicer.slice(module.name, name)) for module in dict(owned)]
+    authors = [version for version in found if not version.only_imports()]
+    return authors + [
+        version
+        for version in found
+        if version.only_imports() and not any(version.places <= each.places for each in authors)
     ]
 
 
 def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:
     path = version.module.path
-    only_imports = all(step.module != version.module.name for step in version.work)
     is_leftover = bool(_LEFTOVER.search(path.lower()))
-    return not only_imports, not is_leftover, graded_names, len(version.written), -path.count("/")
+    return not is_leftover, graded_names, len(version.written), -path.count("/")
 
 
 def _distinct(versions: list[Version]) -> list[Version]:
@@ -99,7 +118,3 @@ def _distinct(versions: list[Version]) -> list[Version]:
         if any(version.gives_way_to(other) for other in remaining if other is not version):
             remaining.remove(version)
     return remaining
-
-
-def _places(version: Version) -> set[tuple[str, int | None, int]]:
-    return {(step.source.file, step.source.cell, step.line) for step in version.work}

@@ -2,22 +2,27 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 
+from autograder.errors import UserError
+from autograder.loading.binders import Binders
 from autograder.loading.compiling import assemble
-from autograder.loading.entry import choose
-from autograder.loading.lookup import Lookup
-from autograder.loading.modules import lay_out
+from autograder.loading.entry import Version, choose
+from autograder.loading.lookup import Lookup, Tangled
+from autograder.loading.modules import Module, lay_out
+from autograder.loading.parsing import Broken
 from autograder.loading.reading import SCRIPT, Unreadable, is_code, number_cells, read_sources
 from autograder.loading.slicing import Slicer
 from autograder.program import Program, Source
 
-HISTORY = "notebook"  # what stands for a file name when the cells come from a live kernel
-
 Files = Mapping[str, bytes]
 Documents = dict[str, list[Source]]
 
+HISTORY = "notebook"  # stands for the file's name when the cells come from a live kernel
+NO_FILES: Files = MappingProxyType({})
 
-def load(files: Files, names: Sequence[str], provided: Files = {}) -> Program:
+
+def load(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Program:
     """The statements of `files` that the graded `names` need. Nothing is run.
 
     The instructor's `provided` scripts can be imported, but are never graded.
@@ -25,35 +30,45 @@ def load(files: Files, names: Sequence[str], provided: Files = {}) -> Program:
     documents, faults = _read_all(files)
     if not documents:
         raise Unreadable(" ".join(faults) or "There is no notebook (.ipynb) or script (.py).")
-    return _build(documents, names, provided, faults)
+    return _build(documents, names, provided, faults, favourite=None)
 
 
 def load_cells(
-    cells: Sequence[str], names: Sequence[str], files: Files = {}, provided: Files = {}
+    cells: Sequence[str], names: Sequence[str], files: Files = NO_FILES, provided: Files = NO_FILES
 ) -> Program:
-    """The same as `load`, for a live kernel's input history and the `files` beside it."""
+    """The same as `load`, for a live kernel's input history and the scripts beside it."""
     documents, faults = _read_all(_scripts(files))
     try:
         documents[HISTORY] = number_cells(HISTORY, cells)
     except Unreadable as error:
-        raise Unreadable(f"This session cannot be read: {error}. Restart the kernel.") from None
-    return _build(documents, names, provided, faults, entry=HISTORY)
+        advice = "Restart the kernel and run the cells again."
+        raise Unreadable(f"The kernel's history cannot be read: {error}. {advice}") from None
+    return _build(documents, names, provided, faults, favourite=HISTORY)
 
 
 def _build(
-    documents: Documents, names: Sequence[str], provided: Files, faults: list[str], entry: str = ""
+    documents: Documents,
+    names: Sequence[str],
+    provided: Files,
+    faults: list[str],
+    favourite: str | None,
 ) -> Program:
-    helpers, _ = _read_all(_scripts(provided))
+    helpers, instructors_faults = _read_all(_scripts(provided))
+    if instructors_faults:
+        raise UserError(f"The provided file {instructors_faults[0]}")
     try:
         with warnings.catch_warnings(action="ignore"):  # such as a bad escape in a docstring
-            slicer = Slicer(Lookup(lay_out(documents, helpers, names), names))
-            chosen, concerns = choose(slicer, names)
-            unbound = [name for name in names if name not in chosen]
-            if unbound:
-                concerns += [*faults, *_only_imported(slicer.lookup, unbound)]
+            modules = lay_out(documents, helpers, names)
+            slicer = Slicer(Lookup(Binders(modules, names)))
+            chosen, concerns = choose(slicer, names, favourite)
+            concerns += _broken_additions(chosen)
+            if unbound := [name for name in names if name not in chosen]:
+                concerns += [*faults, *_imported_from_elsewhere(modules, unbound)]
             return assemble(slicer, chosen, concerns)
     except (RecursionError, MemoryError):  # Python's parser raises either
         raise Unreadable(f"The code in {', '.join(documents)} is nested too deeply.") from None
+    except Tangled:
+        raise Unreadable(f"The code in {', '.join(documents)} has too many steps.") from None
 
 
 def _read_all(files: Files) -> tuple[Documents, list[str]]:
@@ -70,9 +85,19 @@ def _scripts(files: Files) -> Files:
     return {path: data for path, data in files.items() if SCRIPT.search(path)}
 
 
-def _only_imported(lookup: Lookup, unbound: list[str]) -> Iterator[str]:
+def _broken_additions(chosen: Mapping[str, Version]) -> Iterator[str]:
+    """A method that could not be attached would otherwise pass for one never written."""
+    for name, version in chosen.items():
+        for step in version.module.steps:
+            if isinstance(step.node, Broken) and name in step.node.adds_to:
+                cell = f", cell {step.source.cell}" if step.source.cell else ""
+                place = f"{step.source.file}{cell}, line {step.line}"
+                yield f"{place} adds to {name}, but is not valid Python: {step.node.message}."
+
+
+def _imported_from_elsewhere(modules: Mapping[str, Module], unbound: list[str]) -> Iterator[str]:
     """The student may have forgotten to hand in a file."""
-    for module in lookup.modules.values():
+    for module in modules.values():
         names = [name for name in unbound if module.mentions(name) and name in module.binders]
         if names and not module.provided:
-            yield f"{module.path} imports {', '.join(names)} from a file that was not handed in."
+            yield f"{module.path} imports {', '.join(names)}, but no file handed in defines it."

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from autograder.loading import magics
 from autograder.loading.parsing import Broken, parse
-from autograder.loading.reading import NOTEBOOK, SCRIPT
-from autograder.loading.steps import Step, is_main_guard, split
+from autograder.loading.reading import SCRIPT, stem
+from autograder.loading.steps import Step, is_main_guard, split, usage_of
 from autograder.program import Source
 
 # Every module lies in this package, so no file name can hide a library.
@@ -30,6 +30,10 @@ class Module:
     name: str = ""
     neighbours: Mapping[str, "Module"] = field(default_factory=dict)  # by path, for `%run`
 
+    @property
+    def is_package(self) -> bool:
+        return posixpath.basename(self.path) == "__init__.py"
+
     @cached_property
     def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
         return [(source, each) for source, code in self.parts for each in _statements(code)]
@@ -39,7 +43,7 @@ class Module:
         steps: list[Step] = []
         for source, statement in self._inlined({self}):
             for node, under_main in _pieces(statement):
-                steps.append(Step(self.name, len(steps), source, node, under_main))
+                steps.append(Step(self.name, len(steps), source, node, usage_of(node), under_main))
         return steps
 
     @cached_property
@@ -54,6 +58,12 @@ class Module:
     def mentions(self, name: str) -> bool:
         """A quick test that saves parsing most files."""
         return any(name in code for _, code in self.parts)
+
+    def may_bind(self, name: str) -> bool:
+        return name in self.binders or "*" in self.binders
+
+    def defines_any(self, names: Collection[str]) -> bool:
+        return any(not step.is_import for name in names for step in self.binders.get(name, ()))
 
     def _inlined(self, running: set["Module"]) -> Iterator[tuple[Source, Statement]]:
         """Its statements, with those of another file in place of the first `%run` of that file."""
@@ -90,9 +100,9 @@ def lay_out(
     for module in list(files.values()):
         files.update(_files_written_by(module))
     for path, sources in sorted(provided.items()):
-        copies = [each for each in files if f"/{each}".endswith(f"/{path}")]
-        for place in copies or [path]:
-            if place not in files or not _defines_any(files[place], graded):
+        for place in [each for each in files if _same_file(each, path)] or [path]:
+            # A throwaway module, since steps are kept and the real one has no name yet.
+            if place not in files or not Module(place, files[place].parts).defines_any(graded):
                 files[place] = _module(place, sources, provided=True)
     return _named(files)
 
@@ -101,9 +111,9 @@ def _module(path: str, sources: list[Source], *, provided: bool = False) -> Modu
     return Module(path, [(source, source.text) for source in sources], provided)
 
 
-def _defines_any(module: Module, names: Collection[str]) -> bool:
-    trial = Module(module.path, module.parts)  # steps are kept, and this module has no name yet
-    return any(not step.is_import for name in names for step in trial.binders.get(name, ()))
+def _same_file(one: str, other: str) -> bool:
+    """Students move files in and out of folders."""
+    return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
 
 
 def _files_written_by(module: Module) -> dict[str, Module]:
@@ -130,19 +140,17 @@ def _named(files: dict[str, Module]) -> dict[str, Module]:
             folder += f"{part}/"
             name = _import_name(f"{folder}__init__")
             modules[name] = Module(f"{folder}__init__.py", [], name=name)
-    # Scripts go first, so that `import engine` means engine.py rather than engine.ipynb.
-    for path in sorted(files, key=lambda path: (not SCRIPT.search(path), path)):
-        module = files[path]
+    for path, module in sorted(files.items()):
         module.neighbours = files
-        module.name = _import_name(SCRIPT.sub("", NOTEBOOK.sub("", path)))
-        while module.name in modules and (modules[module.name].parts or "__init__" not in path):
+        module.name = _import_name(stem(path))
+        while module.name in modules and (modules[module.name].parts or not module.is_package):
             module.name += "_"
         modules[module.name] = module
     return modules
 
 
-def _import_name(stem: str) -> str:
-    parts = [re.sub(r"\W", "_", part) or "_" for part in stem.split("/")]
+def _import_name(path: str) -> str:
+    parts = [re.sub(r"\W", "_", part) or "_" for part in path.split("/")]
     return ".".join([ROOT, *parts]).removesuffix(".__init__")
 
 
@@ -168,10 +176,10 @@ def _pieces(statement: Statement) -> Iterator[tuple[Statement, bool]]:
     if isinstance(statement, Broken):
         yield statement, False
     elif isinstance(statement, ast.If) and is_main_guard(statement):
-        yield from ((part, True) for node in statement.body for part in split(node))
-        yield from ((part, False) for node in statement.orelse for part in split(node))
+        yield from ((part, True) for part in split(statement.body))
+        yield from ((part, False) for part in split(statement.orelse))
     else:
-        yield from ((part, False) for part in split(statement))
+        yield from ((part, False) for part in split([statement]))
 
 
 def _words(arguments: str) -> list[str]:

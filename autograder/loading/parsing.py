@@ -2,7 +2,9 @@
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -17,6 +19,10 @@ _LANDMARK = re.compile(
 _DEFINITION = re.compile(r"^([ \t]*)(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _HEADER = re.compile(r"@|(?:async|class|def|for|if|try|while|with)\b")
 _PART_OF_A_BODY = re.compile(r"^(?:[ \t]+def|[ \t]*return)\b", re.MULTILINE)
+_IMPORT = re.compile(r"\s*(import|from) ")
+# `Value.exp = ...`, `setattr(Value, ...)`, `@add_to(Value)` and `def exp(self: Value)`
+_ADDITION = re.compile(r"^(?:(\w+)\.\w+ *=|(?:setattr|@[\w.]+)\((\w+)|def \w+\(self: *(\w+))", re.M)
+_LONGEST_BRACKET = 20  # in unindented lines
 _ASSIGNMENT = re.compile(r"(\w+) *=(?!=)")
 
 
@@ -26,6 +32,7 @@ class Broken:
 
     defines: tuple[str, ...]
     assigns: tuple[str, ...]
+    adds_to: tuple[str, ...]
     message: str
     line: int
 
@@ -42,13 +49,38 @@ def parse(text: str) -> list[ast.stmt | Broken]:
 
 
 def _salvage(text: str) -> Iterator[ast.stmt | Broken]:
-    lines_above = 0
-    for piece in _pieces(text):
+    pieces = _pieces(text)
+    lines_above = start = 0
+    while start < len(pieces):
+        statements, used = _parse_first(pieces[start : start + _LONGEST_BRACKET], lines_above)
+        yield from statements
+        lines_above += sum(piece.count("\n") for piece in pieces[start : start + used])
+        start += used
+
+
+def _parse_first(pieces: list[str], lines_above: int) -> tuple[list[ast.stmt | Broken], int]:
+    """The first piece's statements, and how many pieces it takes to close their brackets."""
+    errors = []
+    for used in range(1, len(pieces) + 1):
         try:
-            yield from ast.increment_lineno(ast.parse(piece), lines_above).body
+            return [*_parse_at("".join(pieces[:used]), lines_above)], used
         except (SyntaxError, ValueError) as error:
-            yield _broken(piece, error, lines_above)
-        lines_above += piece.count("\n")
+            errors.append(error)
+            if "never closed" not in str(error):
+                break
+    broken = _broken(pieces[0], errors[0], lines_above)
+    return [broken, *([] if broken.defines else _imports_in(pieces[0], lines_above))], 1
+
+
+def _imports_in(piece: str, lines_above: int) -> Iterator[ast.stmt]:
+    for offset, line in enumerate(piece.split("\n")):
+        if _IMPORT.match(line):
+            with suppress(SyntaxError, ValueError):
+                yield from _parse_at(line, lines_above + offset)
+
+
+def _parse_at(text: str, lines_above: int) -> list[ast.stmt]:
+    return ast.increment_lineno(ast.parse(textwrap.dedent(text)), lines_above).body
 
 
 def _pieces(text: str) -> list[str]:
@@ -74,6 +106,7 @@ def _broken(piece: str, error: SyntaxError | ValueError, lines_above: int) -> Br
     return Broken(
         defines=tuple(name for indent, name in headers if len(indent) <= len(headers[0][0])),
         assigns=match.groups() if (match := _ASSIGNMENT.match(piece)) else (),
+        adds_to=tuple(map("".join, _ADDITION.findall(piece))),
         # Python's own mention of a line counts from the start of the piece.
         message=re.sub(
             r"(?<=line )\d+", lambda line: str(int(line[0]) + lines_above), str(error.args[0])

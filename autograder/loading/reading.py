@@ -27,6 +27,10 @@ def is_code(path: str) -> bool:
     return bool(NOTEBOOK.search(path) or SCRIPT.search(path))
 
 
+def stem(path: str) -> str:
+    return SCRIPT.sub("", NOTEBOOK.sub("", path))
+
+
 def read_sources(path: str, data: bytes) -> list[Source]:
     """The code cells of a notebook, or a script as one piece."""
     try:

@@ -13,7 +13,6 @@ from autograder.program import Source
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
-_BLOCKS = (ast.If, ast.With, ast.Try)
 
 Node = TypeVar("Node", bound=ast.stmt)
 
@@ -24,17 +23,21 @@ class Step:
     position: int  # within the module
     source: Source
     node: ast.stmt | Broken
+    usage: Usage
     under_main: bool = False  # it stood under `if __name__ == "__main__":`
-
-    @cached_property
-    def usage(self) -> Usage:
-        if isinstance(self.node, Broken):
-            return Usage(binds={*self.node.defines, *self.node.assigns})
-        return scan(filter(None, (self.node, patched_class(self.node))))
+    starred: bool = False  # it is one name's share of an `import *`
 
     @cached_property
     def bodies(self) -> Bodies:
         return scan_bodies(self.usage.functions)
+
+    @property
+    def core(self) -> ast.stmt | Broken:
+        """The statement itself, without the `if` or `with` that `split` left around it."""
+        node = self.node
+        while isinstance(node, ast.If | ast.With) and len(node.body) == 1:
+            node = node.body[0]
+        return node
 
     @property
     def line(self) -> int:
@@ -50,42 +53,47 @@ class Step:
         return isinstance(self.node, (ast.If, ast.Try, ast.Match, *LOOPS))
 
 
-def is_main_guard(node: ast.stmt) -> bool:
-    match node:
-        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq() | ast.In()])):
+def usage_of(node: ast.stmt | Broken) -> Usage:
+    if isinstance(node, Broken):
+        return Usage(binds={*node.defines, *node.assigns})
+    return scan(filter(None, (node, patched_class(node))))
+
+
+def is_main_guard(node: ast.If) -> bool:
+    match node.test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq() | ast.In()]):
             return True
-        case ast.If(ast.Compare(ast.Constant("__main__"), [ast.Eq()])):
+        case ast.Compare(ast.Constant("__main__"), [ast.Eq()]):
             return True
     return False
 
 
-def holds_definition(node: ast.AST) -> bool:
-    """Whether this is a `def` or `class`, or a block around one."""
-    if isinstance(node, (*_BLOCKS, ast.ExceptHandler)):
-        return any(map(holds_definition, ast.iter_child_nodes(node)))
-    return isinstance(node, DEFINITIONS)
+def defined_names(node: ast.AST) -> Iterator[str]:
+    """The names of a `def` or `class`, or of those inside a block."""
+    if isinstance(node, DEFINITIONS):
+        yield node.name
+    elif isinstance(node, ast.If | ast.With | ast.Try | ast.ExceptHandler):
+        for child in ast.iter_child_nodes(node):
+            yield from defined_names(child)
 
 
-def split(node: ast.stmt) -> Iterator[ast.stmt]:
-    """Take a statement apart, so that a needed piece does not bring its neighbours along."""
-    match node:
-        case ast.Import() | ast.ImportFrom():
-            yield from (replaced(node, names=[alias]) for alias in node.names)
-        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if _separable(targets, values):
-            for target, value in zip(targets, values, strict=True):
-                yield replaced(node, targets=[target], value=value)
-        case ast.If() if holds_definition(node):
-            nothing = [ast.copy_location(ast.Pass(), node)]
-            yield from (replaced(node, body=[part], orelse=[]) for part in _split_all(node.body))
-            for part in _split_all(node.orelse):
-                yield replaced(node, body=nothing, orelse=[part])
-        case ast.With() if holds_definition(node):
-            yield from (replaced(node, body=[part]) for part in _split_all(node.body))
-        case ast.Try() if holds_definition(node) and not scan(node.handlers).binds:
-            # The handlers offer no substitute, and the sandbox survives a failure without them.
-            yield from _split_all([*node.body, *node.orelse, *node.finalbody])
-        case _:
-            yield node
+def split(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Take statements apart, so that a needed piece does not bring its neighbours along."""
+    for node in nodes:
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                yield from (replaced(node, names=[alias]) for alias in node.names)
+            case ast.Assign([ast.Tuple(names)], ast.Tuple(values)) if _separable(names, values):
+                for name, value in zip(names, values, strict=True):
+                    yield replaced(node, targets=[name], value=value)
+            case ast.If():
+                yield from _split_if(node)
+            case ast.With() if any(defined_names(node)):
+                yield from (replaced(node, body=[part]) for part in split(node.body))
+            case ast.Try() if _handlers_add_nothing(node):
+                yield from split([*node.body, *node.orelse, *node.finalbody])
+            case _:
+                yield node
 
 
 def replaced(node: Node, **fields: Any) -> Node:
@@ -94,8 +102,20 @@ def replaced(node: Node, **fields: Any) -> Node:
     return clone
 
 
-def _split_all(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
-    return (part for node in nodes for part in split(node))
+def _split_if(node: ast.If) -> Iterator[ast.stmt]:
+    """Test once and keep the answer, since the first piece may change what the test sees."""
+    name = f"<condition on line {node.lineno}>"
+    remember = ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], node.test), node)
+    yield ast.fix_missing_locations(remember)
+    passed = ast.copy_location(ast.Name(name, ast.Load()), node)
+    failed = ast.copy_location(ast.UnaryOp(ast.Not(), passed), node)
+    for test, branch in ((passed, node.body), (failed, node.orelse)):
+        yield from (ast.copy_location(ast.If(test, [part], []), part) for part in split(branch))
+
+
+def _handlers_add_nothing(node: ast.Try) -> bool:
+    """The sandbox survives a failure too, so only a handler that offers a substitute matters."""
+    return not node.handlers or (any(defined_names(node)) and not scan(node.handlers).binds)
 
 
 def _separable(targets: list[ast.expr], values: list[ast.expr]) -> bool:

@@ -1,6 +1,7 @@
 """What a piece of code binds, reads, calls and changes."""
 
 import ast
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,7 @@ Import = ast.Import | ast.ImportFrom
 
 # The only annotations that a dataclass looks up.
 _FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
+_PATCHING = re.compile("patch|attach|extend|method|register")
 
 
 @dataclass
@@ -20,18 +22,23 @@ class Usage:
     calls: set[Dotted] = field(default_factory=set)
     # Stored into, or sent a message whose answer is dropped, as in `tape.clear()`.
     changes: set[Dotted] = field(default_factory=set)
-    # Those of `changes` that are given an attribute, as a class is given a method.
-    extends: set[Dotted] = field(default_factory=set)
+    # Those of `changes` that get an attribute which could be a function.
+    given_methods: set[Dotted] = field(default_factory=set)
     declared_global: set[str] = field(default_factory=set)
     imports: list[Import] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)  # their bodies run later, if ever
 
     def absorb(self, inner: "Usage", local: set[str]) -> None:
         """Take in an inner scope, except for what it does with its own names."""
-        self.reads.update(path for path in inner.reads if path[0] not in local)
-        self.calls.update(path for path in inner.calls if path[0] not in local)
-        self.changes.update(path for path in inner.changes if path[0] not in local)
-        self.extends.update(path for path in inner.extends if path[0] not in local)
+        for outer_paths, inner_paths in (
+            (self.reads, inner.reads),
+            (self.calls, inner.calls),
+            (self.changes, inner.changes),
+            (self.given_methods, inner.given_methods),
+        ):
+            for path in inner_paths:
+                if path[0] not in local:
+                    outer_paths.add(path)
         self.imports += inner.imports
 
 
@@ -59,8 +66,10 @@ def bound_name(alias: ast.alias) -> str:
 
 def patched_class(node: ast.AST) -> ast.expr | None:
     """The `Value` of `@patch def exp(self: Value)`: an annotation that has an effect."""
-    match node:
-        case ast.FunctionDef(decorator_list=[_, *_], args=ast.arguments(args=[first, *_])):
+    if isinstance(node, ast.FunctionDef) and node.decorator_list and node.args.args:
+        first = node.args.args[0]
+        decorators = " ".join(map(ast.unparse, node.decorator_list))
+        if first.arg in ("self", "cls") or _PATCHING.search(decorators):
             return first.annotation
     return None
 
@@ -88,7 +97,8 @@ def scan_bodies(functions: Iterable[Function]) -> Bodies:
             body.absorb(inner.nested, set())
             bodies.changes_arguments |= inner.changes_arguments
         bodies.nested.absorb(body, local)
-        bodies.changes_arguments |= any(path[0] in local for path in body.changes)
+        arguments = parameters - {"self"}
+        bodies.changes_arguments |= any(path[0] in arguments for path in body.changes)
     return bodies
 
 
@@ -115,7 +125,7 @@ def _name(node: ast.Name, usage: Usage) -> Children:
 
 def _attribute(node: ast.Attribute, usage: Usage) -> Children:
     if not isinstance(node.ctx, ast.Load):
-        _note_change(node.value, usage, extends=True)
+        _note_change(node.value, usage)
     elif path := dotted(node):
         usage.reads.add(path)
         return ()
@@ -128,20 +138,27 @@ def _subscript(node: ast.Subscript, usage: Usage) -> Children:
     return node.value, node.slice
 
 
-def _note_change(target: ast.expr, usage: Usage, *, extends: bool = False) -> None:
+def _note_change(target: ast.expr, usage: Usage) -> None:
     while not (path := dotted(target)) and isinstance(target, ast.Subscript | ast.Attribute):
         target = target.value
     if path:
         usage.changes.add(path)
-        if extends:
-            usage.extends.add(path)
+
+
+def _assignment(node: ast.Assign, usage: Usage) -> Children:
+    if isinstance(node.value, ast.Name | ast.Lambda | ast.Call):
+        for target in node.targets:
+            if isinstance(target, ast.Attribute) and (owner := dotted(target.value)):
+                usage.given_methods.add(owner)
+    return *node.targets, node.value
 
 
 def _call(node: ast.Call, usage: Usage) -> Children:
     if path := dotted(node.func):
         usage.calls.add(path)
         if path in (("setattr",), ("delattr",)) and node.args:
-            _note_change(node.args[0], usage, extends=True)
+            _note_change(node.args[0], usage)
+            usage.given_methods.update(filter(None, [dotted(node.args[0])]))
     return node.func, *node.args, *node.keywords
 
 
@@ -221,14 +238,16 @@ _VISITORS: dict[type, Callable[[Any, Usage], Children]] = {
     ast.Subscript: _subscript,
     ast.Call: _call,
     ast.Expr: _expression,
+    ast.Assign: _assignment,
     ast.AugAssign: _augmented,
     ast.AnnAssign: _annotated,
     ast.ClassDef: _class,
     ast.Global: _global,
-    # These three are most of a notebook, and the general way is slower.
+    # These are most of a notebook, and the general way is slower.
     ast.Constant: lambda node, usage: (),
     ast.BinOp: lambda node, usage: (node.left, node.right),
-    ast.Assign: lambda node, usage: (*node.targets, node.value),
+    ast.keyword: lambda node, usage: (node.value,),
+    ast.Tuple: lambda node, usage: node.elts,
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), _function),
     **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
     **dict.fromkeys((ast.Import, ast.ImportFrom), _import),

@@ -1,0 +1,126 @@
+"""Tell the work from the code that tries it out: examples, checks and training."""
+
+import ast
+import builtins
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from autograder.loading.binders import aliases
+from autograder.loading.lookup import Lookup, last
+from autograder.loading.steps import LOOPS, Step
+from autograder.loading.usage import Dotted, scan
+from autograder.loading.walking import reachable
+
+_FRAMEWORKS = ("autograd", "cupy", "jax", "micrograd", "sympy", "tensorflow", "tinygrad", "torch")
+
+
+class Demos:
+    def __init__(self, lookup: Lookup) -> None:
+        self.lookup = lookup
+        self.called_by = cache(self._called_by)
+        self._verdicts: dict[Step, bool] = {}
+        self._graded_names = cache(self._graded_names_in)
+
+    def is_demo(self, step: Step) -> bool:
+        """Whether a step calls the graded work, or needs the results of one that does."""
+
+        def inputs(user: Step) -> Iterator[Step]:
+            if user not in self._verdicts and self._calls_graded(user):
+                self._verdicts[user] = True
+            for name in () if user in self._verdicts else {path[0] for path in user.usage.reads}:
+                binders = self.lookup.before(user, name)
+                yield from (each for each in binders if not self.lookup.is_code(each, name))
+
+        steps = reachable([step], inputs)
+        if not any(map(self._verdicts.get, steps)):
+            self._verdicts.update(dict.fromkeys(steps, False))
+        return self._verdicts.setdefault(step, True)
+
+    def meant_by(self, reader: Step, name: str) -> list[Step]:
+        """What a global name should be when the functions of `reader` are called."""
+        binders = self.lookup.contenders(reader.module, name)
+        if not binders:
+            return []
+        above = [each for each in binders if each.position <= reader.position]
+        if self.lookup.is_code(binders[-1], name):
+            # `import jax.numpy as np`, further down, is there for a comparison.
+            return last(
+                [each for each in binders if each in above or not _is_foreign(each)] or binders
+            )
+        stars = [each for each in binders if each.starred]
+        if stars or hasattr(builtins, name):
+            # The function means the built-in `sum` or math's `e`, whatever a demo names so.
+            if (name,) in reader.bodies.nested.calls:
+                above = [each for each in above if each.starred]
+            return last(above if above or hasattr(builtins, name) else stars)
+        return last(self._without_scratch(binders, name))
+
+    def _without_scratch(self, binders: list[Step], name: str) -> list[Step]:
+        if len(binders) == 1:
+            return binders
+        settled = [
+            each for each in binders if not _is_loop_variable(each, name) and not self.is_demo(each)
+        ]
+        # `ONE = None` may hold a place for `ONE = Value(1)`.
+        return settled if settled and not _assigns_none(settled[-1]) else binders
+
+    def is_training(self, step: Step) -> bool:
+        return isinstance(step.core, LOOPS) and self.is_demo(step)
+
+    def _called_by(self, step: Step) -> list[Step]:
+        """The student's functions and classes that running a step calls, at any depth."""
+
+        def callees(module: str, calls: Iterable[Dotted]) -> Iterator[Step]:
+            for path in sorted(calls):
+                if module == step.module:
+                    yield from self.lookup.origins_at(step, path)
+                else:
+                    yield from self.lookup.origins(self.lookup.at_end(module, path[0]), path)
+
+        def onward(callee: Step) -> Iterator[Step]:
+            # Calling `model` runs the code of whatever made it.
+            return callees(callee.module, callee.bodies.own.calls | callee.usage.calls)
+
+        return reachable(callees(step.module, step.usage.calls), onward)
+
+    def _calls_graded(self, step: Step) -> bool:
+        def any_graded(module: str, calls: set[Dotted]) -> bool:
+            return any(path[-1] in self._graded_names(module) for path in calls)
+
+        if any_graded(step.module, step.usage.calls):
+            return True
+        # `Value.register(...)` runs one method, not the arithmetic of the whole class.
+        receivers = {name for path in step.usage.calls for name in path[:-1]}
+        return any(
+            any_graded(callee.module, callee.bodies.own.calls)
+            for callee in self.called_by(step)
+            if not (isinstance(callee.core, ast.ClassDef) and callee.core.name in receivers)
+        )
+
+    def _graded_names_in(self, module: str) -> set[str]:
+        """With the `Node` of `Value = Node`."""
+        names = set(self.lookup.binders.graded)
+        for name in self.lookup.binders.graded:
+            for step in self.lookup.modules[module].binders.get(name, ()):
+                if isinstance(step.node, ast.Assign) and isinstance(step.node.value, ast.Name):
+                    names.add(step.node.value.id)
+        return names
+
+
+def _is_foreign(step: Step) -> bool:
+    """Whether a step imports from one of the other frameworks."""
+    names = (
+        getattr(node, "module", None) or alias.name for node, alias in aliases(step.usage.imports)
+    )
+    return any(name.partition(".")[0] in _FRAMEWORKS for name in names)
+
+
+def _is_loop_variable(step: Step, name: str) -> bool:
+    return isinstance(step.core, ast.For) and name in scan([step.core.target]).binds
+
+
+def _assigns_none(step: Step) -> bool:
+    match step.node:
+        case ast.Assign(value=ast.Constant(None)) | ast.AnnAssign(value=ast.Constant(None)):
+            return True
+    return False

@@ -1,0 +1,132 @@
+"""Files as people save them, and files that cannot be read."""
+
+import json
+from contextlib import suppress
+
+import msgspec
+import nbformat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from loaded_programs import answer, notebook
+
+from autograder import limits
+from autograder.loading import Unreadable, load, read_notebook
+from autograder.program import Program
+
+CODE = "class Value:\n    name = 'é'\n"
+
+
+def saved(**content):
+    return json.dumps(content).encode()
+
+
+NOTEBOOKS = {
+    "clean": notebook(CODE),
+    "byte order mark": b"\xef\xbb\xbf" + notebook(CODE),
+    "utf-16": notebook(CODE).decode().encode("utf-16"),
+    "format 3": saved(
+        nbformat=3,
+        worksheets=[{"cells": [{"cell_type": "code", "input": CODE.splitlines(True)}]}],
+    ),
+    "nulls and repeated ids": saved(
+        nbformat=4,
+        metadata=None,
+        cells=[
+            {"cell_type": "code", "id": "a", "source": CODE, "outputs": None, "metadata": None},
+            {"cell_type": "code", "id": "a", "source": None},
+        ],
+    ),
+}
+FILES = {
+    **{f"{name}.ipynb": data for name, data in NOTEBOOKS.items()},
+    "HW.IPYNB": notebook(CODE),
+    "hw.ipynb.json": notebook(CODE),
+    "hw.ipynb.txt": notebook(CODE),
+    "windows.PY": CODE.replace("\n", "\r\n").encode("utf-8-sig"),
+    "cookie.py": f"# coding: latin-1\n{CODE}".encode("latin-1"),
+}
+
+
+@pytest.mark.parametrize("path", FILES)
+def test_a_file_loads_however_it_was_saved(path):
+    assert answer(load({path: FILES[path]}, ["Value"]), "Value.name") == "é"
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+@pytest.mark.filterwarnings("error")
+def test_read_notebook_gives_a_valid_notebook_of_format_4(name):
+    node = read_notebook(NOTEBOOKS[name])
+    nbformat.validate(node)
+    assert node.cells[0].source.strip() == CODE.strip()
+    assert node == read_notebook(NOTEBOOKS[name])
+
+
+REFUSED = {
+    "empty": ("hw.ipynb", b" ", "empty"),
+    "cut short": ("hw.ipynb", notebook(CODE)[:-9], "cut short"),
+    "other JSON": ("hw.ipynb", b"[1]", "not a notebook"),
+    "binary": ("hw.py", b"\xff\xfe\x00", "UTF-8"),
+    "deep JSON": ("hw.ipynb", b"[" * 100_000, "nested too deeply"),
+    "deep operators": ("hw.py", b"Value = " + b"-" * 100_000 + b"1", "nested too deeply"),
+    "deep attributes": ("hw.py", b"Value = a" + b".a" * 50_000, "nested too deeply"),
+    "many cells": ("hw.ipynb", saved(cells=[{}] * (limits.NOTEBOOK_CELLS + 1)), "cells"),
+    "much code": ("hw.ipynb", notebook("#" * (limits.CODE_BYTES + 1)), "of code"),
+    "tangled": ("hw.py", b"try: Value = [Value]\nexcept: pass\n" * 1000, "too many steps"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_a_refusal_names_the_file_and_the_cause(case):
+    path, data, cause = REFUSED[case]
+    with pytest.raises(Unreadable, match=f"{path}.*{cause}"):
+        load({path: data}, ["Value"])
+
+
+def test_an_oversized_notebook_is_refused():
+    with pytest.raises(Unreadable, match="larger than"):
+        load({"hw.ipynb": bytes(limits.NOTEBOOK_BYTES + 1)}, ["Value"])
+
+
+def test_a_submission_without_code_is_refused():
+    with pytest.raises(Unreadable, match="no notebook"):
+        load({"report.pdf": b"%PDF"}, ["Value"])
+
+
+def loads_or_is_refused(files):
+    with suppress(Unreadable):
+        program = load(files, ["Value", "f"])
+        assert msgspec.msgpack.decode(msgspec.msgpack.encode(program), type=Program) == program
+        assert set(program.homes.values()) <= set(program.modules)
+        assert program == load(files, ["Value", "f"])
+
+
+FIELDS = st.sampled_from(["cells", "worksheets", "cell_type", "source", "input", "outputs"])
+LEAVES = st.sampled_from([None, 1, "code", "class Value: pass", "f = '\ud800'"])
+ANY_JSON = st.recursive(
+    LEAVES, lambda inner: st.lists(inner) | st.dictionaries(FIELDS, inner), max_leaves=8
+)
+FRAGMENTS = [
+    *("class Value:", "class Value(Value): pass", "def f(self):", "def f(): return Value(g)"),
+    *("Value.f = f", "f = Value", "Value = f", "g = f(g)", "f = f.f", "@f", "del f", "global f"),
+    *("from a import *", "from hw import Value", "import a.a", "from .. import a", "import a as f"),
+    *("if f:", "else:", "try:", "except f as f:", "for f in g:", "with f as g:", "    pass"),
+    *("%%time", "%%writefile a.py", "%run a", "%time", "!ls \\", "f?", ">>> ", "x = !ls", "return"),
+    *("(", ")", "'''", "\\", "\0", "\f", "\t", "    ", "await f"),
+]
+CELLS = st.lists(st.sampled_from(FRAGMENTS), max_size=6).map("\n".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(st.dictionaries(FIELDS, ANY_JSON) | ANY_JSON, max_size=3), st.booleans())
+def test_a_malformed_notebook_loads_or_is_refused(cells, old_format):
+    data = saved(worksheets=[{"cells": cells}]) if old_format else saved(cells=cells)
+    loads_or_is_refused({"hw.ipynb": data})
+    with suppress(Unreadable):
+        assert len(read_notebook(data).cells) == len(cells)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(CELLS, max_size=6), CELLS)
+def test_malformed_code_loads_or_is_refused(cells, script):
+    loads_or_is_refused({"hw.ipynb": notebook(*cells), "a.py": script.encode()})
