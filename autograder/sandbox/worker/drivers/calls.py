@@ -67,7 +67,7 @@ def snapshot(value: Any) -> Any:
 def has_changed(now: Any, before: Any) -> bool:
     """Dicts are left out: they carry settings and state, which a function may update."""
     if isinstance(before, np.ndarray):
-        return now.shape != before.shape or now.tobytes() != before.tobytes()
+        return not np.array_equal(now, before)
     if isinstance(before, list):
         return len(now) != len(before) or any(
             type(a) is not type(b) or has_changed(a, b) for a, b in zip(now, before, strict=True)

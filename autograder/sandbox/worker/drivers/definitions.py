@@ -9,17 +9,17 @@ from ..host import Host
 _ARITHMETIC = {"BINARY_OP", "COMPARE_OP", "UNARY_NEGATIVE", "FOR_ITER"}
 
 
-def describe(host: Host, name: str) -> dict[str, Any] | None:
-    """Describe "function" or "Class.method". None means that there is no such method."""
+def describe(host: Host, name: str) -> dict[str, Any]:
+    """Describe "function" or "Class.method"."""
     owner, _, method = name.partition(".")
     found = host.find(owner)
     if method and (found := getattr(found, method, None)) is None:
-        return None
+        return {"exists": False, "computes": False}
     if inspect.isclass(found):
         found = found.__init__
     code = getattr(inspect.unwrap(found), "__code__", None)
     if code is None:
-        return {"filename": "", "line": 0, "computes": True}
+        return {}
     return {
         "filename": code.co_filename,
         "line": code.co_firstlineno,

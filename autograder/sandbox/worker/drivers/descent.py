@@ -15,7 +15,6 @@ from .stand_ins import Call, functions_put_right
 def arrays(
     host: Host,
     call: Call,
-    gradient: str,
     inputs: dict[str, Any],
     target: Any,
     steps: int,
@@ -23,7 +22,9 @@ def arrays(
 ) -> dict[str, Any]:
     """The weights after each step. A result that is named like a parameter is fed back in."""
     function, parameters, names = call
-    weights, state, path = parameters[0], dict(inputs), []
+    weights, gradient = parameters[:2]
+    state = dict(inputs)
+    path: list[Any] = []
     with functions_put_right(host, put_right):
         for _ in range(steps):
             before = snapshot(state[weights])
@@ -47,7 +48,7 @@ def nodes(
     """The same for an engine's `sgd_step(params, lr)`. It needs none of the engine's ops."""
     start, rate = inputs.values()
     params = [_parameter(host, names, float(value)) for value in start]
-    path = []
+    path: list[Any] = []
     for _ in range(steps):
         for param, bottom in zip(params, target.tolist(), strict=True):
             setattr(param, names["grad"], getattr(param, names["data"]) - bottom)

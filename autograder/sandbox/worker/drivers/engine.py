@@ -1,5 +1,6 @@
 """Build a graph from a student's scalar class, and run its backward pass."""
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,6 +24,28 @@ class NotANode(Exception):
     """An op returned something other than a node."""
 
 
+class SetOrder:
+    """Sets order nodes by their addresses, so a buggy engine would vary from run to run.
+
+    We hash each node by its turn instead, and the same submission gets the same numbers.
+    """
+
+    turns = itertools.count()
+
+    @classmethod
+    def restart(cls, node_class: Any, direction: int) -> None:
+        cls.turns = itertools.count(0, direction)
+        if node_class.__hash__ is object.__hash__ and node_class.__dictoffset__:
+            node_class.__hash__ = _hash_by_turn
+
+
+def _hash_by_turn(node: Any) -> int:
+    attributes: dict[str, int] = node.__dict__
+    if "_hash_turn" not in attributes:
+        attributes["_hash_turn"] = next(SetOrder.turns) % 2**30
+    return attributes["_hash_turn"]
+
+
 def graph(
     host: Host,
     names: Names,
@@ -30,9 +53,11 @@ def graph(
     inputs: dict[str, float],
     backward: bool = True,
     preset: bool = False,
+    set_order: int = 1,
 ) -> dict[str, Any]:
     """Every node's value and gradient."""
     node_class, data = host.find(names["Value"]), names["data"]
+    SetOrder.restart(node_class, set_order)
     nodes: list[Any] = []
     try:
         for step in steps:

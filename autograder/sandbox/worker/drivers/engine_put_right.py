@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..host import Host
-from .engine import Names, NotANode, Step, apply, read, run_backward
+from .engine import Names, NotANode, SetOrder, Step, apply, read, run_backward
 from .stand_ins import aliases, swapped
 
 # What students call each op. The first name is the one that Python uses.
@@ -78,6 +78,7 @@ class CutGraph:
     def __init__(self, host: Host, names: Names, solve: Solve) -> None:
         self.names, self.solve, self.modules = names, solve, host.modules
         self.node_class = host.find(names["Value"])
+        SetOrder.restart(self.node_class, 1)
         self.nodes: list[Any] = []
         self.cuts: list[tuple[Any, list[tuple[Any, float]]]] = []  # leaf, [(operand, slope)]
 

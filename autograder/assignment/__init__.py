@@ -1,0 +1,39 @@
+"""What an instructor writes: an assignment, its problems, and their inputs."""
+
+from autograder.assignment.declaration import Assignment
+from autograder.assignment.inputs import (
+    Draw,
+    array,
+    choice,
+    labels,
+    number,
+    one_hot,
+    probabilities,
+)
+from autograder.assignment.problems import (
+    Engine,
+    Function,
+    Layer,
+    Loss,
+    Networks,
+    Optimizer,
+    Training,
+)
+
+__all__ = [
+    "Assignment",
+    "Draw",
+    "Engine",
+    "Function",
+    "Layer",
+    "Loss",
+    "Networks",
+    "Optimizer",
+    "Training",
+    "array",
+    "choice",
+    "labels",
+    "number",
+    "one_hot",
+    "probabilities",
+]

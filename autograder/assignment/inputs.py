@@ -1,0 +1,121 @@
+"""Describe a problem's inputs. A description is a function that draws one value."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from autograder.assignment.sizes import calculate
+
+T = TypeVar("T")
+Sizes = Mapping[str, int | tuple[int, int]]  # fixed, or from lowest to highest
+
+
+class Draw:
+    """The source of one case's sizes, choices and numbers."""
+
+    def __init__(self, random: np.random.RandomState, case: int, pinned: Sizes) -> None:
+        self.random = random
+        self.case = case
+        self.sizes: dict[str, int] = {}
+        self._pinned = pinned
+        self._choices_made = 0
+
+    def __call__(self, description: Any) -> Any:
+        """Draw a value. Descriptions may sit in dicts and lists; anything else stays as it is."""
+        if isinstance(description, Mapping):
+            return {name: self(part) for name, part in description.items()}
+        if isinstance(description, list | tuple):
+            return [self(part) for part in description]
+        return self(description(self)) if callable(description) else description
+
+    def size(self, name: str) -> int:
+        """Sizes all differ, which exposes a swapped axis. They grow from case to case."""
+        if name not in self.sizes:
+            allowed = self._pinned.get(name, (2, 3 + max(len(self.sizes), min(self.case // 2, 3))))
+            low, high = (allowed, allowed) if isinstance(allowed, int) else allowed
+            options = range(low, high + 1)
+            free = [n for n in options if n not in self.sizes.values()] or list(options)
+            self.sizes[name] = free[self.random.randint(len(free)) if self.case else 0]
+        return self.sizes[name]
+
+    def shape(self, dimensions: str) -> tuple[int, ...]:
+        return tuple(int(calculate(formula, self.size)) for formula in dimensions.split())
+
+    def choice(self, *options: T) -> T:
+        """The options take turns from case to case, so that none is left out."""
+        rounds, turn = divmod(self.case, len(options))
+        self._choices_made += 1
+        return options[(turn + rounds * (self._choices_made - 1)) % len(options)]
+
+    def numbers(self, shape: tuple[int, ...], low: float, high: float) -> Any:
+        """Short decimals, easy to paste. None is 0 or 1 and no two are equal, so none is a tie."""
+        count = math.prod(shape)
+        decimals = max(1, math.ceil(math.log10(max(4 * count, 50) / (high - low))))
+        unit = 10.0**decimals
+        grid = np.arange(math.ceil(low * unit), math.floor(high * unit) + 1)
+        grid = grid[(grid != 0) & (grid != unit)]
+        return (self.random.choice(grid, count, replace=False) / unit).reshape(shape)
+
+
+@dataclass(frozen=True)
+class Array:
+    dimensions: str
+    low: float
+    high: float
+
+    def __call__(self, draw: Draw) -> Any:
+        if not self.low < self.high:
+            raise ValueError(f"low ({self.low}) must be below high ({self.high})")
+        if not isinstance(self.dimensions, str):
+            raise ValueError(f'write the shape as text, such as "N D", not {self.dimensions!r}')
+        values = draw.numbers(draw.shape(self.dimensions), self.low, self.high)
+        return values if values.ndim else float(values)
+
+
+def array(dimensions: str, low: float = -2.0, high: float = 2.0) -> Array:
+    """Floats between `low` and `high`, in a shape such as "N D", "M 1" or "D 4*H"."""
+    return Array(dimensions, low, high)
+
+
+def number(low: float = -3.0, high: float = 3.0) -> Array:
+    """One Python float."""
+    return Array("", low, high)
+
+
+def choice(*options: Any) -> Callable[[Draw], Any]:
+    """One of the options. The first case takes the first."""
+    return lambda draw: draw.choice(*options)
+
+
+def labels(dimensions: str, classes: str | int) -> Callable[[Draw], Any]:
+    """Integers from 0 up to, but not including, `classes`."""
+
+    def draw_labels(draw: Draw) -> Any:
+        (count,) = draw.shape(str(classes))
+        drawn = draw.random.randint(count, size=draw.shape(dimensions), dtype=np.int64)
+        return drawn if np.ndim(drawn) else int(drawn)
+
+    return draw_labels
+
+
+def one_hot(dimensions: str, axis: int = -1) -> Callable[[Draw], Any]:
+    """Zeros, with a single one along `axis`."""
+
+    def draw_one_hot(draw: Draw) -> Any:
+        scores = array(dimensions)(draw)
+        return (scores == scores.max(axis, keepdims=True)).astype(float)
+
+    return draw_one_hot
+
+
+def probabilities(dimensions: str, axis: int = -1) -> Callable[[Draw], Any]:
+    """Positive floats that sum to one along `axis`."""
+
+    def draw_probabilities(draw: Draw) -> Any:
+        weights = array(dimensions, 0.2, 2.0)(draw)
+        return weights / weights.sum(axis, keepdims=True)
+
+    return draw_probabilities

@@ -1,0 +1,9 @@
+"""The one judge, behind `grade`, `check`, pytest and the checks in a notebook.
+
+`grading` leads the way. It sets one exam for each kind of problem (`functions`, `engine`,
+`networks`, `descent`, `training`), and `blame` then sees to it that one bug costs once.
+"""
+
+from autograder.judge.grading import judge, judge_program, ungraded
+
+__all__ = ["judge", "judge_program", "ungraded"]

@@ -1,0 +1,85 @@
+"""Work out, from a training loop's calls for gradients, which batches it really drew."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from autograder.judge.compare import as_array
+from autograder.judge.trials import flat_numbers
+
+
+class BadBatches(Exception):
+    """The batches break a rule. The message says which."""
+
+
+@dataclass
+class Batch:
+    params: Any  # as they stood when the batch was drawn
+    samples: list[int] = field(default_factory=list)
+
+
+def batches_drawn(calls: Sequence[tuple[Any, Any, Any]], inputs: dict[str, Any]) -> list[Batch]:
+    """Calls at the same parameters make one batch, so a loop may ask sample by sample."""
+    batches: list[Batch] = []
+    standing: Any = None
+    for params, x, y in calls:
+        numbers = flat_numbers({"params": params}, ["params"])
+        if not batches or not np.array_equal(numbers, standing, equal_nan=numbers is not None):
+            batches.append(Batch(params))
+            standing = numbers
+        batches[-1].samples += _identify(as_array(x), as_array(y), inputs["X"], inputs["Y"])
+    return batches
+
+
+def _identify(x: Any, y: Any, all_x: Any, all_y: Any) -> list[int]:
+    if np.ndim(x) != 2 or np.ndim(y) != 2 or (len(x), len(y)) != (len(all_x), len(all_y)):
+        raise BadBatches("a batch does not have the layout of X and Y")
+    is_sample = np.isclose(x[:, :, None], all_x[:, None, :]).all(axis=0)
+    if not is_sample.any(axis=1).all():
+        raise BadBatches("a batch holds something that is not a sample of X")
+    samples = is_sample.argmax(axis=1)
+    if y.shape[1] != len(samples) or not np.allclose(y, all_y[:, samples]):
+        raise BadBatches("a batch pairs samples of X with the targets of other samples")
+    return list(samples.tolist())
+
+
+def without_measurements(batches: list[Batch], inputs: dict[str, Any], final: Any) -> list[Batch]:
+    """Leave out passes over all the data that only measure the loss for the learning curve."""
+    everyone = list(range(inputs["X"].shape[1]))
+    count = len(everyone)
+    for batch in batches:
+        while len(batch.samples) > count and sorted(batch.samples[:count]) == everyone:
+            del batch.samples[:count]
+        while len(batch.samples) > count and sorted(batch.samples[-count:]) == everyone:
+            del batch.samples[-count:]
+    ends = [flat_numbers({"p": params}, ["p"]) for params in (batches[-1].params, final)]
+    has_moved = len(batches) > 1
+    return batches[:-1] if has_moved and np.array_equal(*ends) else batches
+
+
+def check_epochs(batches: Sequence[Batch], inputs: dict[str, Any]) -> None:
+    count, size, epochs = inputs["X"].shape[1], inputs["batch_size"], inputs["epochs"]
+    per_epoch = math.ceil(count / size)
+    if len(batches) != epochs * per_epoch:
+        raise BadBatches(
+            f"it changed the parameters {_times(len(batches))}, but {count} samples in batches "
+            f"of {size} for {epochs} epochs make {epochs * per_epoch} updates"
+        )
+    for epoch in range(epochs):
+        drawn = batches[epoch * per_epoch : (epoch + 1) * per_epoch]
+        uses = Counter(sample for batch in drawn for sample in batch.samples)
+        if odd := [sample for sample in range(count) if uses[sample] != 1]:
+            raise BadBatches(
+                f"epoch {epoch} uses sample {odd[0]} {_times(uses[odd[0]])}, "
+                "but an epoch uses every sample once"
+            )
+        if (largest := max(len(batch.samples) for batch in drawn)) > size:
+            raise BadBatches(f"a batch holds {largest} samples, but the batch size is {size}")
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

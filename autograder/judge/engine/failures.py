@@ -1,0 +1,104 @@
+"""Write up a failing graph: the code to paste, both sets of numbers, and the node to blame."""
+
+from typing import Any
+
+import numpy as np
+
+from autograder import snippets
+from autograder.judge.compare import stored, stored_number
+from autograder.judge.engine.runs import Reading, Run, Runner
+from autograder.key.banks import GraphCase
+from autograder.result import Comparison, Failure, Graph, Number, Symptom
+
+_METHODS = {"add": "add", "sub": "sub", "mul": "mul", "div": "truediv", "pow": "pow", "neg": "neg"}
+
+
+def method_of(case: GraphCase, names: dict[str, str]) -> str:
+    """The student's method behind the tested op, such as "Value.__rsub__"."""
+    op, first, *_ = case.steps[case.tested[0]]
+    reflected = "r" if case.steps[first][0] == "constant" else ""
+    return f"{names['Value']}." + (
+        f"__{reflected}{_METHODS[op]}__" if op in _METHODS else names[op]
+    )
+
+
+def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False) -> Failure:
+    bench, names, traced = runner.bench, runner.names, run.traced
+    forward = forward or (bool(traced.values and run.wrong_values) and not run.case.tested)
+    if "." in function and run.fault and not bench.definition(function).exists:
+        return Failure(symptom=Symptom.UNDEFINED, function=function)
+
+    wrong = run.wrong_values if forward else run.wrong_gradients
+    readings, attribute = (traced.values, "data") if forward else (traced.gradients, "grad")
+    labels = [f"{name}.{names[attribute]}" for name in snippets.node_names(run.case.steps)]
+    shown = (wrong[:1] if readings else wrong[-1:]) if forward else run.inputs
+    shown = sorted(shown, key=lambda step: step not in wrong)
+    code = snippets.script(
+        snippets.graph_lines(run.case.steps, run.case.inputs, names),
+        "" if forward else f"out.{names['backward']}()",
+        snippets.printing(labels[step] for step in shown),
+    )
+    facts: dict[str, Any] = {"code": code, "printed": run.printed}
+    if run.fault:
+        return bench.fault_failure(run.fault, function, **facts)
+
+    is_nothing = traced.malformed == "None" or (
+        not forward and all(readings[step : step + 1] in ([0.0], ["None"]) for step in shown)
+    )
+    is_only_backward = function.endswith(f".{names['backward']}")
+    if is_nothing and (forward or is_only_backward) and bench.looks_blank(function):
+        return bench.failure(Symptom.UNWRITTEN, function)
+    if len(readings) != len(labels):
+        detail = f"{traced.malformed} instead of a {names['Value']}"
+        return bench.failure(Symptom.FORM, function, detail=detail, **facts)
+    if words := [step for step in shown if isinstance(readings[step], str)]:
+        detail = f"{readings[words[0]]} for {labels[words[0]]}"
+        return bench.failure(Symptom.FORM, function, detail=detail, **facts)
+
+    expected = run.case.values if forward else run.case.gradients
+    comparisons = tuple(
+        Comparison(
+            label=labels[step],
+            yours=stored(np.array(readings[step])),
+            expected=stored(np.array(expected[step])),
+            wrong=(0,) if step in wrong else (),
+        )
+        for step in shown
+    )
+    return bench.failure(
+        Symptom.VALUE if forward else Symptom.GRADIENT,
+        function,
+        comparisons=comparisons,
+        graph=_picture(run, forward),
+        **facts,
+    )
+
+
+def _picture(run: Run, forward: bool) -> Graph:
+    steps = run.case.steps
+    gates = [n for n, step in enumerate(steps) if step[0] not in ("variable", "constant")]
+    gradients = _numbers([] if forward else run.traced.gradients, len(steps))
+    if not any(gradients[n] for n in gates):  # some engines free these as they go
+        gradients = tuple(None if n in gates else number for n, number in enumerate(gradients))
+    known = [n for n, number in enumerate(gradients) if number is not None]
+    wrong = run.wrong_gradients_among(known)
+
+    def spoils_an_input(gate: int) -> bool:
+        inputs = steps[gate][1:2] if steps[gate][0] == "pow" else steps[gate][1:]
+        return any(source in wrong for source in inputs)
+
+    suspects = [gate for gate in run.case.tested or gates if spoils_an_input(gate)]
+    # Values go wrong from the left, and gradients from the right.
+    first_wrong = run.wrong_values[0] if forward else max(suspects or wrong)
+    return Graph(
+        steps=steps,
+        inputs=run.case.inputs,
+        values=_numbers(run.traced.values, len(steps)),
+        gradients=gradients,
+        first_wrong=first_wrong,
+    )
+
+
+def _numbers(readings: list[Reading], count: int) -> tuple[Number | None, ...]:
+    padded = (readings + [""] * count)[:count]
+    return tuple(None if isinstance(x, str) else stored_number(x) for x in padded)

@@ -1,0 +1,37 @@
+"""The judge's side of a stand-in: it answers for a student's faulty function or op."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import reference
+from autograder.assignment.signatures import Call
+from autograder.key.banks import FunctionBank
+from autograder.key.oracles import ReferenceOracle
+from autograder.nests import map_leaves
+from reference.steps import SCALAR_OPS
+
+
+class StandIns:
+    """For these problems' functions. A case carries `calls`, and its questions go to `answer`."""
+
+    def __init__(self, banks: Sequence[FunctionBank] = ()) -> None:
+        self.calls: list[tuple[Call, ...]] = [bank.task.calls for bank in banks]
+        self._banks = {call.function: bank for bank in banks for call in bank.task.calls}
+
+    def answer(self, question: Any) -> dict[str, Any]:
+        function, inputs = question
+        bank = self._banks[function]
+        task = bank.task
+        oracle = ReferenceOracle(task, getattr(reference, str(bank.reference)))
+        wants_gradients = function == task.calls[-1].function
+        return oracle.answer(inputs) if wants_gradients else oracle.values(inputs)
+
+
+def solve_op(question: Any) -> Any:
+    """An engine op's value and local slopes at some numbers."""
+    op, *numbers = question
+    settings = {"exponent": numbers.pop()} if op == "pow" else {}
+    value, backward = SCALAR_OPS[op].rule(*map(np.float64, numbers), **settings)
+    return map_leaves(lambda _, number: float(number), [value, backward(np.float64(1))])

@@ -1,0 +1,62 @@
+"""Answers that need a person's eye, whether they are right or wrong. No mark changes here."""
+
+from collections.abc import Callable, Sequence
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+ROUNDING = 3e-14  # two formulas for one derivative agree to about this, relative to its size
+NUDGE = 1e-10
+
+
+def varying(function: str, answers: Sequence[Any]) -> tuple[str, ...]:
+    """`answers` are flat arrays from repeated runs of one case; None stands for no numbers."""
+    first = answers[0]
+    for again in answers[1:]:
+        if np.shape(again) != np.shape(first) or (first is None) != (again is None):
+            return (f"{function} answers the same input in different ways from run to run.",)
+        if first is not None and not (same := np.isclose(again, first, 1e-11, 1e-13, True)).all():
+            place = int(np.argmin(same))
+            return (
+                f"{function} varies from run to run: on one input it gave {first[place]:.12g}, "
+                f"then {again[place]:.12g}.",
+            )
+    return ()
+
+
+def is_inexact(errors: Sequence[float]) -> bool:
+    return bool(errors) and median(errors) > ROUNDING
+
+
+def finite_differences(
+    function: str,
+    value_errors: Sequence[float],
+    gradient_errors: Sequence[float],
+    gradients_near: Callable[[float], Any],
+) -> tuple[str, ...]:
+    """Finite differences lose digits that the forward pass has, and lose them erratically.
+
+    `gradients_near(t)` gives the student's gradients, flat, with the input moved by t.
+    """
+    if (
+        is_inexact(value_errors)
+        or not is_inexact(gradient_errors)
+        or median(gradient_errors) > 1e-2
+    ):
+        return ()
+    below, at, above = nearby = [gradients_near(t) for t in (-NUDGE, 0.0, NUDGE)]
+    if any(g is None or np.shape(g) != np.shape(at) for g in nearby):
+        return ()
+    is_float32 = (at.astype(np.float32) == at).all()
+    # A formula that is slightly off, say by an epsilon in a denominator, still moves smoothly.
+    is_smooth = (above != below).any() and (
+        np.abs(above - 2 * at + below).max() < ROUNDING * np.abs(at).max()
+    )
+    if is_float32 or is_smooth:
+        return ()
+    return (
+        f"{function} seems to use finite differences. Its values are exact, yet its gradients are "
+        f"off by {median(gradient_errors):.0e} of their size, and the error does not move smoothly "
+        "with the input.",
+    )
