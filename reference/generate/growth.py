@@ -81,7 +81,8 @@ def _grow(
             parts.insert(0, part)
             if part.is_lively:
                 root = part
-        if root is not None and (len(root.nodes) == size or not choices.go_on()):
+        goes_on = choices.go_on()  # asked even of a full graph, so that shrinking can end it here
+        if root is not None and (len(root.nodes) == size or not goes_on):
             break
     if root is None:
         return None

@@ -8,6 +8,7 @@ from reference import backprop, evaluate, flatten
 from reference.strategies import array_graphs, scalar_graphs
 
 quick = settings(max_examples=30, derandomize=True, deadline=None)
+patient = settings(max_examples=2000, database=None)
 
 
 @quick
@@ -40,5 +41,5 @@ def shares_a_gate(example):
 )
 def test_a_failure_shrinks_to_the_smallest_graph_and_a_round_number(fails, smallest):
     graphs = scalar_graphs(max_size=6)
-    root, inputs = find(graphs, fails, settings=settings(database=None), random=Random(0))
+    root, inputs = find(graphs, fails, settings=patient, random=Random(0))
     assert (flatten(root), inputs) == ([("variable", "x"), *smallest], {"x": 2})
