@@ -1,0 +1,1 @@
+"""Everything between the commands and the judge."""
