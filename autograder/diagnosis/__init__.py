@@ -1,0 +1,1 @@
+"""Name the mistake behind a failure, from what the code does."""
