@@ -50,7 +50,7 @@ class Meter:
 
     def tick(self) -> Fault | None:
         """The limit that the worker has passed, if any."""
-        with suppress(psutil.Error), self._process.oneshot():
+        with suppress(psutil.NoSuchProcess), self._process.oneshot():
             return self._check_size() or self._check_time()
         return None
 

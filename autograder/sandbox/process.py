@@ -44,6 +44,7 @@ class Process:
     ) -> None:
         self.bytes_received = 0
         self._ending: Fault | None = None
+        self._watch_error: Exception | None = None
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._scratch = Scratch(launcher.folder, files, limits)
@@ -83,20 +84,27 @@ class Process:
             raise self.end(OVERFULL)
 
     def end(self, reason: Fault | None = None) -> Ended:
-        """Kill the worker. The first reason given is the one that counts."""
+        """Kill the worker, and give the exception that says why it ended."""
+        ending = self._stop(reason)
+        if self._watch_error:  # our fault, so it must not pass for the student's
+            raise RuntimeError("a worker could not be measured") from self._watch_error
+        return Ended(ending)
+
+    def close(self) -> None:
+        self._stop(None)
+        self._child.channel.incoming.close()
+        with suppress(OSError):  # it tries to flush to the dead worker
+            self._child.channel.outgoing.close()
+        self._scratch.remove()
+
+    def _stop(self, reason: Fault | None) -> Fault:
+        """The first reason given is the one that counts."""
         with self._lock:
             if self._ending is None:
                 self._stopped.set()
                 exit_code = self._child.stop()
                 self._ending = reason or _describe_exit(exit_code)
-        return Ended(self._ending)
-
-    def close(self) -> None:
-        self.end()
-        self._child.channel.incoming.close()
-        with suppress(OSError):  # it tries to flush to the dead worker
-            self._child.channel.outgoing.close()
-        self._scratch.remove()
+            return self._ending
 
     def _await_pid(self) -> int:
         # On Windows, the process that we started may be only a launcher for the real one.
@@ -108,9 +116,15 @@ class Process:
         return ready.pid
 
     def _watch(self) -> None:
-        while not self._stopped.wait(TICK_SECONDS):
-            if fault := self.meter.tick() or (OVERFULL if self._scratch.is_overfull() else None):
-                self.end(fault)
+        try:
+            while not self._stopped.wait(TICK_SECONDS):
+                if fault := self.meter.tick():
+                    self._stop(fault)
+                elif self._scratch.is_overfull():
+                    self._stop(OVERFULL)
+        except Exception as error:
+            self._watch_error = error
+            self._stop(None)  # unwatched, it could run for ever
 
 
 def _describe_exit(code: int | None) -> Fault:

@@ -1,5 +1,6 @@
 """A worker's private folder, with its own copy of the submission."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Mapping
@@ -10,6 +11,8 @@ from autograder.sandbox.settings import Limits
 from autograder.sandbox.worker.scratch import remove_folder
 
 PREFIX = "gradcheck-"
+# An archive can hold names that a disk cannot: too long, or used for both a file and a folder.
+UNUSABLE_NAME = (errno.ENAMETOOLONG, errno.EEXIST, errno.EISDIR, errno.ENOTDIR)
 
 
 class Scratch:
@@ -29,11 +32,13 @@ class Scratch:
         self._most_bytes = limits.scratch_bytes + sum(map(len, files.values()))
 
     def _copy(self, name: str, content: bytes) -> None:
-        # An archive may use one name for both a file and a folder. The first one stays.
-        with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
+        try:
             if "/" in name:
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_bytes(content)
+        except OSError as error:
+            if error.errno not in UNUSABLE_NAME:
+                raise
 
     def is_overfull(self) -> bool:
         try:

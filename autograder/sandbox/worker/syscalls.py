@@ -70,6 +70,8 @@ def _shared_filter() -> Filter:
     for number in _numbers(REFUSED):
         rules.errno(number, errno.EPERM)
     rules.errno("ioctl", errno.ENOTTY)
+    for name in ("listxattr", "llistxattr", "flistxattr"):  # shutil.copy2 accepts this answer
+        rules.errno(name, errno.ENOTSUP)
     return rules
 
 

@@ -1,0 +1,68 @@
+"""Small submissions for the sandbox's tests, and ways to call them."""
+
+import sys
+import time
+from contextlib import contextmanager
+from textwrap import dedent, indent
+
+import pytest
+
+from autograder.limits import MB
+from autograder.loading import load
+from autograder.sandbox import Limits
+
+SHORT = Limits(
+    call_seconds=0.4,
+    statement_seconds=0.4,
+    idle_seconds=0.6,
+    memory_bytes=400 * MB,
+    scratch_bytes=4 * MB,
+    scratch_files=200,
+)
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def program(source, names=("f",)):
+    return load({"hw.py": dedent(source).lstrip("\n").encode()}, names)
+
+
+def function(body):
+    """A submission whose `f(x)` has this body, starting on line 2."""
+    return program("def f(x):\n" + indent(dedent(body).lstrip("\n"), "    "))
+
+
+def case(x=None, name="f"):
+    return {"calls": [[name, ["x"], ["out"]]], "inputs": {"x": x}, "wanted": ["out"]}
+
+
+def call(session, x=None, name="f"):
+    [reply] = session.call("calls.run", [case(x, name)])
+    return reply
+
+
+def result(reply):
+    assert reply.fault is None, reply.fault
+    return reply.value["values"]["out"]
+
+
+def run(sandbox, body, x=None, **options):
+    """The reply of one call to a function with this body."""
+    with sandbox.open(function(body), **options) as session:
+        return call(session, x)
+
+
+@contextmanager
+def killed_afterwards(process):
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
