@@ -1,0 +1,1 @@
+"""What leaves the instructor's hands: the students' repo, and the Gradescope export."""
