@@ -49,11 +49,11 @@ class Changes:
 
     def _changed_by_call(self, step: Step, call: ast.Call, is_decorator: bool) -> Iterator[Subject]:
         path = dotted(call.func)
-        if is_decorator:  # @Value.register
-            yield from self.lookup.origins_at(step, path[:-1])
-        elif not path or path[-1] in self.lookup.binders.graded:
+        if not is_decorator and (not path or path[-1] in self.lookup.binders.graded):
             return
         callees = self.demos.called_by(step) if self.lookup.origins_at(step, path) else []
+        if is_decorator or any(map(_is_class, callees)):  # any method of the student's own
+            yield from self.lookup.origins_at(step, path[:-1])
         for callee in callees:
             yield from self._changed_inside(callee, step)
         if is_decorator or any(callee.bodies.changes_arguments for callee in callees):

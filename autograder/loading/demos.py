@@ -2,8 +2,9 @@
 
 import ast
 import builtins
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 
 from autograder.loading.binders import aliases
 from autograder.loading.lookup import Lookup, last
@@ -17,7 +18,7 @@ _FRAMEWORKS = ("autograd", "cupy", "jax", "micrograd", "sympy", "tensorflow", "t
 class Demos:
     def __init__(self, lookup: Lookup) -> None:
         self.lookup = lookup
-        self.called_by = cache(self._called_by)
+        self._callees = cache(self._callees_of)
         self._verdicts: dict[Step, bool] = {}
         self._graded_names = cache(self._graded_names_in)
 
@@ -44,9 +45,8 @@ class Demos:
         above = [each for each in binders if each.position <= reader.position]
         if self.lookup.is_code(binders[-1], name):
             # `import jax.numpy as np`, further down, is there for a comparison.
-            return last(
-                [each for each in binders if each in above or not _is_foreign(each)] or binders
-            )
+            below = [each for each in binders[len(above) :] if not _imports_framework(each)]
+            return last([*above, *below] or binders)
         stars = [each for each in binders if each.starred]
         if stars or hasattr(builtins, name):
             # The function means the built-in `sum` or math's `e`, whatever a demo names so.
@@ -67,21 +67,18 @@ class Demos:
     def is_training(self, step: Step) -> bool:
         return isinstance(step.core, LOOPS) and self.is_demo(step)
 
-    def _called_by(self, step: Step) -> list[Step]:
+    def called_by(self, step: Step) -> list[Step]:
         """The student's functions and classes that running a step calls, at any depth."""
+        direct = (self.lookup.origins_at(step, path) for path in sorted(step.usage.calls))
+        return reachable(chain.from_iterable(direct), self._callees)
 
-        def callees(module: str, calls: Iterable[Dotted]) -> Iterator[Step]:
-            for path in sorted(calls):
-                if module == step.module:
-                    yield from self.lookup.origins_at(step, path)
-                else:
-                    yield from self.lookup.origins(self.lookup.at_end(module, path[0]), path)
-
-        def onward(callee: Step) -> Iterator[Step]:
-            # Calling `model` runs the code of whatever made it.
-            return callees(callee.module, callee.bodies.own.calls | callee.usage.calls)
-
-        return reachable(callees(step.module, step.usage.calls), onward)
+    def _callees_of(self, callee: Step) -> list[Step]:
+        # Calling `model` runs the code of whatever made it, so those calls count too.
+        return [
+            origin
+            for path in sorted(callee.bodies.own.calls | callee.usage.calls)
+            for origin in self.lookup.origins(self.lookup.at_end(callee.module, path[0]), path)
+        ]
 
     def _calls_graded(self, step: Step) -> bool:
         def any_graded(module: str, calls: set[Dotted]) -> bool:
@@ -107,11 +104,9 @@ class Demos:
         return names
 
 
-def _is_foreign(step: Step) -> bool:
-    """Whether a step imports from one of the other frameworks."""
-    names = (
-        getattr(node, "module", None) or alias.name for node, alias in aliases(step.usage.imports)
-    )
+def _imports_framework(step: Step) -> bool:
+    imports = aliases(step.usage.imports)
+    names = (getattr(node, "module", None) or alias.name for node, alias in imports)
     return any(name.partition(".")[0] in _FRAMEWORKS for name in names)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from autograder.loading.modules import Module
 from autograder.loading.slicing import Slicer
-from autograder.loading.steps import Step
+from autograder.loading.steps import Step, defined_names
 
 _LEFTOVER = re.compile(r"(?<![a-z])(old|backup|bak|copy|draft|checkpoints?|starter)(?![a-z])")
 _DOCSTRING = re.compile(r'(?ms)^ *(""".*?"""|\'\'\'.*?\'\'\')$')
@@ -44,8 +44,11 @@ class Version:
         lines = (line.strip() for line in self.lines if not line.endswith(":"))
         return {line for line in lines if not _PLACEHOLDER.fullmatch(line)}
 
-    def only_imports(self) -> bool:
-        return all(step.module != self.module.name for step in self.work)
+    def only_passes_on(self, other: "Version") -> bool:
+        """Whether its module imports the other version, perhaps in a `try`, and adds nothing."""
+        own = [step for step in self.work if step.module == self.module.name]
+        is_plain = not any(map(_adds_behaviour, own)) and any(each.usage.imports for each in own)
+        return (is_plain or not own) and set(self.work).difference(own) == set(other.work)
 
     def is_starter_of(self, other: "Version") -> bool:
         """Whether it has gaps, and the other has filled them or is far further along."""
@@ -97,12 +100,17 @@ def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]
     owned = [(module, step) for module, step in owned if lookup.is_code(step, name)] or owned
     owned = [(module, step) for module, step in owned if module.path == favourite] or owned
     found = [Version(module, slicer.slice(module.name, name)) for module in dict(owned)]
-    authors = [version for version in found if not version.only_imports()]
-    return authors + [
+    authors = [each for each in found if any(step.module == each.module.name for step in each.work)]
+    return [
         version
         for version in found
-        if version.only_imports() and not any(version.places <= each.places for each in authors)
+        if not any(version.only_passes_on(each) for each in authors if each is not version)
     ]
+
+
+def _adds_behaviour(step: Step) -> bool:
+    is_assignment_or_import = bool(step.usage.binds) and not any(defined_names(step.core))
+    return not is_assignment_or_import or bool(step.usage.changes or step.usage.functions)
 
 
 def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:

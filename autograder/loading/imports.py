@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from autograder.loading.modules import ROOT, Module
 from autograder.loading.reading import SCRIPT, stem
@@ -29,11 +30,12 @@ class Imports:
     def __init__(self, modules: Mapping[str, Module], graded: Collection[str]) -> None:
         self.modules = modules
         self._graded = graded
+        self.loaded = cache(self._loaded)
         self._by_last_name: dict[str, list[Module]] = {}
         for module in modules.values():
             self._by_last_name.setdefault(_spelling(module).rpartition(".")[2], []).append(module)
 
-    def loaded(self, importer: Module, node: Import, alias: ast.alias) -> Target | None:
+    def _loaded(self, importer: Module, node: Import, alias: ast.alias) -> Target | None:
         """What an import asks for. None for a library, or a file that was not handed in."""
         if isinstance(node, ast.Import):
             if alias.name.startswith(ROOT) and alias.name in self.modules:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
+from autograder import limits
 from autograder.errors import UserError
 from autograder.loading.binders import Binders
 from autograder.loading.compiling import assemble
@@ -20,6 +21,7 @@ Documents = dict[str, list[Source]]
 
 HISTORY = "notebook"  # stands for the file's name when the cells come from a live kernel
 NO_FILES: Files = MappingProxyType({})
+_MOST_CODE = 4 * limits.CODE_BYTES
 
 
 def load(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Program:
@@ -59,6 +61,7 @@ def _build(
     try:
         with warnings.catch_warnings(action="ignore"):  # such as a bad escape in a docstring
             modules = lay_out(documents, helpers, names)
+            _check_total_size(modules, names)
             slicer = Slicer(Lookup(Binders(modules, names)))
             chosen, concerns = choose(slicer, names, favourite)
             concerns += _broken_additions(chosen)
@@ -79,6 +82,13 @@ def _read_all(files: Files) -> tuple[Documents, list[str]]:
         except Unreadable as error:
             faults.append(str(error))
     return documents, faults
+
+
+def _check_total_size(modules: Mapping[str, Module], names: Sequence[str]) -> None:
+    """Each file that mentions a graded name will be parsed."""
+    size = sum(len(each.code) for each in modules.values() if any(map(each.mentions, names)))
+    if size > _MOST_CODE:
+        raise Unreadable(f"The files hold more than {_MOST_CODE // limits.MB} MB of code in all.")
 
 
 def _scripts(files: Files) -> Files:

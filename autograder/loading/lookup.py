@@ -28,6 +28,7 @@ class Lookup:
     def __init__(self, binders: Binders) -> None:
         self.binders = binders
         self.modules = binders.modules
+        self._provided = {module.path for module in self.modules.values() if module.provided}
         self._lookups = 0
         self._is_code: dict[tuple[Step, str], bool] = {}
         self.contenders = cache(self._contenders)
@@ -77,8 +78,7 @@ class Lookup:
 
     def is_own(self, step: Step, name: str) -> bool:
         """Whether the student wrote what this step binds, not a library or the instructor."""
-        provided = {module.path for module in self.modules.values() if module.provided}
-        return any(each.source.file not in provided for each in self.origins([step], (name,)))
+        return any(each.source.file not in self._provided for each in self.origins([step], (name,)))
 
     def is_code(self, step: Step, name: str) -> bool:
         """Whether a step binds the name to a function, class or module, rather than to data."""
@@ -103,8 +103,6 @@ class Lookup:
 
     def _binds_code(self, step: Step, name: str) -> bool:
         match step.core:
-            case Broken(defines=defines):
-                return name in defines
             case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
                 return self._makes_code(step, value)
             case node if not only_imports(step, name):
@@ -152,8 +150,6 @@ def last(binders: list[Step]) -> list[Step]:
 
 def only_imports(step: Step, name: str) -> bool:
     """Whether a step binds the name by importing it, and in no other way."""
-    if isinstance(step.node, Broken) or not step.usage.imports:
-        return False
     imported = (bound_name(alias) for _, alias in aliases(step.usage.imports))
     return name in imported and name not in defined_names(step.node)
 

@@ -6,8 +6,10 @@ import textwrap
 from dataclasses import dataclass
 
 _CELL_MAGIC = re.compile(r"((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(\w+)(.*)")
-_ESCAPED_LINE = re.compile(r"^([ \t]*)(?:%(\w+)|!(?!=))((?:.*\\\n)*.*)", re.MULTILINE)
-_OTHER_SYNTAX = re.compile(r"^[ \t]*(>>>|In \[|\?)|=[ \t]*[!%]|\?$", re.MULTILINE)
+_ESCAPED_LINE = re.compile(
+    r"^([ \t]*+(?:\w[\w, ]*+= *)?)(?:%(\w+)|!(?!=))((?:.*\\\n)*.*)", re.MULTILINE
+)
+_PROMPT = re.compile(r"^(>>>|In \[)", re.MULTILINE)
 # Text pasted from a web page or a PDF brings these along.
 _ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
@@ -42,26 +44,25 @@ def called_magic(node: ast.stmt) -> Magic | None:
 
 def to_python(text: str) -> str:
     """Translate a cell that is not Python as it stands."""
-    text = _ESCAPED_LINE.sub(_translate_escape, textwrap.dedent(text.translate(_ODD_SPACES)))
-    return _ask_ipython(text) if _OTHER_SYNTAX.search(text) else text
+    text = textwrap.dedent(text.translate(_ODD_SPACES))
+    if _PROMPT.search(text):
+        text = _without_prompts(text)
+    # IPython's own translation joins lines, and reads the whole cell again for each magic.
+    return _ESCAPED_LINE.sub(_translate_escape, text)
 
 
 def _translate_escape(match: re.Match[str]) -> str:
-    """`%magic` and `!command` are too common to pay for importing IPython."""
-    indent, name, arguments = match.groups()
+    """Write `%magic`, `!command` and `x = !command` as an exported script would."""
+    start, name, arguments = match.groups()
     if name == "time":
-        return indent + arguments.lstrip()
+        return start + arguments.lstrip()
     call = f"get_ipython().run_line_magic({name or 'system'!r}, {arguments!r})"
-    return indent + call + "\n" * arguments.count("\n")
+    return start + call + "\n" * arguments.count("\n")
 
 
-def _ask_ipython(text: str) -> str:
-    from IPython.core.inputtransformer2 import TransformerManager
+def _without_prompts(text: str) -> str:
+    from IPython.core.inputtransformer2 import classic_prompt, ipython_prompt  # a slow import
 
-    code = text.lstrip()
-    blank_lines = text[: len(text) - len(code)].count("\n")  # IPython would drop them
-    try:
-        translated: str = TransformerManager().transform_cell(text.split("\n", blank_lines)[-1])
-    except Exception:  # its tokenizer fails in many ways on broken code, which parsing reports
-        return text
-    return "\n" * blank_lines + translated
+    code = text.lstrip("\n")  # IPython looks for a prompt in the first lines only
+    lines = ipython_prompt(classic_prompt(code.splitlines(keepends=True)))
+    return text.removesuffix(code) + "".join(lines)

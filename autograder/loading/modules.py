@@ -6,17 +6,19 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from autograder.loading import magics
 from autograder.loading.parsing import Broken, parse
-from autograder.loading.reading import SCRIPT, stem
+from autograder.loading.reading import SCRIPT, Unreadable, stem
 from autograder.loading.steps import Step, is_main_guard, split, usage_of
 from autograder.program import Source
 
 # Every module lies in this package, so no file name can hide a library.
 ROOT = "submission"
 
-_WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.(write)?file")
+_MOST_STATEMENTS = 10_000  # at the top level of one file
+_WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.writefile")
 _PYLAB = "import numpy; import numpy as np; from numpy import *"
 
 Statement = ast.stmt | Broken
@@ -36,7 +38,15 @@ class Module:
 
     @cached_property
     def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
-        return [(source, each) for source, code in self.parts for each in _statements(code)]
+        found = ((source, each) for source, code in self.parts for each in _statements(code))
+        statements = list(islice(found, _MOST_STATEMENTS))
+        if next(found, None):
+            raise Unreadable(f"{self.path} has more than {_MOST_STATEMENTS:,} statements.")
+        return statements
+
+    @cached_property
+    def code(self) -> str:
+        return "\n".join(code for _, code in self.parts)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -57,7 +67,7 @@ class Module:
 
     def mentions(self, name: str) -> bool:
         """A quick test that saves parsing most files."""
-        return any(name in code for _, code in self.parts)
+        return name in self.code
 
     def may_bind(self, name: str) -> bool:
         return name in self.binders or "*" in self.binders
@@ -118,7 +128,7 @@ def _same_file(one: str, other: str) -> bool:
 
 def _files_written_by(module: Module) -> dict[str, Module]:
     written: dict[str, Module] = {}
-    if not any(_WRITES_A_FILE.search(code) for _, code in module.parts):
+    if not _WRITES_A_FILE.search(module.code):
         return written
     for source, magic in module.statements:
         if isinstance(magic, magics.Magic) and magic.name in ("writefile", "file"):

@@ -3,7 +3,7 @@
 import ast
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -37,15 +37,15 @@ class Broken:
     line: int
 
 
-def parse(text: str) -> list[ast.stmt | Broken]:
+def parse(text: str) -> Iterable[ast.stmt | Broken]:
     try:
-        return [*ast.parse(text).body]
+        return ast.parse(text).body
     except (SyntaxError, ValueError):
         text = magics.to_python(text)
     try:
-        return [*ast.parse(text).body]
+        return ast.parse(text).body
     except (SyntaxError, ValueError):
-        return list(_salvage(text))
+        return _salvage(text)
 
 
 def _salvage(text: str) -> Iterator[ast.stmt | Broken]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from autograder.loading.parsing import Broken
-from autograder.loading.usage import Bodies, Usage, patched_class, scan, scan_bodies
+from autograder.loading.usage import Bodies, Usage, dotted, patched_class, scan, scan_bodies
 from autograder.program import Source
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -68,10 +68,12 @@ def is_main_guard(node: ast.If) -> bool:
     return False
 
 
-def defined_names(node: ast.AST) -> Iterator[str]:
+def defined_names(node: ast.AST | Broken) -> Iterator[str]:
     """The names of a `def` or `class`, or of those inside a block."""
     if isinstance(node, DEFINITIONS):
         yield node.name
+    elif isinstance(node, Broken):
+        yield from node.defines
     elif isinstance(node, ast.If | ast.With | ast.Try | ast.ExceptHandler):
         for child in ast.iter_child_nodes(node):
             yield from defined_names(child)
@@ -86,6 +88,8 @@ def split(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
             case ast.Assign([ast.Tuple(names)], ast.Tuple(values)) if _separable(names, values):
                 for name, value in zip(names, values, strict=True):
                     yield replaced(node, targets=[name], value=value)
+            case ast.If() if dotted(node.test)[-1:] == ("TYPE_CHECKING",):
+                yield from split(node.orelse)
             case ast.If():
                 yield from _split_if(node)
             case ast.With() if any(defined_names(node)):

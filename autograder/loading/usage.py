@@ -12,6 +12,9 @@ Import = ast.Import | ast.ImportFrom
 
 # The only annotations that a dataclass looks up.
 _FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
+_MUTATING = re.compile(
+    "add|append|attach|clear|define|extend|fill|insert|pop|push|put|register|remove|reset|set|update"
+)
 _PATCHING = re.compile("patch|attach|extend|method|register")
 
 
@@ -20,8 +23,7 @@ class Usage:
     binds: set[str] = field(default_factory=set)
     reads: set[Dotted] = field(default_factory=set)
     calls: set[Dotted] = field(default_factory=set)
-    # Stored into, or sent a message whose answer is dropped, as in `tape.clear()`.
-    changes: set[Dotted] = field(default_factory=set)
+    changes: set[Dotted] = field(default_factory=set)  # as in `a.b = 1` or `a.append(1)`
     # Those of `changes` that get an attribute which could be a function.
     given_methods: set[Dotted] = field(default_factory=set)
     declared_global: set[str] = field(default_factory=set)
@@ -163,8 +165,9 @@ def _call(node: ast.Call, usage: Usage) -> Children:
 
 
 def _expression(node: ast.Expr, usage: Usage) -> Children:
-    if isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
-        _note_change(node.value.func.value, usage)
+    match node.value:
+        case ast.Call(ast.Attribute(owner, method)) if _MUTATING.match(method):
+            _note_change(owner, usage)
     return (node.value,)
 
 

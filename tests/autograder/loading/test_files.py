@@ -46,6 +46,12 @@ def test_a_helper_is_found_and_sliced_wherever_it_lies(path, statement, call):
 
 LAYOUTS = {
     "imported": {"engine.py": value(), "hw.ipynb": ["from engine import Value\nValue().boom"]},
+    "imported in several ways": {
+        "engine.py": value(),
+        "a.py": "import typing\nif typing.TYPE_CHECKING:\n    from engine import Value",
+        "b.py": "LOCAL = boom\nif LOCAL:\n    from engine import Value",
+        "c.py": "try:\n    from engine import Value\nexcept ImportError:\n    boom",
+    },
     "patched": {"engine.py": value(2), "hw.ipynb": ["from engine import *", PATCH]},
     "patched as an attribute": {"e.py": value(2), "hw.ipynb": ["import e", f"e.{PATCH}"]},
     "patched by an import": {

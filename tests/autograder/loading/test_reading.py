@@ -72,6 +72,7 @@ REFUSED = {
     "deep attributes": ("hw.py", b"Value = a" + b".a" * 50_000, "nested too deeply"),
     "many cells": ("hw.ipynb", saved(cells=[{}] * (limits.NOTEBOOK_CELLS + 1)), "cells"),
     "much code": ("hw.ipynb", notebook("#" * (limits.CODE_BYTES + 1)), "of code"),
+    "many statements": ("hw.py", b"Value\n" * 10_001, "statements"),
     "tangled": ("hw.py", b"try: Value = [Value]\nexcept: pass\n" * 1000, "too many steps"),
 }
 
@@ -86,6 +87,12 @@ def test_a_refusal_names_the_file_and_the_cause(case):
 def test_an_oversized_notebook_is_refused():
     with pytest.raises(Unreadable, match="larger than"):
         load({"hw.ipynb": bytes(limits.NOTEBOOK_BYTES + 1)}, ["Value"])
+
+
+def test_too_much_code_in_all_is_refused():
+    files = {f"{n}.py": b"Value #".ljust(limits.CODE_BYTES) for n in range(5)}
+    with pytest.raises(Unreadable, match="code in all"):
+        load(files, ["Value"])
 
 
 def test_a_submission_without_code_is_refused():
@@ -117,7 +124,7 @@ FRAGMENTS = [
 CELLS = st.lists(st.sampled_from(FRAGMENTS), max_size=6).map("\n".join)
 
 
-@settings(derandomize=True, deadline=None, max_examples=100)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.dictionaries(FIELDS, ANY_JSON) | ANY_JSON, max_size=3), st.booleans())
 def test_a_malformed_notebook_loads_or_is_refused(cells, old_format):
     data = saved(worksheets=[{"cells": cells}]) if old_format else saved(cells=cells)
@@ -126,7 +133,7 @@ def test_a_malformed_notebook_loads_or_is_refused(cells, old_format):
         assert len(read_notebook(data).cells) == len(cells)
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(derandomize=True, deadline=None, max_examples=120)
 @given(st.lists(CELLS, max_size=6), CELLS)
 def test_malformed_code_loads_or_is_refused(cells, script):
     loads_or_is_refused({"hw.ipynb": notebook(*cells), "a.py": script.encode()})

@@ -144,6 +144,11 @@ def test_a_demo_does_not_replace_what_the_work_uses(cells):
         "def train():\n    Value.count = 0\n    net(boom)\ntrain()",
     ],
     library_settings=["import math", returning("math.floor(1.5)"), "math.boom()\nmath.x = boom"],
+    library_object=[
+        "import random\nrng = random.Random(0)",
+        returning("rng.randint(1, 1)"),
+        "rng.shuffle(boom)",
+    ],
     annotations=["import absent", "class Value:\n    def f(s: absent.T) -> absent.T: return 1"],
     unused_star=["from absent import *", returning("len([1])")],
     local_names=["x = i = boom", returning("[x for x in [1] for i in [2]][0]")],

@@ -17,6 +17,7 @@ DRESSED = {
     "line magics": "%matplotlib inline\n!pip install a \\\n  b\n{}\n%timeit boom()",
     "magic in a block": "if False:\n    !ls\n    %cd ..\n{}",
     "assigned magic": "\n\nfiles = !ls\n{}",
+    "magic in a function": "def g():\n    a, b = !ls\n{}",
     "help": "Value?\n{}\n??Value",
     "automagic": "pip install numpy\n{}",
     "python 2 print": "print 'a'\n{}\nprint 'b'",
