@@ -115,7 +115,8 @@ class FunctionExam(Examiner):
         )
 
     def _is_consistent(self) -> bool:
-        if self.bench.looks_blank(self.task.forward.function) and not self.bench.key.glue:
+        functions = [call.function for call in self.task.calls]
+        if all(f not in self.bench.glue and self.bench.looks_blank(f) for f in functions):
             return False  # `return x` and `return dout` agree, but nothing has been written
         fits = all(pair.fits for t in self.backward for pair in t.values + t.gradients)
         return fits and is_own_derivative(map(self._claim, self.backward))

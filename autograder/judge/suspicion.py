@@ -39,24 +39,19 @@ def finite_differences(
 
     `gradients_near(t)` gives the student's gradients, flat, with the input moved by t.
     """
-    if (
-        is_inexact(value_errors)
-        or not is_inexact(gradient_errors)
-        or median(gradient_errors) > 1e-2
-    ):
+    if is_inexact(value_errors) or not is_inexact(gradient_errors):
         return ()
     below, at, above = nearby = [gradients_near(t) for t in (-NUDGE, 0.0, NUDGE)]
     if any(g is None or np.shape(g) != np.shape(at) for g in nearby):
         return ()
-    is_float32 = (at.astype(np.float32) == at).all()
+    error, is_float32 = median(gradient_errors), (at.astype(np.float32) == at).all()
     # A formula that is slightly off, say by an epsilon in a denominator, still moves smoothly.
-    is_smooth = (above != below).any() and (
-        np.abs(above - 2 * at + below).max() < ROUNDING * np.abs(at).max()
-    )
-    if is_float32 or is_smooth:
+    is_jittery = np.abs(above - 2 * at + below).max() > ROUNDING * np.abs(at).max()
+    # On a straight line there is no jitter, only the rounding of the step itself.
+    is_rounded_step = (above == below).all() and error < 1e-7
+    if is_float32 or not (is_rounded_step or (is_jittery and error < 1e-2)):
         return ()
     return (
         f"{function} seems to use finite differences. Its values are exact, yet its gradients are "
-        f"off by {median(gradient_errors):.0e} of their size, and the error does not move smoothly "
-        "with the input.",
+        f"off by {error:.0e} of their size, and the error does not move smoothly with the input.",
     )

@@ -13,6 +13,7 @@ from autograder.result import Failure, Remark, Symptom
 
 # When this many ops or more all fail in one way, and none passes, they share one faulty traversal.
 SAME_FAULT = 3
+FEEDER_OPS = {"add", "mul", "sub", "div"}
 _LEAF = GraphCase(
     steps=(("variable", "x"),), inputs={"x": 1.5}, values=(1.5,), gradients=(1.0,), uses=()
 )
@@ -100,13 +101,10 @@ class EngineExam:
         ops = self.ops.items()
         sound = {name for name, op in ops if op.is_right}
         self._try_role(Role.CARRIED, sound)
-        # A feeder must use its upstream gradient, and one passed check shows that it does.
-        feeders = {
-            name
-            for name in sound
-            if len(self.ops[name].misses[Role.CARRIED]) < len(self.ops[name].runs[Role.CARRIED])
-        }
-        self._try_role(Role.FED, feeders)
+        # A feeder must use its upstream gradient. If none does so always, suspect the carriers.
+        feeders = {name for name in sound & FEEDER_OPS if self.ops[name].passes(Role.CARRIED)}
+        sometimes = {name for name in sound if self.ops[name].passes_some(Role.CARRIED)}
+        self._try_role(Role.FED, feeders or sometimes)
         # A carrier sits above another op, so one that fails there has misled us.
         carriers = {name for name in sound if self.ops[name].passes(Role.FED)} or sound
         if carriers != sound:

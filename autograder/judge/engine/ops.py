@@ -36,6 +36,9 @@ class OpExam:
     def passes(self, role: Role) -> bool:
         return not self.forward_misses and not self.misses.get(role)
 
+    def passes_some(self, role: Role) -> bool:
+        return len(self.misses[role]) < len(self.runs[role])
+
     def try_alone(self, backward: bool = True) -> None:
         cases = [check.forms[0] for check in self.bank.checks if check.role is Role.ALONE]
         runs = self.runs[Role.ALONE] = self.runner.run(cases, backward=backward)

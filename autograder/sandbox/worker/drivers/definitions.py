@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+from types import CodeType
 from typing import Any
 
 from ..host import Host
@@ -23,5 +24,11 @@ def describe(host: Host, name: str) -> dict[str, Any]:
     return {
         "filename": code.co_filename,
         "line": code.co_firstlineno,
-        "computes": any(step.opname in _ARITHMETIC for step in dis.get_instructions(code)),
+        "computes": _computes(code),
     }
+
+
+def _computes(code: CodeType) -> bool:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    steps = dis.get_instructions(code)
+    return any(step.opname in _ARITHMETIC for step in steps) or any(map(_computes, inner))
