@@ -1,0 +1,14 @@
+"""Say what the judge found. Each failure is worded once, as data, and then rendered.
+
+    headlines    what is wrong, in one line
+    differences  how two sets of numbers differ
+    tables       which of the numbers to show
+    feedback     all that is said about a problem, and about a submission
+
+    terminal     feedback as text
+    pages        feedback as HTML, with `pictures`
+    notebook     feedback inside the student's own notebook
+    index        the instructor's page, from `overview`
+
+Nothing is imported here, so that the terminal does not wait for the libraries behind the pages.
+"""

@@ -1,0 +1,108 @@
+"""How a student's numbers differ from the right ones. These are facts; diagnosis finds causes."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autograder.result import Comparison, Numbers
+
+Floats = NDArray[np.float64]
+LARGEST_ROUND_FACTOR = 12
+
+
+def as_array(numbers: Numbers) -> Floats:
+    return np.array([float(value) for value in numbers.values]).reshape(numbers.shape)
+
+
+def wrong_shape(comparison: Comparison) -> str:
+    yours, expected = (
+        f"an array of shape {shape}" if shape else "a single number"
+        for shape in (comparison.yours.shape, comparison.expected.shape)
+    )
+    return f"`{comparison.label}` is {yours}, but should be {expected}."
+
+
+def wrong_entries(comparison: Comparison) -> str:
+    """How many entries of an array are wrong, and the part of it that holds them all."""
+    label, shape, count = comparison.label, comparison.expected.shape, len(comparison.wrong)
+    size = math.prod(shape)
+    if count == size:
+        return f"Every entry of `{label}` is wrong."
+    indices = np.unravel_index(comparison.wrong, shape)
+    if not comparison.expected.values:  # of so large an array, only the first few are recorded
+        first = ", ".join(str(along[0]) for along in indices)
+        return f"At least {count:,} of {size:,} entries are wrong, from `{label}[{first}]` on."
+    spans = [span(min(i), max(i) + 1, n) for i, n in zip(indices, shape, strict=True)]
+    part = f"`{label}[{', '.join(spans)}]`"
+    if count == 1:
+        return f"Of {size:,} entries, only {part} is wrong."
+    where = "" if set(spans) == {":"} else f", all within {part}"
+    return f"{count:,} of the {size:,} entries of `{label}` are wrong{where}."
+
+
+def span(start: int, stop: int, length: int) -> str:
+    """A range along one axis, as an index in Python."""
+    if stop - start == length:
+        return ":"
+    return str(start) if stop - start == 1 else f"{start}:{stop}"
+
+
+def pattern(comparison: Comparison) -> str:
+    """What all the wrong numbers have in common, if anything."""
+    if not comparison.wrong or not comparison.yours.values:
+        return ""
+    yours, expected = as_array(comparison.yours), as_array(comparison.expected)
+    wrong = list(comparison.wrong)
+    with np.errstate(all="ignore"):  # a student's numbers may be anything at all
+        found = _rearrangement(yours, expected)
+        if found:
+            return f"Your `{comparison.label}` {found}."
+        found = _relation(yours.ravel()[wrong], expected.ravel()[wrong])
+    where = "Your" if len(wrong) == yours.size else "Where it is wrong, your"
+    return f"{where} `{comparison.label}` {found}." if found else ""
+
+
+def _rearrangement(yours: Floats, expected: Floats) -> str:
+    if yours.ndim == 2 and yours.T.shape == expected.shape and _close(yours.T, expected):
+        return "is the transpose of the right one"
+    if _close(np.sort(yours, axis=None), np.sort(expected, axis=None)):
+        return "holds the right numbers in the wrong places"
+    return ""
+
+
+def _relation(yours: Floats, expected: Floats) -> str:
+    if not np.isfinite(yours).all():
+        return "is not finite" if not np.isfinite(yours).any() else ""
+    if not yours.any():
+        return "is zero"
+    if not expected.any():
+        return "should be zero"
+    if _close(yours, -expected):
+        return "has the right size but the opposite sign"
+    # Any one number is some multiple of another, so that alone is not worth saying.
+    is_varied = not _close(expected, expected[:1])
+    largest = np.abs(expected).argmax()
+    factor, offset = yours[largest] / expected[largest], yours[largest] - expected[largest]
+    if _close(yours, factor * expected):
+        if round_factor := _round_factor(factor):
+            return f"is {round_factor} the right value"
+        if is_varied and not _close(factor, np.ones(1)):
+            return f"is {factor:.5g} times the right value"
+    if is_varied and _close(yours - expected, offset):
+        return f"is too {'large' if offset > 0 else 'small'} by {abs(offset):.5g}"
+    return ""
+
+
+def _round_factor(factor: float) -> str:
+    sign = "-" if factor < 0 else ""
+    for whole in range(2, LARGEST_ROUND_FACTOR + 1):
+        if math.isclose(abs(factor), whole, rel_tol=1e-6):
+            return f"{sign}{whole} times"
+        if math.isclose(abs(factor), 1 / whole, rel_tol=1e-6):
+            return f"{sign}1/{whole} of"
+    return ""
+
+
+def _close(these: Floats, those: Floats) -> bool:
+    return bool(np.allclose(these, those, rtol=1e-6, atol=0))

@@ -1,0 +1,188 @@
+"""All that a student is told, as data. Every rendering shows these fields, in this order."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from autograder import snippets
+from autograder.program import Location
+from autograder.report import differences, tables
+from autograder.report.headlines import headline, is_misshapen, remark_text
+from autograder.report.tables import Table
+from autograder.report.text import names, points
+from autograder.result import (
+    Adjustment,
+    Comparison,
+    Failure,
+    ProblemResult,
+    Result,
+    Standing,
+    Status,
+    Symptom,
+)
+
+MOST_SCALARS, MOST_ARRAYS = 8, 2
+MOST_QUOTED_LINES = 12
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Numbers, and what can be said of them."""
+
+    facts: Sequence[str]
+    tables: Sequence[Table] = ()
+
+
+@dataclass(frozen=True)
+class Hint:
+    title: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feedback:
+    problem: ProblemResult
+    headline: str
+    place: str = ""
+    line: str = ""  # the student's own, at that place
+    error: str = ""  # Python's words
+    code: str = ""
+    evidence: Sequence[Evidence] = ()
+    printed: str = ""
+    hint: Hint | None = None
+    remarks: Sequence[str] = ()
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether the headline and the remarks say it all."""
+        return not (self.line or self.error or self.code or self.evidence or self.hint)
+
+
+def feedback_on(problem: ProblemResult) -> Feedback:
+    failure = problem.failure
+    brief = Feedback(
+        problem=problem,
+        headline=headline(problem),
+        remarks=[remark_text(remark) for remark in problem.remarks],
+    )
+    if failure is None or problem.status in (Status.UNFINISHED, Status.MISSING):
+        return brief
+    hint = hint_for(problem.mistake)
+    has_error = failure.symptom in (Symptom.RAISED, Symptom.UNPARSABLE)
+    return replace(
+        brief,
+        place=_place(failure.location) if failure.location else "",
+        line=_shortened(failure.location.text) if failure.location else "",
+        error=_shortened(failure.detail) if has_error else "",
+        code=failure.code,
+        evidence=list(_evidence(failure, with_patterns=hint is None)),
+        printed=_shortened(failure.printed),
+        hint=hint,
+    )
+
+
+def feedback_on_each(result: Result) -> list[Feedback]:
+    """A failure that spoils several problems, such as a syntax error, is explained once."""
+    if result.score is None:
+        return []
+    each: list[Feedback] = []
+    for problem in result.problems:
+        explained = (f.problem for f in each if not f.is_brief)
+        if same := next((p for p in explained if p.failure == problem.failure), None):
+            remarks = [remark_text(remark) for remark in problem.remarks]
+            words = f"the same failure as in `{same.name}`"
+            each.append(Feedback(problem=problem, headline=words, remarks=remarks))
+        else:
+            each.append(feedback_on(problem))
+    return each
+
+
+def hint_for(mistake: str | None) -> Hint | None:
+    """None also for a stored result that names a mistake which the catalogue no longer has."""
+    if mistake is None:
+        return None
+    from autograder.diagnosis.catalogue import MISTAKES  # slow, and right work needs none
+
+    known = MISTAKES.get(mistake)
+    return Hint(known.title, known.hint) if known else None
+
+
+def notes_on(result: Result) -> list[str]:
+    """What a student should know about the mark. The reasons for a review are not for them."""
+    notes = []
+    if result.ungraded:
+        notes.append(f"This submission could not be graded automatically. {result.ungraded}")
+    if result.score is None:
+        notes.append("That is not a zero: it needs an instructor's attention.")
+    elif result.status is Standing.NEEDS_REVIEW:
+        notes.append("This mark is provisional until an instructor has looked at it.")
+    return notes + [adjustment_text(adjustment) for adjustment in result.adjustments]
+
+
+def adjustment_text(adjustment: Adjustment) -> str:
+    what = f"The mark for `{adjustment.problem}`" if adjustment.problem else "The total"
+    how = "set" if adjustment.before is None else f"changed from {points(adjustment.before)}"
+    return f"{what} was {how} to {points(adjustment.after)} by hand: {adjustment.reason}"
+
+
+def _place(location: Location) -> str:
+    cell = f", cell {location.cell}" if location.cell else ""
+    return f"{location.file}{cell}, line {location.line}"
+
+
+def _shortened(text: str, width: int = 400) -> str:
+    lines = text.rstrip().split("\n")
+    if len(lines) > MOST_QUOTED_LINES:
+        lines[MOST_QUOTED_LINES:] = ["..."]
+    return "\n".join(line if len(line) <= width else f"{line[:width]}..." for line in lines)
+
+
+def _evidence(failure: Failure, with_patterns: bool) -> Iterator[Evidence]:
+    def patterns(comparisons: Sequence[Comparison]) -> list[str]:
+        return [fact for c in comparisons if with_patterns and (fact := differences.pattern(c))]
+
+    if failure.symptom is Symptom.BATCHES:
+        yield Evidence([f"In this run, {failure.detail}."])
+    if misshapen := [c for c in failure.comparisons if is_misshapen(c)]:
+        yield Evidence([differences.wrong_shape(c) for c in misshapen[:MOST_SCALARS]])
+    fitting = [c for c in failure.comparisons if not is_misshapen(c)]
+    if scalars := [c for c in fitting if math.prod(c.expected.shape) == 1][:MOST_SCALARS]:
+        yield Evidence(patterns(scalars), [tables.scalar_table(scalars)])
+    arrays = [c for c in fitting if math.prod(c.expected.shape) > 1]
+    wrong = [c for c in arrays if c.wrong]
+    for c in wrong[:MOST_ARRAYS]:
+        shown = tables.array_tables(c) if c.yours.values else ()
+        yield Evidence([differences.wrong_entries(c), *patterns([c])], shown)
+    right = [c for c in arrays if not c.wrong]
+    if facts := [*_verdict(wrong[MOST_ARRAYS:], "wrong too"), *_verdict(right, "right")]:
+        yield Evidence(facts)
+    if fact := _first_wrong_node(failure):
+        yield Evidence([fact])
+    if failure.curves and failure.curves.yours and failure.step:
+        yield Evidence(
+            [_divergence(failure.step)], [tables.loss_table(failure.curves, failure.step)]
+        )
+
+
+def _verdict(comparisons: Sequence[Comparison], verdict: str) -> Iterator[str]:
+    if labels := [c.label for c in comparisons]:
+        yield f"Your {names(labels)} {'is' if len(labels) == 1 else 'are'} {verdict}."
+
+
+def _first_wrong_node(failure: Failure) -> str:
+    graph = failure.graph
+    if graph is None or graph.first_wrong is None:
+        return ""
+    gates = [step for step in graph.steps if step[0] not in ("variable", "constant")]
+    name = snippets.node_names(graph.steps)[graph.first_wrong]
+    lines = [line for line in failure.code.split("\n") if line.startswith(f"{name} = ")]
+    if len(gates) < 2 or not lines:
+        return ""
+    direction = "forward" if failure.symptom is Symptom.VALUE else "backward"
+    return f"The {direction} pass first goes wrong at `{lines[0]}`."
+
+
+def _divergence(step: int) -> str:
+    if step == 1:
+        return "Your parameters leave the right path at the very first step."
+    return f"Your parameters are right after step {step - 1}, and leave the path at step {step}."

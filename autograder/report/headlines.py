@@ -1,0 +1,88 @@
+"""What is wrong, in one line. Backticks mark code, here and in all other wording."""
+
+import re
+from typing import assert_never
+
+from autograder.report.text import names
+from autograder.result import Comparison, Failure, ProblemResult, Remark, Symptom
+
+
+def headline(problem: ProblemResult) -> str:
+    if problem.blocker:
+        return f"`{problem.name}` cannot be tested until `{problem.blocker}` works"
+    if problem.failure:
+        return f"`{problem.failure.function}` {_complaint(problem.failure)}"
+    return f"`{problem.name}` is {problem.status}"
+
+
+def _complaint(failure: Failure) -> str:
+    detail = failure.detail
+    match failure.symptom:
+        case Symptom.VALUE | Symptom.GRADIENT:
+            return f"gives the wrong {failure.symptom}{_culprits(failure)}"
+        case Symptom.UPDATE if failure.step:
+            return f"makes the wrong update at step {failure.step}"
+        case Symptom.UPDATE:
+            return "changes the parameters before it has a gradient"
+        case Symptom.SHAPE:
+            misshapen = [c.label for c in failure.comparisons if is_misshapen(c)]
+            return "gives the wrong shape" + (f" for {names(misshapen)}" if misshapen else "")
+        case Symptom.FORM:
+            return f"gives {detail}"
+        case Symptom.MUTATION:
+            return f"changes its argument `{detail}`"
+        case Symptom.BATCHES:
+            return "does not go through the data as it should"
+        case Symptom.RAISED:
+            exception = re.match(r"\w+", detail)
+            return f"raises {exception[0] if exception else 'an exception'}"
+        case Symptom.DIED:
+            return f"was cut short: {detail}"
+        case Symptom.TIMEOUT:
+            return f"did not finish within {detail}"
+        case Symptom.FORBIDDEN:
+            return f"imports `{detail}`, which this assignment does not allow"
+        case Symptom.UNPARSABLE:
+            return "is not valid Python"
+        case Symptom.UNWRITTEN:
+            return "is not written yet"
+        case Symptom.UNDEFINED:
+            return "is not defined"
+    assert_never(failure.symptom)
+
+
+def _culprits(failure: Failure) -> str:
+    wrong = [c.label for c in failure.comparisons if c.wrong or is_misshapen(c)]
+    return f" for {names(wrong)}" if wrong else ""
+
+
+def is_misshapen(comparison: Comparison) -> bool:
+    return comparison.yours.shape != comparison.expected.shape
+
+
+def remark_text(remark: Remark) -> str:
+    match remark.kind:
+        case "overflow":
+            return (
+                f"`{remark.subject}` breaks down on extreme inputs. That costs nothing here, "
+                "but it would stop a real training run."
+            )
+        case "mutation":
+            return (
+                f"Your code changes its argument `{remark.subject}`. That costs nothing here, "
+                "but the caller may still need the original."
+            )
+        case "excused":
+            culprits = names(remark.subject.split(", ")) if remark.subject else "another problem"
+            return f"This relies on {culprits}, and is right once that is. One bug costs once."
+        case "consistent":
+            return (
+                "Your backward pass is the true derivative of your own forward pass, "
+                "so it keeps its marks."
+            )
+        case "tie":
+            return (
+                f"At a tie, `{remark.subject}` gives every tied entry the whole gradient, so more "
+                "flows out than came in. That costs nothing here."
+            )
+    assert_never(remark.kind)

@@ -1,0 +1,36 @@
+"""The instructor's page."""
+
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from autograder.report import overview
+from autograder.report.feedback import adjustment_text
+from autograder.report.overview import Row
+from autograder.report.templating import render
+from autograder.result import Standing
+
+__all__ = ["Row", "index_page"]
+
+
+def index_page(assignment: str, rows: Iterable[Row], *, notices: Sequence[str] = ()) -> str:
+    """`notices` tell of what has no row, such as a file that belongs to nobody."""
+    rows = sorted(rows, key=lambda row: ((row.name or row.student).casefold(), row.student))
+    queue = [row for row in rows if row.status is Standing.NEEDS_REVIEW]
+    queue.sort(key=lambda row: row.score is not None)  # those with no mark at all come first
+    return render(
+        "index.html",
+        assignment=assignment,
+        rows=rows,
+        notices=notices,
+        queue=queue,
+        shared_reasons=overview.shared_reasons(queue),
+        scores=overview.distribution(rows),
+        pass_rates=overview.pass_rates(rows),
+        lessons=overview.lessons(rows),
+        adjustment_text=adjustment_text,
+        link=_link,
+    )
+
+
+def _link(row: Row) -> str:
+    return f"feedback/{quote(row.student, safe='')}.html"

@@ -1,0 +1,152 @@
+"""What an instructor wants to know about a whole class."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from msgspec import Struct
+
+from autograder.report.feedback import Hint, hint_for
+from autograder.result import Adjustment, Concern, Result, Standing, Status
+
+BANDS = 10
+
+
+class Mark(Struct, frozen=True):
+    """One student's result for one problem."""
+
+    name: str
+    status: Status
+    score: float
+    mistake: str | None
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """A result without its failures, so that a large class takes little memory."""
+
+    student: str
+    name: str
+    status: Standing
+    score: float | None
+    max_score: float
+    problems: tuple[Mark, ...]
+    review: tuple[Concern, ...]
+    adjustments: tuple[Adjustment, ...]
+    late: bool
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        return cls(
+            student=result.student,
+            name=result.name,
+            status=result.status,
+            score=result.score,
+            max_score=result.max_score,
+            problems=tuple(Mark(p.name, p.status, p.score, p.mistake) for p in result.problems),
+            review=result.review,
+            adjustments=result.adjustments,
+            late=result.late,
+        )
+
+    @property
+    def failed(self) -> list[Mark]:
+        """Nothing is known to fail in work that could not be graded."""
+        marks = () if self.score is None else self.problems
+        return [mark for mark in marks if mark.status is not Status.CORRECT]
+
+    @property
+    def reasons(self) -> dict[str, list[str]]:
+        """Each reason for review, once, with the problems that it concerns."""
+        reasons: dict[str, list[str]] = {concern.reason: [] for concern in self.review}
+        for concern in self.review:
+            if concern.problem:
+                reasons[concern.reason].append(concern.problem)
+        return reasons
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution:
+    mean: float
+    median: float
+    max_score: float
+    full_marks: int
+    bands: list[int]  # how many students fall in each tenth of the marks, lowest first
+
+
+@dataclass(frozen=True)
+class PassRate:
+    problem: str
+    correct: int
+    unwritten: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A mistake worth teaching again."""
+
+    mistake: str
+    hint: Hint
+    students: int
+    problems: list[str]
+
+
+def distribution(rows: Sequence[Row]) -> Distribution | None:
+    scored = [(row.score, row.max_score) for row in rows if row.score is not None]
+    if not scored:
+        return None
+    bands = Counter(_band(score, most) for score, most in scored)
+    return Distribution(
+        mean=statistics.fmean(score for score, _ in scored),
+        median=statistics.median(score for score, _ in scored),
+        max_score=max(most for _, most in scored),
+        full_marks=sum(score >= most for score, most in scored),
+        bands=[bands[band] for band in range(BANDS)],
+    )
+
+
+def _band(score: float, most: float) -> int:
+    """Full marks join the top band, and a mark set by hand may lie beyond either end."""
+    tenths = round(BANDS * score / most, 6) if most else BANDS
+    return min(max(math.floor(tenths), 0), BANDS - 1)
+
+
+def pass_rates(rows: Sequence[Row]) -> list[PassRate]:
+    statuses: dict[str, Counter[Status]] = defaultdict(Counter)
+    for row in rows:
+        if row.score is not None:
+            for mark in row.problems:
+                statuses[mark.name][mark.status] += 1
+    return [
+        PassRate(name, n[Status.CORRECT], n[Status.UNFINISHED] + n[Status.MISSING], n.total())
+        for name, n in statuses.items()
+    ]
+
+
+def lessons(rows: Sequence[Row]) -> list[Lesson]:
+    """Most common first. A student who repeats a mistake counts once."""
+    students: dict[str, set[str]] = defaultdict(set)
+    problems: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for mark in row.failed:
+            if mark.mistake:
+                students[mark.mistake].add(row.student)
+                problems[mark.mistake][mark.name] += 1
+    return [
+        Lesson(
+            mistake,
+            hint_for(mistake) or Hint(mistake, ""),
+            len(students[mistake]),
+            [name for name, _ in problems[mistake].most_common()],
+        )
+        for mistake in sorted(students, key=lambda mistake: (-len(students[mistake]), mistake))
+    ]
+
+
+def shared_reasons(queue: Sequence[Row]) -> list[tuple[str, int]]:
+    """The reasons for review that several students share: one decision may settle them all."""
+    counts = Counter(reason for row in queue for reason in row.reasons)
+    return [(reason, count) for reason, count in counts.most_common() if count > 1]

@@ -1,0 +1,157 @@
+"""Feedback as text, for the terminal and pytest."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from itertools import zip_longest
+
+from autograder.report.feedback import Evidence, Feedback, feedback_on, feedback_on_each, notes_on
+from autograder.report.tables import Table
+from autograder.report.text import CODE_SPAN, points, visible
+from autograder.result import ProblemResult, Result, Status
+
+WIDTH = 88
+INDENT = "    "
+WRONG = "*"
+
+
+class Ink(StrEnum):
+    """ANSI codes. Colour only ever repeats what the words say."""
+
+    NONE = ""
+    BOLD = "1"
+    FAINT = "2"
+    RED = "1;31"
+    GREEN = "32"
+    YELLOW = "33"
+    CYAN = "36"
+
+
+Line = tuple[str, Ink]
+BLANK = ("", Ink.NONE)
+_INKS = {
+    Status.CORRECT: Ink.GREEN,
+    Status.UNFINISHED: Ink.YELLOW,
+    Status.MISSING: Ink.YELLOW,
+    Status.BLOCKED: Ink.YELLOW,
+}
+
+
+def problem_text(problem: ProblemResult, *, colour: bool = False) -> str:
+    """The first line is the headline."""
+    feedback = feedback_on(problem)
+    return _joined([*_explanation(feedback), *_remarks(feedback)], colour)
+
+
+def result_text(result: Result, *, colour: bool) -> str:
+    """Each failure in full, then a line for every problem, then the score."""
+    each = feedback_on_each(result)
+    lines: list[Line] = []
+    for feedback in each:
+        if not feedback.is_brief:
+            rule = f"--- {feedback.problem.name} ".ljust(WIDTH, "-")
+            lines += [(rule, Ink.FAINT), *_explanation(feedback), BLANK]
+    if each:
+        lines += [*_summary(each), BLANK]
+    for note in notes_on(result):
+        lines += _paragraph(note, Ink.YELLOW)
+    return _joined([*lines, (score_line(result.score, result.max_score), Ink.BOLD)], colour)
+
+
+def score_line(score: float | None, max_score: float) -> str:
+    if score is None:
+        return "Score: not graded"
+    return f"Score: {points(score)} / {points(max_score)}"
+
+
+def _joined(lines: Sequence[Line], colour: bool) -> str:
+    """Everything passes through here, so no text of a student's can command the terminal."""
+    safe = ((visible(text).replace("\n", r"\n").rstrip(), ink) for text, ink in lines)
+    return "\n".join(f"\x1b[{ink}m{text}\x1b[0m" if colour and ink else text for text, ink in safe)
+
+
+def _summary(each: Sequence[Feedback]) -> Iterator[Line]:
+    marks = [f"{points(f.problem.score)} / {points(f.problem.max_score)}" for f in each]
+    name_width, mark_width = max(len(f.problem.name) for f in each), max(map(len, marks))
+    status_width = max(len(f.problem.status) for f in each)
+    for feedback, mark in zip(each, marks, strict=True):
+        name, status = feedback.problem.name, feedback.problem.status
+        words = "" if status is Status.CORRECT else _plain(feedback.headline)
+        line = f"{name:{name_width}}  {mark:>{mark_width}}  {status:{status_width}}  {words}"
+        yield line, _INKS.get(status, Ink.RED)
+        for remark in feedback.remarks:
+            yield from _paragraph(remark, label=f"{INDENT}note: ")
+
+
+def _explanation(feedback: Feedback) -> Iterator[Line]:
+    yield _plain(feedback.headline), Ink.BOLD
+    if feedback.place:
+        yield f"  at {feedback.place}" + (f":  {feedback.line}" if feedback.line else ""), Ink.NONE
+    if feedback.error:
+        yield from [BLANK, *_indented(feedback.error, Ink.RED)]
+    if feedback.code:
+        yield from [BLANK, ("To see it yourself, run this below your code:", Ink.NONE), BLANK]
+        yield from _indented(feedback.code)
+    for evidence in feedback.evidence:
+        yield from _evidence(evidence)
+    if feedback.printed:
+        yield from [BLANK, ("Your code printed:", Ink.NONE)]
+        yield from _indented(feedback.printed, Ink.FAINT, f"{INDENT}| ")
+    if hint := feedback.hint:
+        yield BLANK
+        yield from _paragraph(hint.title, Ink.BOLD, "mistake: ")
+        yield from _paragraph(hint.text, Ink.CYAN, "hint: ")
+
+
+def _remarks(feedback: Feedback) -> Iterator[Line]:
+    for remark in feedback.remarks:
+        yield from [BLANK, *_paragraph(remark, label="note: ")]
+
+
+def _evidence(evidence: Evidence) -> Iterator[Line]:
+    if evidence.tables:
+        yield BLANK
+        yield from _indented("\n".join(_beside([_table(table) for table in evidence.tables])))
+    if evidence.facts:
+        yield from [BLANK, *_paragraph(" ".join(evidence.facts))]
+
+
+def _table(table: Table) -> list[str]:
+    rows = [["", *(f"{column} " for column in table.columns)]]
+    for heading, cells in table.rows:
+        rows.append([heading, *(c.text + (WRONG if c.is_wrong else " ") for c in cells)])
+    heading_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = [
+        "  ".join([heading.ljust(heading_width), *map(str.rjust, cells, widths)])
+        for heading, *cells in rows
+    ]
+    if any(cell.is_wrong for _, cells in table.rows for cell in cells) and table.title:
+        return [f"{_plain(table.title)}  ({WRONG} is wrong)", *lines]
+    return [_plain(table.title), *lines] if table.title else lines
+
+
+def _beside(blocks: Sequence[list[str]]) -> list[str]:
+    """Side by side if they fit, and otherwise one below another."""
+    widths = [max(map(len, block)) + len(INDENT) for block in blocks]
+    if sum(widths) > WIDTH:
+        return [line for block in blocks for line in ["", *block]][1:]
+    return ["".join(map(str.ljust, row, widths)) for row in zip_longest(*blocks, fillvalue="")]
+
+
+def _paragraph(words: str, ink: Ink = Ink.NONE, label: str = "") -> list[Line]:
+    lines = textwrap.wrap(
+        _plain(words),
+        WIDTH,
+        initial_indent=label,
+        subsequent_indent=" " * len(label),
+        break_on_hyphens=False,
+    )
+    return [(line, ink) for line in lines]
+
+
+def _indented(text: str, ink: Ink = Ink.NONE, margin: str = INDENT) -> list[Line]:
+    return [(margin + line, ink) for line in text.split("\n")]
+
+
+def _plain(words: str) -> str:
+    return CODE_SPAN.sub(r"\1", words)
