@@ -40,13 +40,13 @@ def prove(isolation: Isolation, open_session: Callable[[Program], Session]) -> N
         errors = _attempt(MUST_WORK | forbidden, open_session)
     except StartError as error:
         raise unavailable(str(error)) from None
+    if possible := [action for action in forbidden if errors.get(action) != "PermissionError"]:
+        raise unavailable(f"a trial submission could {', '.join(possible)}")
     if broken := [action for action in MUST_WORK if action in errors]:
         raise UserError(
             f"A confined submission could not {' or '.join(broken)}, so right work would fail. "
             "Install Python, and keep the temporary folder, where every user can reach them."
         )
-    if possible := [action for action in forbidden if errors.get(action) != "PermissionError"]:
-        raise unavailable(f"a trial submission could {', '.join(possible)}")
 
 
 def unavailable(reason: str) -> UserError:
