@@ -20,7 +20,7 @@ from autograder.program import CELL_FILENAME, Location, Program, Source, Stateme
 _MARSHAL_VERSION = 2
 
 
-def assemble(slicer: Slicer, chosen: Mapping[str, Version], concerns: Iterable[str]) -> Program:
+def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
     needed_by: dict[Step, list[str]] = {}
     for name, version in chosen.items():
         for step in version.steps:
@@ -41,7 +41,6 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version], concerns: Iterable[s
         sources={_filename(step.source): step.source for step in needed_by},
         packages=tuple(name for name in modules if slicer.lookup.modules[name].is_package),
         unparsable=unparsable,
-        concerns=tuple(concerns),
     )
 
 
@@ -70,9 +69,11 @@ def _rank(step: Step) -> tuple[str, bool, int]:
 
 
 def _compile(step: Step, needed_by: list[str], imports: Imports) -> Statement | Unparsable:
-    if isinstance(step.node, Broken):
-        return Unparsable(message=step.node.message, location=_locate(step.source, step.line))
     node, flags = step.node, __future__.annotations.compiler_flag
+    if isinstance(node, Broken):
+        if not node.is_function or not set(node.defines).isdisjoint(imports.graded):
+            return Unparsable(message=node.message, location=_locate(step.source, step.line))
+        node = _raising_stand_in(node)
     if step.usage.imports or step.bodies.nested.imports:
         node = _Redirect(step, imports).visit(copy.deepcopy(node))
     if isinstance(node, ast.FunctionDef) and patched_class(node):
@@ -101,6 +102,13 @@ class _Redirect(ast.NodeTransformer):
         return [each for alias in node.names for each in redirect(alias)]
 
     visit_ImportFrom = visit_Import
+
+
+def _raising_stand_in(function: Broken) -> ast.stmt:
+    """A typo in one helper or attached method spoils only the problems that call it."""
+    header = f"def {function.defines[0]}(*args, **kwargs)"
+    (node,) = ast.parse(f"{header}: raise SyntaxError({function.message!r})").body
+    return ast.increment_lineno(node, function.line - 1)
 
 
 def _with_first_annotation_only(function: ast.FunctionDef) -> ast.FunctionDef:

@@ -44,6 +44,17 @@ class Version:
         lines = (line.strip() for line in self.lines if not line.endswith(":"))
         return {line for line in lines if not _PLACEHOLDER.fullmatch(line)}
 
+    @cached_property
+    def stub_share(self) -> float:
+        functions = (each for step in self.work for each in step.usage.functions)
+        stubs = [_is_stub(each) for each in functions if isinstance(each, ast.FunctionDef)]
+        return sum(stubs) / max(len(stubs), 1)
+
+    @property
+    def is_unwritten(self) -> bool:
+        """A starter gives a few functions, such as `__init__`, and leaves the rest."""
+        return self.stub_share >= 3 / 4
+
     def only_passes_on(self, other: "Version") -> bool:
         """Whether its module imports the other version, perhaps in a `try`, and adds nothing."""
         own = [step for step in self.work if step.module == self.module.name]
@@ -51,12 +62,11 @@ class Version:
         return (is_plain or not own) and set(self.work).difference(own) == set(other.work)
 
     def is_starter_of(self, other: "Version") -> bool:
-        """Whether it has gaps, and the other has filled them or is far further along."""
-        gaps = sum(bool(_PLACEHOLDER.fullmatch(line.strip())) for line in self.lines)
-        is_mostly_gaps = 2 * gaps >= len(self.written) and 2 * len(self.written) < len(
-            other.written
-        )
-        return gaps > 0 and (self.written < other.written or is_mostly_gaps)
+        """Whether the other fills this one's gaps, or is written where this one is not."""
+        if self.is_unwritten and not other.is_unwritten:
+            return True
+        has_gaps = any(_PLACEHOLDER.fullmatch(line.strip()) for line in self.lines)
+        return has_gaps and self.written <= other.written
 
     def gives_way_to(self, other: "Version") -> bool:
         """Whether the other is this one built upon, copied or filled in."""
@@ -108,6 +118,14 @@ def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]
     ]
 
 
+def _is_stub(function: ast.FunctionDef) -> bool:
+    """A template may give the first lines, and then raise; otherwise only an empty body counts."""
+    if any(isinstance(statement, ast.Raise) for statement in function.body):
+        return True
+    body = function.body[bool(ast.get_docstring(function)) :]
+    return all(_PLACEHOLDER.fullmatch(ast.unparse(statement)) for statement in body)
+
+
 def _adds_behaviour(step: Step) -> bool:
     is_assignment_or_import = bool(step.usage.binds) and not any(defined_names(step.core))
     return not is_assignment_or_import or bool(step.usage.changes or step.usage.functions)
@@ -116,7 +134,8 @@ def _adds_behaviour(step: Step) -> bool:
 def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:
     path = version.module.path
     is_leftover = bool(_LEFTOVER.search(path.lower()))
-    return not is_leftover, graded_names, len(version.written), -path.count("/")
+    is_begun = version.stub_share < 1 / 2
+    return is_begun, not is_leftover, graded_names, len(version.written), -path.count("/")
 
 
 def _distinct(versions: list[Version]) -> list[Version]:

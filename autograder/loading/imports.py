@@ -29,7 +29,7 @@ class Target:
 class Imports:
     def __init__(self, modules: Mapping[str, Module], graded: Collection[str]) -> None:
         self.modules = modules
-        self._graded = graded
+        self.graded = graded
         self.loaded = cache(self._loaded)
         self._by_last_name: dict[str, list[Module]] = {}
         for module in modules.values():
@@ -40,10 +40,10 @@ class Imports:
         if isinstance(node, ast.Import):
             if alias.name.startswith(ROOT) and alias.name in self.modules:
                 return Target(self.modules[alias.name])
-            used = [name for name in self._graded if importer.mentions(f".{name}")]
+            used = [name for name in self.graded if importer.mentions(f".{name}")]
             module = self._find(importer, alias.name, used)
             return Target(module) if module else None
-        wanted = self._graded if alias.name == "*" else [alias.name]
+        wanted = self.graded if alias.name == "*" else [alias.name]
         module = self._relative(importer, node) or self._find(importer, node.module or "", wanted)
         if module and (alias.name == "*" or not module.is_package):
             return Target(module, (alias.name,))
@@ -92,7 +92,7 @@ class Imports:
         found = self._by_last_name.get(name.lower().rpartition(".")[2], []) if name else []
         if name.partition(".")[0] in _LIBRARIES:  # but `from code import Value` means code.py
             found = [each for each in found if fits(each) and each.defines_any(wanted)]
-        elif wanted and wanted != self._graded:  # `from sklearn.utils import x` is not utils.py
+        elif wanted and wanted != self.graded:  # `from sklearn.utils import x` is not utils.py
             found = [each for each in found if fits(each) or any(map(each.may_bind, wanted))]
         return max((each for each in found if each is not importer), key=likeness, default=None)
 

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
+from msgspec.structs import replace
+
 from autograder import limits
 from autograder.errors import UserError
 from autograder.loading.binders import Binders
@@ -60,18 +62,26 @@ def _build(
         raise UserError(f"The provided file {instructors_faults[0]}")
     try:
         with warnings.catch_warnings(action="ignore"):  # such as a bad escape in a docstring
-            modules = lay_out(documents, helpers, names)
-            _check_total_size(modules, names)
-            slicer = Slicer(Lookup(Binders(modules, names)))
-            chosen, concerns = choose(slicer, names, favourite)
-            concerns += _broken_additions(chosen)
-            if unbound := [name for name in names if name not in chosen]:
-                concerns += [*faults, *_imported_from_elsewhere(modules, unbound)]
-            return assemble(slicer, chosen, concerns)
+            return _program(lay_out(documents, helpers, names), names, faults, favourite)
     except (RecursionError, MemoryError):  # Python's parser raises either
         raise Unreadable(f"The code in {', '.join(documents)} is nested too deeply.") from None
     except Tangled:
         raise Unreadable(f"The code in {', '.join(documents)} has too many steps.") from None
+
+
+def _program(
+    modules: Mapping[str, Module], names: Sequence[str], faults: list[str], favourite: str | None
+) -> Program:
+    _check_total_size(modules, names)
+    slicer = Slicer(Lookup(Binders(modules, names)))
+    chosen, concerns = choose(slicer, names, favourite)
+    program = assemble(slicer, chosen)
+
+    unbound = [name for name in names if name not in chosen]
+    concerns += [*_broken_parts(chosen, program), *_imported_from_elsewhere(modules, unbound)]
+    if faults and (unbound or any(version.is_unwritten for version in chosen.values())):
+        concerns += faults  # the real work may be in a file that could not be read
+    return replace(program, concerns=tuple(concerns))
 
 
 def _read_all(files: Files) -> tuple[Documents, list[str]]:
@@ -95,14 +105,16 @@ def _scripts(files: Files) -> Files:
     return {path: data for path, data in files.items() if SCRIPT.search(path)}
 
 
-def _broken_additions(chosen: Mapping[str, Version]) -> Iterator[str]:
-    """A method that could not be attached would otherwise pass for one never written."""
+def _broken_parts(chosen: Mapping[str, Version], program: Program) -> Iterator[str]:
+    """A typo in a helper or an attached method may hide right work."""
     for name, version in chosen.items():
-        for step in version.module.steps:
-            if isinstance(step.node, Broken) and name in step.node.adds_to:
+        for step in dict.fromkeys([*version.steps, *version.module.steps]):
+            if not isinstance(step.node, Broken) or name in program.unparsable:
+                continue
+            if step in version.steps or name in step.node.adds_to:
                 cell = f", cell {step.source.cell}" if step.source.cell else ""
                 place = f"{step.source.file}{cell}, line {step.line}"
-                yield f"{place} adds to {name}, but is not valid Python: {step.node.message}."
+                yield f"{place} is part of {name}, but is not valid Python: {step.node.message}."
 
 
 def _imported_from_elsewhere(modules: Mapping[str, Module], unbound: list[str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from keyword import iskeyword
 
 from autograder.loading import magics
 
@@ -16,7 +17,9 @@ _LANDMARK = re.compile(
     | \#.* | \"\"\"[\s\S]*?\"\"\" | '''[\s\S]*?''' | "[^"\n]*" | '[^'\n]*'""",
     re.MULTILINE | re.VERBOSE,
 )
-_DEFINITION = re.compile(r"^([ \t]*)(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
+_DEFINITION = re.compile(
+    r"^([ \t]*)(?:async +)?(def|class) +([A-Za-z_][A-Za-z_0-9]*)", re.MULTILINE
+)
 _HEADER = re.compile(r"@|(?:async|class|def|for|if|try|while|with)\b")
 _PART_OF_A_BODY = re.compile(r"^(?:[ \t]+def|[ \t]*return)\b", re.MULTILINE)
 _IMPORT = re.compile(r"\s*(import|from) ")
@@ -31,6 +34,7 @@ class Broken:
     """A statement that is not valid Python."""
 
     defines: tuple[str, ...]
+    is_function: bool
     assigns: tuple[str, ...]
     adds_to: tuple[str, ...]
     message: str
@@ -104,7 +108,8 @@ def _strayed_from_a_body(piece: str) -> bool:
 def _broken(piece: str, error: SyntaxError | ValueError, lines_above: int) -> Broken:
     headers = _DEFINITION.findall(piece)
     return Broken(
-        defines=tuple(name for indent, name in headers if len(indent) <= len(headers[0][0])),
+        defines=tuple(name for indent, _, name in headers if len(indent) <= len(headers[0][0])),
+        is_function=any(kind == "def" and not iskeyword(name) for _, kind, name in headers[:1]),
         assigns=match.groups() if (match := _ASSIGNMENT.match(piece)) else (),
         adds_to=tuple(map("".join, _ADDITION.findall(piece))),
         # Python's own mention of a line counts from the start of the piece.

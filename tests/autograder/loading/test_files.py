@@ -108,6 +108,33 @@ def test_a_filled_in_template_is_no_rival_to_the_blank_one():
     assert result_of(files, "relu(0)", ["relu"]) == (1, 0)
 
 
+STARTER = """
+class Value:
+    def __init__(self): self.given = 0
+    def f(self): raise NotImplementedError
+    def g(self):
+        "A docstring."
+        pass
+    def h(self): ...
+def step(): ...
+"""
+
+
+def test_a_starter_is_no_rival_to_work_done_another_way():
+    assert result_of({"a.py": STARTER, "old/b.py": value()}, names=["Value", "step"]) == 1
+
+
+def test_work_that_was_begun_is_a_rival_to_finished_work():
+    begun = STARTER.replace("def h(self): ...", "def h(self): return 3")
+    program = load(as_files({"a.py": begun, "b.py": value()}), ["Value", "step"])
+    assert "The one in b.py was graded" in program.concerns[0]
+
+
+def test_a_starter_does_not_hide_that_the_real_work_is_unreadable():
+    program = load({"a.py": STARTER.encode(), "hw.ipynb": b"{"}, ["Value", "step"])
+    assert "hw.ipynb cannot be read" in program.concerns[0]
+
+
 def test_graded_names_may_be_spread_over_files():
     files = {"engine.py": value(), "hw.ipynb": ["def step(): return 2"]}
     assert result_of(files, "Value().f(), step()", ["Value", "step"]) == (1, 2)

@@ -89,7 +89,7 @@ def test_a_script_exported_from_a_notebook_loads():
         ("class Value:\n    def f(self):\n        x = 1\ny = 2\n    def g(self): pass", 5),
         ("@decorated\nclass Value\n    pass", 2),
         ("class Value:\n    return 1", 2),
-        ("def f(self) return 1\nValue.f = f", 1),
+        ("class Base\nclass Value(Base): pass", 1),
     ],
 )
 def test_a_broken_last_definition_is_reported_and_no_draft_is_graded(broken, line):
@@ -97,6 +97,17 @@ def test_a_broken_last_definition_is_reported_and_no_draft_is_graded(broken, lin
     location = program.unparsable["Value"].location
     assert (location.cell, location.line) == (2, line)
     assert list(program.unparsable) == ["Value"]
+
+
+def test_a_typo_in_one_attached_method_spoils_that_method_alone():
+    draft, broken = "def g(self): return 2\nValue.g = g", "x = 1\ndef g(self) return 2\nValue.g = g"
+    program = load({"hw.ipynb": notebook(VALUE, draft, broken)}, ["Value"])
+    assert answer(program, "Value().f()") == 1
+    assert "hw.ipynb, cell 3, line 2" in program.concerns[0]
+    with pytest.raises(SyntaxError, match="expected ':'") as raised:
+        answer(program, "Value().g()")
+    frame = traceback.extract_tb(raised.tb)[-1]
+    assert program.locate(frame.filename, frame.lineno).text == "def g(self) return 2"
 
 
 def test_a_broken_draft_is_forgotten():
