@@ -3,11 +3,12 @@
     headlines    what is wrong, in one line
     differences  how two sets of numbers differ
     tables       which of the numbers to show
+    evidence     the numbers and facts behind a headline
     feedback     all that is said about a problem, and about a submission
 
     terminal     feedback as text
     pages        feedback as HTML, with `pictures`
-    notebook     feedback inside the student's own notebook
+    notebook     feedback inside the student's own notebook, with `cells`
     index        the instructor's page, from `overview`
 
 Nothing is imported here, so that the terminal does not wait for the libraries behind the pages.

@@ -5,10 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from autograder.report.text import names
 from autograder.result import Comparison, Numbers
 
 Floats = NDArray[np.float64]
 LARGEST_ROUND_FACTOR = 12
+MOST_NAMED = 4
 
 
 def as_array(numbers: Numbers) -> Floats:
@@ -30,14 +32,13 @@ def wrong_entries(comparison: Comparison) -> str:
     if count == size:
         return f"Every entry of `{label}` is wrong."
     indices = np.unravel_index(comparison.wrong, shape)
+    first = [f"{label}[{', '.join(map(str, i))}]" for i in np.transpose(indices)[:MOST_NAMED]]
+    if count <= MOST_NAMED:
+        return f"Of {size:,} entries, only {names(first)} {'is' if count == 1 else 'are'} wrong."
     if not comparison.expected.values:  # of so large an array, only the first few are recorded
-        first = ", ".join(str(along[0]) for along in indices)
-        return f"At least {count:,} of {size:,} entries are wrong, from `{label}[{first}]` on."
+        return f"At least {count:,} of {size:,} entries are wrong, starting at `{first[0]}`."
     spans = [span(min(i), max(i) + 1, n) for i, n in zip(indices, shape, strict=True)]
-    part = f"`{label}[{', '.join(spans)}]`"
-    if count == 1:
-        return f"Of {size:,} entries, only {part} is wrong."
-    where = "" if set(spans) == {":"} else f", all within {part}"
+    where = "" if set(spans) == {":"} else f", all within `{label}[{', '.join(spans)}]`"
     return f"{count:,} of the {size:,} entries of `{label}` are wrong{where}."
 
 

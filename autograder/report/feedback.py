@@ -1,19 +1,14 @@
 """All that a student is told, as data. Every rendering shows these fields, in this order."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from autograder import snippets
 from autograder.program import Location
-from autograder.report import differences, tables
-from autograder.report.headlines import headline, is_misshapen, remark_text
-from autograder.report.tables import Table
-from autograder.report.text import names, points
+from autograder.report.evidence import Evidence, evidence_for
+from autograder.report.headlines import headline, remark_text
+from autograder.report.text import points
 from autograder.result import (
     Adjustment,
-    Comparison,
-    Failure,
     ProblemResult,
     Result,
     Standing,
@@ -21,16 +16,7 @@ from autograder.result import (
     Symptom,
 )
 
-MOST_SCALARS, MOST_ARRAYS = 8, 2
 MOST_QUOTED_LINES = 12
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """Numbers, and what can be said of them."""
-
-    facts: Sequence[str]
-    tables: Sequence[Table] = ()
 
 
 @dataclass(frozen=True)
@@ -72,10 +58,10 @@ def feedback_on(problem: ProblemResult) -> Feedback:
     return replace(
         brief,
         place=_place(failure.location) if failure.location else "",
-        line=_shortened(failure.location.text) if failure.location else "",
+        line=_shortened(failure.location.text, width=120) if failure.location else "",
         error=_shortened(failure.detail) if has_error else "",
         code=failure.code,
-        evidence=list(_evidence(failure, with_patterns=hint is None)),
+        evidence=list(evidence_for(failure, with_patterns=hint is None)),
         printed=_shortened(failure.printed),
         hint=hint,
     )
@@ -135,54 +121,3 @@ def _shortened(text: str, width: int = 400) -> str:
     if len(lines) > MOST_QUOTED_LINES:
         lines[MOST_QUOTED_LINES:] = ["..."]
     return "\n".join(line if len(line) <= width else f"{line[:width]}..." for line in lines)
-
-
-def _evidence(failure: Failure, with_patterns: bool) -> Iterator[Evidence]:
-    def patterns(comparisons: Sequence[Comparison]) -> list[str]:
-        return [fact for c in comparisons if with_patterns and (fact := differences.pattern(c))]
-
-    if failure.symptom is Symptom.BATCHES:
-        yield Evidence([f"In this run, {failure.detail}."])
-    if misshapen := [c for c in failure.comparisons if is_misshapen(c)]:
-        yield Evidence([differences.wrong_shape(c) for c in misshapen[:MOST_SCALARS]])
-    fitting = [c for c in failure.comparisons if not is_misshapen(c)]
-    if scalars := [c for c in fitting if math.prod(c.expected.shape) == 1][:MOST_SCALARS]:
-        yield Evidence(patterns(scalars), [tables.scalar_table(scalars)])
-    arrays = [c for c in fitting if math.prod(c.expected.shape) > 1]
-    wrong = [c for c in arrays if c.wrong]
-    for c in wrong[:MOST_ARRAYS]:
-        shown = tables.array_tables(c) if c.yours.values else ()
-        yield Evidence([differences.wrong_entries(c), *patterns([c])], shown)
-    right = [c for c in arrays if not c.wrong]
-    if facts := [*_verdict(wrong[MOST_ARRAYS:], "wrong too"), *_verdict(right, "right")]:
-        yield Evidence(facts)
-    if fact := _first_wrong_node(failure):
-        yield Evidence([fact])
-    if failure.curves and failure.curves.yours and failure.step:
-        yield Evidence(
-            [_divergence(failure.step)], [tables.loss_table(failure.curves, failure.step)]
-        )
-
-
-def _verdict(comparisons: Sequence[Comparison], verdict: str) -> Iterator[str]:
-    if labels := [c.label for c in comparisons]:
-        yield f"Your {names(labels)} {'is' if len(labels) == 1 else 'are'} {verdict}."
-
-
-def _first_wrong_node(failure: Failure) -> str:
-    graph = failure.graph
-    if graph is None or graph.first_wrong is None:
-        return ""
-    gates = [step for step in graph.steps if step[0] not in ("variable", "constant")]
-    name = snippets.node_names(graph.steps)[graph.first_wrong]
-    lines = [line for line in failure.code.split("\n") if line.startswith(f"{name} = ")]
-    if len(gates) < 2 or not lines:
-        return ""
-    direction = "forward" if failure.symptom is Symptom.VALUE else "backward"
-    return f"The {direction} pass first goes wrong at `{lines[0]}`."
-
-
-def _divergence(step: int) -> str:
-    if step == 1:
-        return "Your parameters leave the right path at the very first step."
-    return f"Your parameters are right after step {step - 1}, and leave the path at step {step}."

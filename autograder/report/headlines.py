@@ -53,7 +53,7 @@ def _complaint(failure: Failure) -> str:
 
 def _culprits(failure: Failure) -> str:
     wrong = [c.label for c in failure.comparisons if c.wrong or is_misshapen(c)]
-    return f" for {names(wrong)}" if wrong else ""
+    return f" in {names(wrong)}" if wrong else ""
 
 
 def is_misshapen(comparison: Comparison) -> bool:
@@ -73,8 +73,8 @@ def remark_text(remark: Remark) -> str:
                 "but the caller may still need the original."
             )
         case "excused":
-            culprits = names(remark.subject.split(", ")) if remark.subject else "another problem"
-            return f"This relies on {culprits}, and is right once that is. One bug costs once."
+            culprits = names(remark.subject.split(", ")) if remark.subject else "other problems"
+            return f"This passes with {culprits} put right, so it keeps its marks."
         case "consistent":
             return (
                 "Your backward pass is the true derivative of your own forward pass, "

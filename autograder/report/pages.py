@@ -1,17 +1,24 @@
 """Feedback as HTML."""
 
-from autograder.report.feedback import feedback_on, feedback_on_each, notes_on
+from markupsafe import Markup
+
+from autograder.report.feedback import Feedback, feedback_on, feedback_on_each, notes_on
+from autograder.report.pictures import picture
 from autograder.report.templating import render
 from autograder.result import ProblemResult, Result
 
 
 def student_page(result: Result) -> str:
     """One self-contained file, which runs no script and loads nothing."""
-    return render(
-        "student.html", result=result, each=feedback_on_each(result), notes=notes_on(result)
-    )
+    each = feedback_on_each(result)
+    cards = [card(feedback) for feedback in each if not feedback.is_brief]
+    return render("student.html", result=result, notes=notes_on(result), each=each, cards=cards)
 
 
 def problem_html(problem: ProblemResult) -> str:
     """A fragment for Jupyter and Colab. It takes its colours from the page around it."""
-    return render("fragment.html", feedback=feedback_on(problem))
+    return render("fragment.html", card=card(feedback_on(problem)))
+
+
+def card(feedback: Feedback) -> Markup:
+    return Markup(render("card.html", feedback=feedback, picture=picture(feedback)))

@@ -1,62 +1,72 @@
-"""The failing graph and the learning curves, as SVG."""
+"""The picture of a failure, as SVG: its graph, or its learning curves."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 import reference
+from autograder.report.feedback import Feedback
+from autograder.report.templating import render
 from autograder.result import Curves, Graph, Number
 
 MOST_NODES = 40  # a larger picture teaches nothing
 
-WIDTH, HEIGHT = 440, 220
-LEFT, RIGHT, TOP, BOTTOM = 56, 430, 24, 180  # of the area inside the axes
+LEFT, RIGHT, TOP, BOTTOM = 60, 444, 32, 182  # of the area inside the axes of the curves
 HEADROOM = 3  # a loss that explodes leaves the picture at this multiple of the largest right one
 
 
-def graph_svg(graph: Graph) -> str:
+def picture(feedback: Feedback) -> str:
+    """Empty if there is nothing to draw."""
+    failure = feedback.problem.failure
+    if failure is None or feedback.is_brief:
+        return ""
+    if failure.graph and len(failure.graph.steps) <= MOST_NODES:
+        return _graph_svg(failure.graph)
+    if failure.curves and failure.step:
+        return _curves_svg(failure.curves, failure.step)
+    return ""
+
+
+def _graph_svg(graph: Graph) -> str:
     from reference.drawing import draw  # loads Graphviz, which most pages do without
 
-    if len(graph.steps) > MOST_NODES:
-        return ""
-    # Flattening lists each node once, inputs first, so the orders agree.
-    trace = reference.backprop(reference.unflatten(graph.steps), graph.inputs)
+    root = reference.unflatten(graph.steps)
+    nodes = root.order  # the order in which `flatten` made the steps
     numbers = zip(map(_array, graph.values), map(_array, graph.gradients), strict=True)
-    claimed = dict(zip(trace.nodes, numbers, strict=True))
-    marked = None if graph.first_wrong is None else trace.nodes[graph.first_wrong]
-    return draw(trace, claimed=claimed, marked=marked)
+    return draw(
+        reference.backprop(root, graph.inputs),
+        claimed=dict(zip(nodes, numbers, strict=True)),
+        marked=None if graph.first_wrong is None else nodes[graph.first_wrong],
+    )
 
 
-def _array(number: Number | None) -> np.ndarray | None:
+def _array(number: Number | None) -> reference.Array | None:
     return None if number is None else np.array(float(number))
 
 
-@dataclass(frozen=True)
-class Chart:
-    """Two learning curves, in the coordinates of `curves.html`."""
-
-    yours: str
-    expected: str
-    step: int
-    step_x: int
-    last_step: int
-    top_loss: str
-
-
-def chart(curves: Curves, step: int) -> Chart:
+def _curves_svg(curves: Curves, step: int) -> str:
     yours, expected = ([float(loss) for loss in c] for c in (curves.yours, curves.expected))
-    last_step = max(len(expected) - 1, 1)
-    highest = max(filter(math.isfinite, yours + expected))
-    top_loss = min(highest, HEADROOM * max(expected)) or 1.0
+    last_step = len(expected) - 1
+    top_loss = min(max(filter(math.isfinite, yours + expected)), HEADROOM * max(expected))
 
-    def x(n: int) -> int:
-        return round(LEFT + (RIGHT - LEFT) * n / last_step)
+    def x(step: int) -> int:
+        return round(LEFT + (RIGHT - LEFT) * step / last_step)
+
+    def y(loss: float) -> float:
+        height = min(100, loss / top_loss)  # anything this high is clipped, nan and inf included
+        return round(BOTTOM - (BOTTOM - TOP) * height, 1)
 
     def line(losses: Sequence[float]) -> str:
-        # Whatever lies above the picture is clipped, so it need only lie well above.
-        heights = (loss / top_loss if loss < 100 * top_loss else 100 for loss in losses)
-        return " ".join(f"{x(n)},{BOTTOM - (BOTTOM - TOP) * h:.1f}" for n, h in enumerate(heights))
+        return " ".join(f"{x(step)},{y(loss)}" for step, loss in enumerate(losses))
 
-    return Chart(line(yours), line(expected), step, x(step), last_step, f"{top_loss:.3g}")
+    return render(
+        "curves.svg",
+        axes=(LEFT, RIGHT, TOP, BOTTOM),
+        yours=line(yours),
+        expected=line(expected),
+        step=step,
+        step_x=x(step),
+        last_step=last_step,
+        top_loss=f"{top_loss:.3g}",
+    )

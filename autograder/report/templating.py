@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from autograder.report import pictures
 from autograder.report.text import CODE_SPAN, counted, points, visible
 
 
@@ -29,7 +28,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"prose": _prose, "points": points, "counted": counted}
-    environment.globals |= {"asset": _asset, "fingerprint": _fingerprint, "pictures": pictures}
+    environment.globals |= {"asset": _asset, "fingerprint": _fingerprint}
     return environment
 
 

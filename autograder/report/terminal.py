@@ -45,17 +45,17 @@ def problem_text(problem: ProblemResult, *, colour: bool = False) -> str:
 
 def result_text(result: Result, *, colour: bool) -> str:
     """Each failure in full, then a line for every problem, then the score."""
-    each = feedback_on_each(result)
     lines: list[Line] = []
-    for feedback in each:
+    for feedback in feedback_on_each(result):
         if not feedback.is_brief:
             rule = f"--- {feedback.problem.name} ".ljust(WIDTH, "-")
             lines += [(rule, Ink.FAINT), *_explanation(feedback), BLANK]
-    if each:
-        lines += [*_summary(each), BLANK]
-    for note in notes_on(result):
-        lines += _paragraph(note, Ink.YELLOW)
-    return _joined([*lines, (score_line(result.score, result.max_score), Ink.BOLD)], colour)
+    return _joined([*lines, *_summary(result)], colour)
+
+
+def summary_text(result: Result) -> str:
+    """A line for every problem, then the score."""
+    return _joined(list(_summary(result)), colour=False)
 
 
 def score_line(score: float | None, max_score: float) -> str:
@@ -70,7 +70,15 @@ def _joined(lines: Sequence[Line], colour: bool) -> str:
     return "\n".join(f"\x1b[{ink}m{text}\x1b[0m" if colour and ink else text for text, ink in safe)
 
 
-def _summary(each: Sequence[Feedback]) -> Iterator[Line]:
+def _summary(result: Result) -> Iterator[Line]:
+    if each := feedback_on_each(result):
+        yield from [*_marks(each), BLANK]
+    for note in notes_on(result):
+        yield from _paragraph(note, Ink.YELLOW)
+    yield score_line(result.score, result.max_score), Ink.BOLD
+
+
+def _marks(each: Sequence[Feedback]) -> Iterator[Line]:
     marks = [f"{points(f.problem.score)} / {points(f.problem.max_score)}" for f in each]
     name_width, mark_width = max(len(f.problem.name) for f in each), max(map(len, marks))
     status_width = max(len(f.problem.status) for f in each)

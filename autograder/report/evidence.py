@@ -1,0 +1,89 @@
+"""The numbers and facts behind a headline."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from autograder import snippets
+from autograder.report import differences, tables
+from autograder.report.headlines import is_misshapen
+from autograder.report.tables import Table
+from autograder.report.text import names
+from autograder.result import Comparison, Failure, Graph, Symptom
+
+MOST_SCALARS, MOST_ARRAYS, MOST_SHAPES = 8, 2, 3
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Some tables, and then what can be said of them."""
+
+    facts: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+
+
+def evidence_for(failure: Failure, *, with_patterns: bool) -> Iterator[Evidence]:
+    """Patterns, such as a constant factor, are for failures that no named mistake explains."""
+    if failure.symptom is Symptom.BATCHES:
+        yield Evidence([f"In this run, {failure.detail}."])
+    if failure.symptom is Symptom.MUTATION:
+        yield Evidence([f"The results are right, but the caller's `{failure.detail}` is altered."])
+    if failure.step:
+        yield Evidence([_divergence(failure.step)])
+    yield from _compared(failure.comparisons, with_patterns)
+    if failure.graph:
+        yield from _first_wrong_node(failure, failure.graph)
+    if failure.step and failure.curves and failure.curves.yours:
+        yield Evidence(tables=[tables.loss_table(failure.curves, failure.step)])
+
+
+def _compared(comparisons: Sequence[Comparison], with_patterns: bool) -> Iterator[Evidence]:
+    def patterns(shown: Sequence[Comparison]) -> list[str]:
+        return [fact for c in shown if with_patterns and (fact := differences.pattern(c))]
+
+    misshapen = [c for c in comparisons if is_misshapen(c)][:MOST_SHAPES]
+    fitting = [c for c in comparisons if not is_misshapen(c)]
+    arrays = [c for c in fitting if c.wrong and not _is_scalar(c)][:MOST_ARRAYS]
+    scalars = [c for c in fitting if _is_scalar(c)][:MOST_SCALARS]
+    if not any(c.wrong for c in scalars):
+        scalars = []
+
+    if misshapen:
+        yield Evidence([differences.wrong_shape(c) for c in misshapen])
+    if scalars:
+        yield Evidence(patterns(scalars[:2]), [tables.scalar_table(scalars)])
+    for c in arrays:
+        shown = tables.array_tables(c) if c.yours.values else ()
+        yield Evidence([differences.wrong_entries(c), *patterns([c])], shown)
+    if rest := [c for c in comparisons if c not in misshapen + scalars + arrays]:
+        yield Evidence(list(_verdicts(rest)))
+
+
+def _is_scalar(comparison: Comparison) -> bool:
+    return math.prod(comparison.expected.shape) == 1
+
+
+def _verdicts(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    wrong = [c.label for c in comparisons if c.wrong or is_misshapen(c)]
+    right = [c.label for c in comparisons if c.label not in wrong]
+    for labels, verdict in ((wrong, "wrong too"), (right, "right")):
+        if labels:
+            yield f"Your {names(labels)} {'is' if len(labels) == 1 else 'are'} {verdict}."
+
+
+def _first_wrong_node(failure: Failure, graph: Graph) -> Iterator[Evidence]:
+    """What the picture marks, as a line of the pasted code. With one gate it goes without saying."""
+    gates = [step for step in graph.steps if step[0] not in ("variable", "constant")]
+    if graph.first_wrong is None or len(gates) < 2:
+        return
+    name = snippets.node_names(graph.steps)[graph.first_wrong]
+    what = "The values" if failure.symptom is Symptom.VALUE else "Back from `out`, the gradients"
+    for line in failure.code.split("\n"):
+        if line.startswith(f"{name} = "):
+            yield Evidence([f"{what} first go wrong at `{line}`."])
+
+
+def _divergence(step: int) -> str:
+    if step == 1:
+        return "After the very first step:"
+    return f"All is right up to step {step - 1}. After step {step}:"
