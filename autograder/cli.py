@@ -1,57 +1,247 @@
-"""The `autograder` command."""
+"""The `autograder` command. Each command imports what it needs, so that --help is quick."""
 
 import argparse
+import io
+import os
 import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from autograder.errors import UserError
 
+if TYPE_CHECKING:
+    from autograder.assignment.declaration import Assignment
+    from autograder.result import Result
+    from autograder.sandbox import Isolation
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="autograder")
-    commands = parser.add_subparsers(required=True, dest="command")
-    for name in ("grade", "check"):
-        command = commands.add_parser(name)
-        command.add_argument("assignment")
-        command.add_argument("path", type=Path)
-        command.add_argument("--only", type=lambda text: text.split(","), default=())
-        command.add_argument("--unconfined", action="store_true")
-        if name == "grade":
-            command.add_argument("--out", type=Path, required=True)
-            command.add_argument("--seed", default="1")
-            command.add_argument("--jobs", type=int)
+Arguments = argparse.Namespace
+Parser = argparse.ArgumentParser
+Add = Callable[..., object]
+
+SUCCESS, NOT_CORRECT, REFUSED, OUR_FAULT, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
     try:
-        return _run(parser.parse_args())
+        status: int = args.run(args)
+        return status
+    except KeyboardInterrupt:
+        return _fail(INTERRUPTED, "stopped. Run the same command to go on.")
     except UserError as error:
-        print(f"autograder: {error}", file=sys.stderr)
-        return 2
+        return _fail(REFUSED, str(error))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(REFUSED, f"{place}{error.strerror or error}.")
+    except Exception as error:
+        with tempfile.NamedTemporaryFile("w", prefix="gradcheck-fault-", delete=False) as log:
+            traceback.print_exc(file=log)
+        return _fail(OUR_FAULT, f"a fault of ours ({error!r}). Please report it, with {log.name}.")
 
 
-def _run(args: argparse.Namespace) -> int:
-    import msgspec
+def grade(args: Arguments) -> int:
+    """Grade a class. A rerun resumes, and regrades only what has changed."""
+    from autograder.batch.run import Request, grade_class
 
-    from autograder.assignment.lookup import find_assignment
+    if args.column and not args.gradebook:
+        raise UserError("--column names a column of the gradebook. Give --gradebook too.")
+    request = Request(
+        assignment=_assignment(args),
+        submissions=args.submissions,
+        out=args.out,
+        isolation=_isolation(args),
+        seed=args.seed,
+        only=args.only,
+        notebooks=args.notebooks,
+        gradebook=args.gradebook,
+        column=args.column,
+        jobs=args.jobs,
+        scheduler=args.scheduler,
+    )
+    return _done(*grade_class(request).lines())
+
+
+def check(args: Arguments) -> int:
+    """Check one submission on the practice cases. Exits 0 only if every problem is correct."""
     from autograder.batch.single import judge_path
-    from autograder.gradebook import grades_csv
-    from autograder.intake import open_class
-    from autograder.judge import judge
     from autograder.key.build import build_key
-    from autograder.sandbox import Isolation, Sandbox
+    from autograder.result import Status
+    from autograder.sandbox import Sandbox
 
-    assignment = find_assignment(args.assignment)
-    isolation = Isolation.UNCONFINED if args.unconfined else Isolation.CONFINED
-    with Sandbox(isolation, [assignment.folder, args.path]) as sandbox:
-        if args.command == "check":
-            result = judge_path(build_key(assignment), args.path, sandbox, args.only)
-            for problem in result.problems:
-                print(problem.name, problem.status, problem.score, problem.mistake or "")
-            return int(any(problem.status != "correct" for problem in result.problems))
-        key = build_key(assignment, args.seed)
-        with open_class(args.path, [args.out], assignment=assignment.name) as download:
-            results = [judge(key, entry.read(), sandbox, args.only) for entry in download.entries]
-    (args.out / "results").mkdir(parents=True, exist_ok=True)
-    for result in results:
-        (args.out / "results" / f"{result.student}.json").write_bytes(msgspec.json.encode(result))
-    names = [bank.name for bank in key.select(args.only)]
-    (args.out / "grades.csv").write_bytes(grades_csv(results, names))
-    return 0
+    assignment = _assignment(args)
+    with Sandbox(_isolation(args), [assignment.folder, args.file]) as sandbox:
+        result = judge_path(build_key(assignment), args.file, sandbox, args.only)
+    _show(result)
+    is_right = all(problem.status is Status.CORRECT for problem in result.problems)
+    return SUCCESS if is_right else NOT_CORRECT
+
+
+def demo(args: Arguments) -> int:
+    """Make a sample class, and grade it."""
+    from autograder.demo import grade_demo
+
+    return _done(*grade_demo(args.out).lines())
+
+
+def replay(args: Arguments) -> int:
+    """Grade one student again, with the key and files that were used. Exits 1 if marks differ."""
+    from autograder.batch.replay import replay
+
+    replayed = replay(args.dir, args.student, _isolation(args))
+    _show(replayed.now)
+    for concern in replayed.now.review:
+        _say(f"For review: {concern.reason}")
+    if differences := replayed.differences():
+        _done("These marks differ from the recorded ones:", *differences)
+        return NOT_CORRECT
+    return _done("These marks are the same as the recorded ones, before any adjustments.")
+
+
+def new(args: Arguments) -> int:
+    """Write a small assignment to start your own from."""
+    from autograder.authoring.example import write_example
+
+    write_example(args.dir)
+    return _done(f"Wrote {args.dir}.", f"Edit its files, then run: autograder validate {args.dir}")
+
+
+def validate(args: Arguments) -> int:
+    """Test an assignment before students see it."""
+    from autograder.authoring.validation import validate
+
+    if not validate(_assignment(args), _say):
+        return NOT_CORRECT
+    return _done(f"Next: autograder release {args.assignment} --out DIR")
+
+
+def release(args: Arguments) -> int:
+    """Write the students' starter repository, which holds no solution."""
+    from autograder.release.repo import release
+
+    release(_assignment(args), args.out, args.requirement)
+    return _done(f"Wrote {args.out}.", "Give it to your students, who run `pytest` in it.")
+
+
+def gradescope(args: Arguments) -> int:
+    """Write an autograder for Gradescope."""
+    from autograder.release.gradescope import write_autograder
+
+    write_autograder(_assignment(args), args.out, args.seed)
+    return _done(
+        f"Wrote {args.out}. It holds the key, so keep it from students.",
+        "Upload it on the assignment's Configure Autograder page.",
+    )
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        prog="autograder",
+        description="Grade backpropagation homework.",
+        epilog="To see it work, run `autograder demo`. Each command has its own --help.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(run: Callable[[Arguments], int], *shared: Callable[[Parser], None]) -> Add:
+        sub = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        sub.set_defaults(run=run)
+        for add_shared in shared:
+            add_shared(sub)
+        return sub.add_argument
+
+    add = command(demo)
+    add("--out", metavar="DIR", type=Path, default="gradcheck-demo", help="default: %(default)s")
+
+    add = command(grade, _add_assignment, _add_only, _add_unconfined, _add_seed)
+    add("submissions", metavar="SUBMISSIONS", type=Path, help="a folder, or a platform's zip")
+    add("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier run's")
+    add("--gradebook", metavar="FILE", type=Path, help="a CSV from Canvas or Moodle, to fill in")
+    add("--column", metavar="NAME", help="the gradebook's column, if that is not clear")
+    add("--notebooks", action="store_true", help="also write each notebook with feedback in it")
+    add("--jobs", metavar="N", type=_count, help="how many to grade at once (default: all cores)")
+    add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+
+    add = command(check, _add_assignment, _add_only, _add_unconfined)
+    add("file", metavar="FILE", type=Path, help="a notebook, Python file, folder or zip")
+
+    add = command(replay, _add_unconfined)
+    add("dir", metavar="DIR", type=Path, help="the folder that `grade` wrote")
+    add("student", metavar="STUDENT", help="as in grades.csv")
+
+    command(new)("dir", metavar="DIR", type=Path, help="a new folder")
+    command(validate, _add_assignment)
+
+    add = command(release, _add_assignment)
+    add("--out", metavar="DIR", type=Path, required=True, help="a new folder")
+    add("--requirement", metavar="URL", help="where students' pip is to get gradcheck")
+
+    add = command(gradescope, _add_assignment, _add_seed)
+    add("--out", metavar="ZIP", type=Path, required=True, help="the file to write")
+    return parser
+
+
+def _add_assignment(parser: Parser) -> None:
+    about = "a folder with an assignment.py, or a bundled name such as engine"
+    parser.add_argument("assignment", metavar="ASSIGNMENT", help=about)
+
+
+def _add_only(parser: Parser) -> None:
+    about = "grade only these problems"
+    parser.add_argument("--only", metavar="P,Q", type=_names, default=(), help=about)
+
+
+def _add_unconfined(parser: Parser) -> None:
+    about = "run student code with all your own rights, where it cannot be confined"
+    parser.add_argument("--unconfined", action="store_true", help=about)
+
+
+def _add_seed(parser: Parser) -> None:
+    parser.add_argument("--seed", metavar="S", help="of the private cases (default: a secret one)")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.strip(", ").split(",")]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def _assignment(args: Arguments) -> "Assignment":
+    from autograder.assignment.lookup import find_assignment
+
+    return find_assignment(args.assignment)
+
+
+def _isolation(args: Arguments) -> "Isolation":
+    from autograder.sandbox import Isolation
+
+    return Isolation.UNCONFINED if args.unconfined else Isolation.CONFINED
+
+
+def _show(result: "Result") -> None:
+    from autograder.report.terminal import result_text
+
+    print(result_text(result, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
+
+
+def _say(text: str, file: TextIO | None = None) -> None:
+    """A student's file name could hold the codes that control a terminal."""
+    print("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text), file=file)
+
+
+def _done(*lines: str) -> int:
+    for line in lines:
+        _say(line.replace("\n", " "))
+    return SUCCESS
+
+
+def _fail(status: int, message: str) -> int:
+    _say(f"autograder: {message}", sys.stderr)
+    return status

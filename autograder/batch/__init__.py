@@ -1,1 +1,18 @@
-"""Everything between the commands and the judge."""
+"""Everything between the commands and the judge.
+
+`run` grades a class, `single` judges one student's own file, and `replay` serves an appeal.
+`run` drives these parts:
+
+    folder        the output folder: one run at a time, and whole files only
+    fingerprints  digests that tell what has changed
+    keys          the folder's seed, and its key
+    marks_file    reading adjustments.csv
+    adjustments   what those rows do to a result
+    ledger        what is still to do for each student, and keeping what was done
+    tasks         the work on one submission
+    judges        the processes that do that work
+    pool          sharing the work among this machine's cores
+    cluster       or among Dask's workers
+    totals        the files about the whole class
+    upload        the files for a learning platform
+"""

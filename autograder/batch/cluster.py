@@ -1,0 +1,80 @@
+"""The same judges, on the workers of a Dask cluster."""
+
+import logging
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+
+from autograder.batch import fingerprints
+from autograder.batch.judges import Judges
+from autograder.batch.pool import Pool
+from autograder.batch.tasks import Outcome, Task, Terms
+from autograder.errors import UserError
+
+try:
+    import distributed
+    from distributed.comm.core import CommClosedError
+except ImportError:
+    raise UserError("--scheduler needs Dask. Install gradcheck with its [cluster] extra.") from None
+
+_WAIT_FOR_WORKERS = 60  # seconds
+
+
+class _Bench(distributed.WorkerPlugin):
+    """Takes the key once to each worker, including those that join later."""
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms = terms
+
+    def setup(self, worker: distributed.Worker) -> None:
+        self.judges = Judges(self.terms)
+
+    def teardown(self, worker: distributed.Worker) -> None:
+        self.judges.close()
+
+
+def _carry_out(bench: str, product: str, task: Task) -> Outcome:
+    worker = distributed.get_worker()
+    if product != fingerprints.of_product():
+        raise UserError(
+            f"the worker at {worker.address} has another version of gradcheck. "
+            "Install the same one everywhere, and restart the workers."
+        )
+    plugin = worker.plugins[bench]
+    assert isinstance(plugin, _Bench)
+    return plugin.judges.carry_out(task)
+
+
+@contextmanager
+def cluster_pool(terms: Terms, address: str) -> Iterator[Pool]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
+    # A run that resumes has the same name, so it replaces what a killed run left behind.
+    bench, product = f"gradcheck-{fingerprints.digest(terms)}", fingerprints.of_product()
+    with _connect(address) as client:
+        executor = client.get_executor(pure=False)
+        try:
+            client.register_plugin(_Bench(terms), name=bench)
+            yield Pool(
+                lambda task: executor.submit(_carry_out, bench, product, task),
+                lambda: sum(client.nthreads().values()),
+            )
+        except (CancelledError, distributed.KilledWorker, CommClosedError):
+            raise UserError(
+                f"the cluster at {address} failed. Run the same command to go on."
+            ) from None
+        finally:
+            with suppress(Exception):  # the cluster may be gone
+                client.unregister_worker_plugin(bench)
+
+
+def _connect(address: str) -> distributed.Client:
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    try:
+        client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS)
+    except TimeoutError:
+        client.close()
+        raise UserError(f"{address} has no workers. Start some with `dask worker`.") from None
+    return client

@@ -1,0 +1,138 @@
+"""What is still to do for each student, and keeping what has been done.
+
+A student's record is written before their files and holds a digest of each. So wherever a run
+is cut short, the next one sees exactly what is missing.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from msgspec import json, msgpack
+from msgspec.structs import replace
+
+from autograder.batch.adjustments import Mark, adjusted
+from autograder.batch.fingerprints import digest, of_installation
+from autograder.batch.folder import PRIVATE, OutputFolder, Stored
+from autograder.batch.keys import Settings
+from autograder.batch.tasks import NOTEBOOKS, PAGE, RESULT, Outcome, Task, result_files, result_json
+from autograder.judge import ungraded
+from autograder.key.key import Key
+from autograder.result import Result
+from autograder.sandbox import Isolation
+from autograder.submission import Submission
+
+OUR_FAULT = (
+    "The grader itself failed on this submission. That is our fault, not the student's. "
+    "The next run will try again."
+)
+
+
+class Record(Stored, frozen=True, kw_only=True):
+    verdict: Result  # before adjustments
+    conditions: str | None  # a digest of all else that decided it; None if the fault was ours
+    key: str  # these two are names in the archive
+    submission: str
+    work: str  # a digest of the submission's contents alone
+    marked: dict[str, str]  # for each adjustment, the work and points that it was made for
+    annotated: bool
+    files: dict[str, str]  # the digest of each output
+
+
+def load_record(folder: OutputFolder, student: str) -> Record | None:
+    return folder.load(_record_name(student), Record)
+
+
+def absent_students(folder: OutputFolder, present: Collection[str]) -> list[str]:
+    """Those who were graded here before, but have no submission now."""
+    stored = {f"records/{path.name}" for path in (folder.path / PRIVATE).glob("records/*")}
+    records = (folder.load(name, Record) for name in stored - set(map(_record_name, present)))
+    return sorted(record.verdict.student for record in records if record)
+
+
+def withdraw(folder: OutputFolder, student: str, keep: Collection[str] = ()) -> bool:
+    """Remove a student's outputs, and say whether there were any. Their record stays."""
+    names = [pattern.format(student) for pattern in (RESULT, PAGE, *NOTEBOOKS.values())]
+    return sum(folder.remove(name) for name in names if name not in keep) > 0
+
+
+def read_results(folder: OutputFolder, students: Sequence[str]) -> Iterator[Result]:
+    for student in students:
+        yield json.decode((folder.path / RESULT.format(student)).read_bytes(), type=Result)
+
+
+class Ledger:
+    def __init__(
+        self,
+        folder: OutputFolder,
+        key: Key,
+        settings: Settings,
+        isolation: Isolation,
+        marks: Mapping[str, Sequence[Mark]],
+    ) -> None:
+        self._folder, self._key, self._settings, self._marks = folder, key, settings, marks
+        self._conditions = digest(of_installation(), settings.key, settings.problems, isolation)
+
+    def task_for(self, submission: Submission, *, annotate: bool) -> Task | None:
+        """None if all of the student's outputs are up to date."""
+        record = load_record(self._folder, submission.student)
+        marked = self._marked(submission, record)
+        marks = tuple(
+            replace(mark, is_outdated=marked[_identity(mark)] != _basis(mark, _work(submission)))
+            for mark in self._marks.get(submission.student, ())
+        )
+        verdict = None
+        if record and record.conditions == digest(self._conditions, submission):
+            verdict = record.verdict
+            is_complete = record.marked == marked and (record.annotated or not annotate)
+            if is_complete and self._is_published(record, adjusted(verdict, marks)):
+                return None
+        return Task(submission=submission, marks=marks, annotate=annotate, verdict=verdict)
+
+    def enter(self, task: Task, outcome: Outcome) -> None:
+        submission, verdict, files = task.submission, outcome.verdict, outcome.files
+        if verdict is None:
+            verdict = ungraded(self._key, submission, OUR_FAULT, self._settings.problems)
+            files = result_files(adjusted(verdict, task.marks))
+        record = Record(
+            verdict=verdict,
+            conditions=digest(self._conditions, submission) if outcome.verdict else None,
+            key=self._settings.key,
+            submission=self._folder.archive(msgpack.encode(submission)),
+            work=_work(submission),
+            marked=self._marked(submission, load_record(self._folder, submission.student)),
+            annotated=task.annotate and not outcome.fault,
+            files={name: digest(data) for name, data in files.items()},
+        )
+        withdraw(self._folder, submission.student, keep=files)
+        self._folder.store(_record_name(submission.student), record)
+        for name, data in files.items():
+            self._folder.write(name, data)
+
+    def _marked(self, submission: Submission, record: Record | None) -> dict[str, str]:
+        """A new row is about the work that the instructor last saw, even if more has come since."""
+        seen, known = (record.work, record.marked) if record else (_work(submission), {})
+        return {
+            _identity(mark): known.get(_identity(mark), _basis(mark, seen))
+            for mark in self._marks.get(submission.student, ())
+        }
+
+    def _is_published(self, record: Record, result: Result) -> bool:
+        return record.files[RESULT.format(result.student)] == digest(result_json(result)) and all(
+            digest(self._folder.read(name)) == expected for name, expected in record.files.items()
+        )
+
+
+def _record_name(student: str) -> str:
+    # Kim may leave the class and kim join it, on a disk that cannot tell their names apart.
+    return f"records/{digest(student)}.json"
+
+
+def _work(submission: Submission) -> str:
+    return digest(sorted(submission.files.values()), submission.unreadable)
+
+
+def _identity(mark: Mark) -> str:
+    return digest(mark.problem, mark.score, mark.reason)
+
+
+def _basis(mark: Mark, work: str) -> str:
+    return digest(work, float(mark.out_of))

@@ -1,0 +1,122 @@
+"""Reading adjustments.csv. A row that could mean two things stops the run before it starts."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+
+from autograder.batch.adjustments import Mark
+from autograder.batch.folder import ADJUSTMENTS, OutputFolder
+from autograder.errors import UserError
+from autograder.gradebook.sheet import Row, normal, read_sheet
+
+COLUMNS = ("student", "problem", "score", "reason")
+# With the BOM, Excel opens the file as UTF-8, and saves it so.
+_EMPTY = f"{','.join(COLUMNS)}\r\n".encode("utf-8-sig")
+_SCORE = re.compile(r"\d+[.,]?\d*|[.,]\d+")
+
+
+class _BadRow(Exception):
+    pass
+
+
+def read_marks(
+    folder: OutputFolder, students: Collection[str], points: Mapping[str, float]
+) -> dict[str, list[Mark]]:
+    """Each student's marks. The file is made if it is absent, and otherwise never written."""
+    if folder.read(ADJUSTMENTS) is None:
+        folder.write(ADJUSTMENTS, _EMPTY)
+    place = folder.path / ADJUSTMENTS
+    try:
+        header, rows = _read_table(place.read_bytes())
+    except _BadRow as error:
+        raise UserError(f"{place}: {error}") from None
+    roll, problems = _Names("student", students), _Names("problem", points)
+    marks: dict[str, list[Mark]] = defaultdict(list)
+    for row in rows:
+        try:
+            cells = _cells(row, header)
+            student, mark = roll.find(cells["student"]), _mark(cells, problems, points)
+            if any(other.problem == mark.problem for other in marks[student]):
+                raise _BadRow(f"{student} already has a row for {mark.problem or 'the total'}.")
+        except _BadRow as error:
+            raise UserError(f"{place}, line {row.line}: {error}") from None
+        marks[student].append(mark)
+    return dict(marks)
+
+
+def _read_table(data: bytes) -> tuple[list[str], list[Row]]:
+    try:
+        data.decode()
+        rows = [row for row in read_sheet(data).rows if "".join(row.cells).strip()]
+    except UnicodeError:
+        raise _BadRow("it is not UTF-8 text. Save it as CSV UTF-8.") from None
+    except UserError:
+        raise _BadRow("it has a stray quotation mark, or is not CSV.") from None
+    for index, row in enumerate(rows):
+        header = _trimmed(map(normal, row.cells))
+        if all(header.count(column) == 1 for column in COLUMNS):
+            return header, rows[index + 1 :]
+    if rows:
+        raise _BadRow(f"it needs a header with each of the columns {', '.join(COLUMNS)} once.")
+    return [], []
+
+
+def _trimmed(cells: Iterator[str]) -> list[str]:
+    trimmed = list(cells)
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return trimmed
+
+
+def _cells(row: Row, header: list[str]) -> dict[str, str]:
+    cells = {column: row[header.index(column)] for column in COLUMNS}
+    if beyond := _trimmed(map(str.strip, row.cells[len(header) :])):
+        # Typed by hand, a reason may hold a bare comma. So may a score of 1,5.
+        if header[-1] != "reason" or cells["reason"].isdecimal():
+            raise _BadRow("it has more cells than the header. Put quotes around one with a comma.")
+        cells["reason"] = ", ".join([cells["reason"], *beyond])
+    return cells
+
+
+def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> Mark:
+    is_total = normal(cells["problem"]) in {"", "total"} - set(points)
+    problem = None if is_total else problems.find(cells["problem"])
+    out_of = points[problem] if problem else round(sum(points.values()), 4)
+    score, reason = _score(cells["score"], out_of), " ".join(cells["reason"].split())
+    if not reason:
+        raise _BadRow("give a reason. The student will see it.")
+    if score is None and reason.isdecimal():
+        raise _BadRow(f"the score is blank and the reason is {reason}. Is a cell out of place?")
+    return Mark(problem=problem, score=score, out_of=out_of, reason=reason)
+
+
+def _score(cell: str, out_of: float) -> float | None:
+    if not cell:
+        return None
+    # Signs are refused: Excel would turn a bonus of +1 into a score of 1.
+    if not _SCORE.fullmatch(cell) or (score := float(cell.replace(",", "."))) > out_of:
+        raise _BadRow(f"the score is {cell!r}. Give the new score, from 0 to {out_of:g}.")
+    return score
+
+
+class _Names:
+    """Finds a name as it is retyped, or as Excel saves it: 007 becomes 7."""
+
+    def __init__(self, kind: str, names: Collection[str]) -> None:
+        self._kind = kind
+        self._alike: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(names):
+            self._alike[normal(name)].append(name)
+
+    def find(self, cell: str) -> str:
+        # In grades.csv, an apostrophe guards a name that looks like a formula.
+        found = self._alike.get(normal(cell)) or self._alike.get(normal(cell.removeprefix("'")), [])
+        if cell in found:
+            return cell
+        if len(found) == 1:
+            return found[0]
+        closest = difflib.get_close_matches(normal(cell), self._alike, n=1)
+        guesses = found or [name for key in closest for name in self._alike[key]]
+        advice = f"Did you mean {' or '.join(guesses)}?" if guesses else "See grades.csv."
+        raise _BadRow(f"there is no {self._kind} {cell!r}. {advice}")

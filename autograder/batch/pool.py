@@ -1,0 +1,44 @@
+"""Sharing out tasks, with only a few in memory at a time however large the class."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from autograder.batch.judges import Judges
+from autograder.batch.tasks import Outcome, Task, Terms
+
+
+class Pool(NamedTuple):
+    submit: Callable[[Task], Future[Outcome]]
+    size: Callable[[], int]  # how many tasks can run at once; a cluster may grow
+
+    def finish(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Outcome]]:
+        """Each task with its outcome, as soon as it is done."""
+        running: dict[Future[Outcome], Task] = {}
+
+        def next_done() -> Iterator[tuple[Task, Outcome]]:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+
+        for task in tasks:
+            running[self.submit(task)] = task
+            if len(running) > 2 * self.size():  # one waiting for each that runs
+                yield from next_done()
+        while running:
+            yield from next_done()
+
+
+@contextmanager
+def local_pool(terms: Terms, jobs: int | None) -> Iterator[Pool]:
+    size = jobs or _cores()
+    # The threads only wait for their judges, so closing those first frees them after Ctrl-C.
+    with ThreadPoolExecutor(size) as threads, closing(Judges(terms)) as judges:
+        yield Pool(lambda task: threads.submit(judges.carry_out, task), lambda: size)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):  # a shared server may allow us fewer than it has
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,52 @@
+"""Grading one student again for an appeal, from the key and the files that were used."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from autograder.batch.folder import PRIVATE, OutputFolder
+from autograder.batch.ledger import load_record
+from autograder.errors import UserError
+from autograder.judge import judge
+from autograder.key.key import Key
+from autograder.result import Result
+from autograder.sandbox import Isolation, Sandbox
+from autograder.submission import Submission
+
+
+class Replay(NamedTuple):
+    """The judge's two verdicts, without adjustments."""
+
+    then: Result
+    now: Result
+
+    def differences(self) -> list[str]:
+        then, now = _marks(self.then), _marks(self.now)
+        return [
+            f"{name} was {then[name]}, and is now {now[name]}."
+            for name in then
+            if then[name] != now[name]
+        ]
+
+
+def replay(out: Path, student: str, isolation: Isolation) -> Replay:
+    """Nothing in the folder is changed."""
+    folder = OutputFolder(out)
+    if not (out / PRIVATE).is_dir():
+        raise UserError(f"{out} holds no grades. Give the folder that `grade --out` wrote.")
+    record = load_record(folder, student)
+    if record is None:
+        raise UserError(f"{out} has no student {student!r}. Give an id from grades.csv.")
+    key, work = folder.retrieve(record.key), folder.retrieve(record.submission)
+    if key is None or work is None:
+        raise UserError(f"the key or submission kept in {out / PRIVATE} is missing or damaged.")
+    problems = [problem.name for problem in record.verdict.problems]
+    with Sandbox(isolation, [out]) as sandbox:
+        now = judge(Key.from_bytes(key), msgpack.decode(work, type=Submission), sandbox, problems)
+    return Replay(record.verdict, now)
+
+
+def _marks(result: Result) -> dict[str, str]:
+    marks = {each.name: f"{each.status} ({each.score:g})" for each in result.problems}
+    return marks | {"The total": "blank" if result.score is None else f"{result.score:g}"}

@@ -1,0 +1,134 @@
+"""Grading a class: check all that can be checked, judge what has changed, write the totals."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from autograder.assignment.declaration import Assignment
+from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
+from autograder.batch.keys import SETTINGS, settle_key
+from autograder.batch.ledger import Ledger, absent_students, withdraw
+from autograder.batch.marks_file import read_marks
+from autograder.batch.pool import Pool, local_pool
+from autograder.batch.tasks import Task, Terms
+from autograder.batch.totals import Notice, Summary, write_totals
+from autograder.batch.upload import UPLOAD, Gradebook, read_gradebook
+from autograder.errors import UserError
+from autograder.intake import Download, Entry, open_class
+from autograder.sandbox import Isolation
+
+FAULTS = f"{PRIVATE}/faults.txt"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    assignment: Assignment
+    submissions: Path
+    out: Path
+    isolation: Isolation
+    seed: str | None = None
+    only: Sequence[str] = ()
+    notebooks: bool = False
+    gradebook: Path | None = None
+    column: str | None = None
+    jobs: int | None = None  # None for all cores
+    scheduler: str | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        """Any of these may lie inside another, and no submission may read them."""
+        paths = (self.assignment.folder, self.submissions, self.out, self.gradebook)
+        return [path.resolve() for path in paths if path]
+
+
+def grade_class(request: Request) -> Summary:
+    _check_paths(request)
+    folder, name = OutputFolder(request.out), request.assignment.name
+    with open_class(request.submissions, request.paths, assignment=name) as download:
+        gradebook = None
+        if request.gradebook:
+            gradebook = read_gradebook(request.gradebook, request.column, name, download.entries)
+        with folder.claimed():
+            return _grade(request, folder, download, gradebook)
+
+
+def _check_paths(request: Request) -> None:
+    out, submissions = request.out.resolve(), request.submissions.resolve()
+    if out == submissions or submissions in out.parent.parents:
+        raise UserError(f"{request.out} lies among the students' files. Give another --out.")
+    if request.gradebook and request.gradebook.resolve() == out / UPLOAD:
+        raise UserError(f"{request.gradebook} would be overwritten. Give the platform's export.")
+
+
+def _grade(
+    request: Request, folder: OutputFolder, download: Download, gradebook: Gradebook | None
+) -> Summary:
+    key, settings = settle_key(
+        folder, request.assignment, request.seed, request.only, request.paths
+    )
+    present = [entry.student for entry in download.entries]
+    absent = absent_students(folder, present)
+    points = {bank.name: bank.points for bank in key.select(settings.problems)}
+    marks = read_marks(folder, [*present, *absent], points)
+
+    folder.store(SETTINGS, settings)
+    withdrawn = [student for student in absent if withdraw(folder, student)]
+    ledger = Ledger(folder, key, settings, request.isolation, marks)
+    terms = Terms(
+        key=key.to_bytes(),
+        problems=settings.problems,
+        isolation=request.isolation,
+        hidden=tuple(map(str, request.paths)),
+    )
+    with _open_pool(request, terms) as pool:
+        judged, faults = _bring_up_to_date(download.entries, ledger, pool, request.notebooks)
+
+    _log_faults(folder, faults)
+    notices = [
+        Notice(f"The grader itself failed (see {FAULTS}), and will retry", sorted(faults)),
+        Notice(f"In {ADJUSTMENTS}, but no longer in the class", sorted(marks.keys() & absent)),
+    ]
+    summary = write_totals(folder, settings, download, gradebook, notices, judged)
+    gone = Notice("No longer among the submissions, so taken out of the grades", withdrawn)
+    return replace(summary, notices=[gone, *summary.notices])
+
+
+def _open_pool(request: Request, terms: Terms) -> AbstractContextManager[Pool]:
+    if request.scheduler:
+        from autograder.batch.cluster import cluster_pool  # Dask is optional, and slow to import
+
+        return cluster_pool(terms, request.scheduler)
+    return local_pool(terms, request.jobs)
+
+
+def _bring_up_to_date(
+    entries: Sequence[Entry], ledger: Ledger, pool: Pool, annotate: bool
+) -> tuple[int, dict[str, str]]:
+    """How many submissions were judged, and our faults by student."""
+    judged, faults = 0, {}
+
+    def tasks() -> Iterator[Task]:
+        for entry in entries:
+            if task := ledger.task_for(entry.read(), annotate=annotate):
+                yield task
+            else:
+                progress.update()
+
+    with tqdm(total=len(entries), unit=" submissions", leave=False, disable=None) as progress:
+        for task, outcome in pool.finish(tasks()):
+            ledger.enter(task, outcome)
+            judged += task.verdict is None
+            if outcome.fault:
+                faults[task.submission.student] = outcome.fault
+            progress.update()
+    return judged, faults
+
+
+def _log_faults(folder: OutputFolder, faults: dict[str, str]) -> None:
+    folder.remove(FAULTS)
+    if faults:
+        log = "\n".join(f"{student}\n{faults[student]}" for student in sorted(faults))
+        folder.write(FAULTS, log.encode(errors="replace"))

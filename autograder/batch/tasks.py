@@ -1,0 +1,82 @@
+"""The work on one submission, from its files to the student's pages. It touches no output."""
+
+import errno
+import traceback
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from autograder.batch.adjustments import Mark, adjusted
+from autograder.errors import UserError
+from autograder.judge import judge
+from autograder.key.key import Key
+from autograder.report.pages import student_page
+from autograder.result import Result
+from autograder.sandbox import Isolation, Sandbox
+from autograder.submission import Submission
+
+RESULT = "results/{}.json"
+PAGE = "feedback/{}.html"
+NOTEBOOKS = {".ipynb": "notebooks/{}.ipynb", ".html": "notebooks/{}.html"}
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """What is the same for the whole class. Each judge is sent it once."""
+
+    key: bytes
+    problems: tuple[str, ...]
+    isolation: Isolation
+    hidden: tuple[str, ...]
+
+    def sandbox(self) -> Sandbox:
+        return Sandbox(self.isolation, [Path(path) for path in self.hidden])
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    submission: Submission
+    marks: tuple[Mark, ...]
+    annotate: bool
+    verdict: Result | None  # if it is known already, and only the pages are needed
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    verdict: Result | None = None  # before adjustments; None if we failed to reach one
+    files: dict[str, bytes] = {}
+    fault: str = ""  # what went wrong on our side
+
+
+def carry_out(task: Task, key: Key, sandbox: Sandbox, problems: tuple[str, ...]) -> Outcome:
+    """A fault comes back with whatever was done before it, unless it would befall everyone."""
+    outcome = Outcome()
+    try:
+        verdict = task.verdict or judge(key, task.submission, sandbox, problems)
+        result = adjusted(verdict, task.marks)
+        outcome = Outcome(verdict=verdict, files=result_files(result))
+        if task.annotate:
+            outcome.files.update(_notebook_files(task.submission, result))
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UserError(
+                "the disk for temporary files is full. Make room, then run the same command."
+            ) from error
+        return msgspec.structs.replace(outcome, fault=traceback.format_exc())
+    return outcome
+
+
+def result_json(result: Result) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(result)) + b"\n"
+
+
+def result_files(result: Result) -> dict[str, bytes]:
+    return {
+        PAGE.format(result.student): student_page(result).encode(),
+        RESULT.format(result.student): result_json(result),
+    }
+
+
+def _notebook_files(submission: Submission, result: Result) -> dict[str, bytes]:
+    from autograder.report.notebook import annotated  # nbconvert is slow to import
+
+    files = annotated(submission, result)
+    return {NOTEBOOKS[suffix].format(result.student): data for suffix, data in files.items()}
