@@ -14,11 +14,15 @@ NOTEBOOK_BYTES = 50 * MB  # mostly saved pictures
 NOTEBOOK_CELLS = 5_000
 CODE_BYTES = 1 * MB  # of one notebook or script
 
+# Assignments
+ARRAY_ENTRIES = 2_000  # in one input of one case
+
 # Running code. Times are CPU times, so a busy machine changes no grade.
 CALL_SECONDS = 2.0  # one case
 STATEMENT_SECONDS = 5.0  # one top-level statement, while loading
 LOAD_SECONDS = 20.0  # all top-level statements together
 IMPORT_SECONDS = 30.0  # importing libraries, wherever the imports stand
+TOTAL_SECONDS = 120.0  # one submission, so that many slow cases cannot hold up a class
 IDLE_SECONDS = 10.0  # of wall time in one batch spent neither running nor waiting for a core
 FATAL_STATEMENTS = 5  # that hang or crash; at this many, loading gives up
 MEMORY_BYTES = 2 * GB

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from importlib.util import decode_source
 from pathlib import Path
+from typing import ClassVar
 
-from autograder.assignment.problems import Engine, Problem, require
-from autograder.errors import UserError
+from autograder.assignment.fields import CheckedArguments, has_form, require
+from autograder.assignment.problems import Engine, Problem
 
 # These would do the student's differentiating for them.
 FORBIDDEN = (
@@ -18,11 +20,13 @@ _CSV_COLUMNS = ("student", "status", "score", "max_score")
 
 
 @dataclass(frozen=True)
-class Assignment:
+class Assignment(metaclass=CheckedArguments):
+    noun: ClassVar[str] = "assignment"
+
     name: str
     problems: Sequence[Problem | Engine]
     _: KW_ONLY
-    solution: str = "master.ipynb"
+    solution: str = "master.ipynb"  # a notebook, a script, or a folder of them
     provided: Sequence[str] = ()  # files that every student is given
     glue: str | None = None
     forbidden: Sequence[str] = FORBIDDEN
@@ -39,13 +43,17 @@ class Assignment:
             and all(isinstance(problem, Problem | Engine) for problem in self.problems),
             "give a list of problems, such as [Layer(...), Loss(...)]",
         )
-        self._require("solution", isinstance(self.solution, str), "give one file's name")
+        self._require("solution", isinstance(self.solution, str), "name one file or folder")
+        self._require("glue", isinstance(self.glue, str | None), 'name a file, such as "glue.py"')
         for listed in ("provided", "forbidden"):
-            self._require(listed, not isinstance(getattr(self, listed), str), "give a list")
+            self._require(
+                listed, has_form(getattr(self, listed), list[str]), "give a list of names"
+            )
         for cost in ("mutation_cost", "overflow_cost"):
-            self._require(cost, 0 <= getattr(self, cost) <= 1, "it must lie between 0 and 1")
-        is_secret = Path(self.solution) not in map(Path, self.provided)
-        self._require("provided", is_secret, "it would hand the solution to every student")
+            share = getattr(self, cost)
+            self._require(cost, isinstance(share, int | float) and 0 <= share <= 1, "give 0 to 1")
+        for module in self.forbidden:
+            self._require("forbidden", module.isidentifier(), f"{module!r} is not a package's name")
         for name, count in Counter(self.problem_names).items():
             require(name, "name", count == 1, "two problems have this name")
             require(name, "name", name not in _CSV_COLUMNS, "grades.csv has such a column already")
@@ -59,18 +67,41 @@ class Assignment:
         ]
 
     def solution_files(self) -> dict[str, bytes]:
-        return {Path(self.solution).name: self._read("solution", self.solution)}
+        place = self.folder / self.solution
+        self._require("solution", place.exists(), f"there is no file {place}")
+        is_apart = not self.folder.resolve().is_relative_to(place.resolve())
+        self._require("solution", is_apart, "give it a folder of its own")
+        root, paths = (place, place.rglob("*")) if place.is_dir() else (place.parent, [place])
+        named = {path.relative_to(root).as_posix(): path for path in sorted(paths)}
+        files = {name: path.read_bytes() for name, path in named.items() if _is_code(name)}
+        self._require("solution", files, "it must be a .ipynb or .py file, or a folder of them")
+        return files
 
     def provided_files(self) -> dict[str, bytes]:
         for name in self.provided:
             is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts
             self._require("provided", is_inside, f"{name} must lie inside the assignment's folder")
+            self._keep_secret("provided", name)
         return {Path(name).as_posix(): self._read("provided", name) for name in self.provided}
 
     def glue_source(self) -> str:
         if self.glue is None:
             return ""
-        return self._read("glue", self.glue).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        self._keep_secret("glue", self.glue)
+        self._require("glue", Path(self.glue).suffix == ".py", "it must be a .py file")
+        data = self._read("glue", self.glue)
+        try:
+            source = decode_source(data)
+            compile(source, self.glue, "exec")
+        except (SyntaxError, ValueError) as error:
+            self._require("glue", False, f"{self.glue} is not valid Python in UTF-8: {error}")
+        return source
+
+    def _keep_secret(self, field: str, name: str) -> None:
+        """Students get every provided file, and the glue."""
+        path, solution = ((self.folder / each).resolve() for each in (name, self.solution))
+        is_secret = path.is_relative_to(solution)
+        self._require(field, not is_secret, f"{name} would hand the solution to every student")
 
     def _read(self, field: str, name: str) -> bytes:
         path = self.folder / name
@@ -78,5 +109,9 @@ class Assignment:
         return path.read_bytes()
 
     def _require(self, field: str, holds: object, complaint: str) -> None:
-        if not holds:
-            raise UserError(f"assignment {self.name!r}, field {field!r}: {complaint}")
+        require(self.name, field, holds, complaint, self.noun)
+
+
+def _is_code(name: str) -> bool:
+    is_hidden = any(part.startswith(".") for part in Path(name).parts)  # as checkpoints are
+    return name.lower().endswith((".ipynb", ".py")) and not is_hidden

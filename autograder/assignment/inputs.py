@@ -3,22 +3,28 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from numbers import Real
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from autograder import limits
 from autograder.assignment.sizes import calculate
 
 T = TypeVar("T")
 Sizes = Mapping[str, int | tuple[int, int]]  # fixed, or from lowest to highest
+End = Literal["low", "high"]
 
 
 class Draw:
     """The source of one case's sizes, choices and numbers."""
 
-    def __init__(self, random: np.random.RandomState, case: int, pinned: Sizes) -> None:
+    def __init__(
+        self, random: np.random.RandomState, case: int, pinned: Sizes, end: End | None = None
+    ) -> None:
         self.random = random
         self.case = case
+        self.end = end  # of each array's range, which one of its entries then takes
         self.sizes: dict[str, int] = {}
         self._pinned = pinned
         self._choices_made = 0
@@ -42,10 +48,25 @@ class Draw:
         return self.sizes[name]
 
     def shape(self, dimensions: str) -> tuple[int, ...]:
-        return tuple(int(calculate(formula, self.size)) for formula in dimensions.split())
+        if not isinstance(dimensions, str):
+            raise ValueError(f'write a shape as text, such as "N D", not {dimensions!r}')
+        sides = [calculate(formula, self.size) for formula in dimensions.replace(",", " ").split()]
+        if not all(side >= 1 and side == int(side) for side in sides):
+            raise ValueError(
+                f"the shape {dimensions!r} comes to {sides}, but needs whole numbers above 0; "
+                "the field 'sizes' sets the range of each size"
+            )
+        if math.prod(sides) > limits.ARRAY_ENTRIES:
+            raise ValueError(
+                f"the shape {dimensions!r} has more than {limits.ARRAY_ENTRIES:,} entries; "
+                "small arrays catch the same mistakes, and students can read them"
+            )
+        return tuple(map(int, sides))
 
     def choice(self, *options: T) -> T:
         """The options take turns from case to case, so that none is left out."""
+        if not options:
+            raise ValueError("choice() needs at least one option")
         rounds, turn = divmod(self.case, len(options))
         self._choices_made += 1
         return options[(turn + rounds * (self._choices_made - 1)) % len(options)]
@@ -53,7 +74,9 @@ class Draw:
     def numbers(self, shape: tuple[int, ...], low: float, high: float) -> Any:
         """Short decimals, easy to paste. None is 0 or 1 and no two are equal, so none is a tie."""
         count = math.prod(shape)
-        decimals = max(1, math.ceil(math.log10(max(4 * count, 50) / (high - low))))
+        decimals = math.ceil(math.log10(max(4 * count, 50) / (high - low)))
+        if high - low < 1e4:  # wider ranges would make too long a grid
+            decimals = max(1, decimals)
         unit = 10.0**decimals
         grid = np.arange(math.ceil(low * unit), math.floor(high * unit) + 1)
         grid = grid[(grid != 0) & (grid != unit)]
@@ -67,11 +90,14 @@ class Array:
     high: float
 
     def __call__(self, draw: Draw) -> Any:
-        if not self.low < self.high:
-            raise ValueError(f"low ({self.low}) must be below high ({self.high})")
-        if not isinstance(self.dimensions, str):
-            raise ValueError(f'write the shape as text, such as "N D", not {self.dimensions!r}')
-        values = draw.numbers(draw.shape(self.dimensions), self.low, self.high)
+        shape, low, high = draw.shape(self.dimensions), self.low, self.high
+        if not (isinstance(low, Real) and isinstance(high, Real)):
+            raise ValueError('write array("N D", low, high) or number(low, high)')
+        if not -math.inf < low < high < math.inf:
+            raise ValueError(f"low ({low}) and high ({high}) must be finite, and in that order")
+        values = draw.numbers(shape, low, high)
+        if draw.end and (end := getattr(self, draw.end)) not in (0, 1, *values.flat):
+            values.flat[draw.random.randint(values.size)] = end
         return values if values.ndim else float(values)
 
 

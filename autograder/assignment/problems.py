@@ -1,69 +1,32 @@
 """The kinds of problem that an assignment can set. Each checks its own fields."""
 
-import difflib
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import KW_ONLY, MISSING, dataclass, field, fields
-from typing import Any, Literal, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
 
+from autograder.assignment.fields import CheckedArguments, has_form
+from autograder.assignment.fields import blaming as blaming
+from autograder.assignment.fields import require as require
 from autograder.assignment.inputs import Draw, Sizes
 from autograder.assignment.signatures import IGNORED, Call, Task, gradient_targets, parse_call
-from autograder.errors import UserError
 
 Inputs = Mapping[str, Any] | Callable[[Draw], Mapping[str, Any]]
-Scale = float | str  # a number, or a formula in sizes such as "1/N"
+Scale = int | float | str  # a number, or a formula in sizes such as "1/N"
 
 ENGINE_OPS = ("add", "mul", "sub", "div", "pow", "exp", "log", "tanh", "relu", "sigmoid")
 ENGINE_NAMES = ("Value", "data", "grad", "backward", "sgd_step", *ENGINE_OPS[5:])
 TRAINING_NAMES = ("params", "X", "Y", "gradient", "rate", "decay", "epochs", "batch_size")
 
 
-@contextmanager
-def blaming(problem: object, field_name: str) -> Iterator[None]:
-    """Turn an error into a message that names the problem and the field."""
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:
-        plain = isinstance(error, ValueError)
-        cause = str(error) if plain else f"{type(error).__name__}: {error}"
-        raise UserError(f"problem {problem!r}, field {field_name!r}: {cause}") from error
-
-
-def require(problem: object, field_name: str, holds: object, complaint: str) -> None:
-    with blaming(problem, field_name):
-        if not holds:
-            raise ValueError(complaint)
-
-
 def _require_points(problem: str, points: object) -> None:
     is_positive = isinstance(points, int | float) and 0 < points < math.inf
-    require(problem, "points", is_positive, f"{points!r} is not a positive number")
+    require(problem, "points", is_positive, f"give a number above 0, not {points!r}")
 
 
 @dataclass(frozen=True)
-class Declared:
-    def __new__(cls, *args: Any, **given: Any) -> Self:
-        """Python's own complaints about arguments would not say which problem they concern."""
-        name = args[0] if args and isinstance(args[0], str) else given.get("name", cls.__name__)
-        known = {f.name: f for f in fields(cls)}
-        for unknown in sorted(given.keys() - known):
-            guesses = difflib.get_close_matches(unknown, known, n=1) or known
-            require(name, unknown, False, f"no such field; did you mean {', '.join(guesses)}?")
-        positional = [f.name for f in known.values() if not f.kw_only]
-        require(name, "points", len(args) <= len(positional), "give it by keyword, like the rest")
-        for f in known.values():
-            has_default = f.default is not MISSING or f.default_factory is not MISSING
-            is_given = f.name in given or f.name in positional[: len(args)]
-            require(name, f.name, has_default or is_given, "it is required")
-        return super().__new__(cls)
-
-
-@dataclass(frozen=True)
-class Problem(Declared):
+class Problem(metaclass=CheckedArguments):
     name: str
     _: KW_ONLY
     points: float = 1
@@ -76,6 +39,19 @@ class Problem(Declared):
     def parse(self, field_name: str) -> Call:
         with blaming(self.name, field_name):
             return parse_call(getattr(self, field_name))
+
+    def _expect(self, field_name: str, form: Any, wanted: str) -> None:
+        value = getattr(self, field_name)
+        require(self.name, field_name, has_form(value, form), f"give {wanted}, not {value!r}")
+
+    def _expect_inputs(self, field_name: str, inputs: object) -> None:
+        is_described = has_form(inputs, dict[str, object]) or callable(inputs)
+        complaint = 'describe inputs with a dict, such as {"x": array("N D")}'
+        require(self.name, field_name, is_described, complaint)
+
+    def _expect_function(self, field_name: str, function: object) -> None:
+        complaint = f"give a function, not {function!r}"
+        require(self.name, field_name, function is None or callable(function), complaint)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +68,18 @@ class Calculation(Problem):
     def __post_init__(self) -> None:
         super().__post_init__()
         is_count = isinstance(self.cases, int) and self.cases > 0
-        require(self.name, "cases", is_count, "it must be a whole number above 0")
+        require(self.name, "cases", is_count, "give a whole number above 0")
+        self._expect("sizes", dict[str, object], 'a dict, such as {"N": 4, "D": (2, 6)}')
+        for size in self.sizes.values():
+            ends = (size, size) if isinstance(size, int) else size
+            is_range = has_form(ends, list[int]) and len(ends) == 2 and 0 < ends[0] <= ends[1]
+            require(self.name, "sizes", is_range, f"give 4 or (2, 6) for a size, not {size!r}")
+        self._expect("examples", list[object], 'a list of inputs, such as [{"x": 0.0}]')
+        self._expect_inputs("inputs", self.inputs)
+        self._expect_inputs("extreme", {} if self.extreme is None else self.extreme)
+        for example in self.examples:
+            self._expect_inputs("examples", example)
+        self._expect_function("reference", self.reference)
         self.task()
 
     def task(self) -> Task:
@@ -108,6 +95,7 @@ class Function(Calculation):
 
     def task(self) -> Task:
         call = self.parse("call")
+        self._expect("updates", list[str], 'a list, such as ["w"]')
         known = set(self.updates) <= set(call.parameters)
         require(self.name, "updates", known, f"give a list of parameters of {call.function}")
         values = tuple(name for name in (*call.results, *self.updates) if name != IGNORED)
@@ -123,59 +111,85 @@ class Differentiable(Calculation):
     gradient_scales: Mapping[str, Scale] = field(default_factory=dict)  # such as {"dW": "1/N"}
     scales: Sequence[Scale] = (1,)  # accepted multiples of the solution's value and gradients
     tied: Inputs | None = None  # inputs on which a maximum has several winners
+    forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
 
     def __post_init__(self) -> None:
+        self._expect("gradients", dict[str, str], 'a dict, such as {"delta": "x"}')
+        self._expect("gradient_scales", dict[str, Scale], 'a dict, such as {"dW": "1/N"}')
+        self._expect("scales", list[Scale], 'a list, such as (1, 0.5, "N")')
+        require(self.name, "scales", self.scales, "give at least one")
+        self._expect("forward_is_given", bool, "True or False")
+        self._expect_inputs("tied", {} if self.tied is None else self.tied)
         super().__post_init__()
-        is_list = isinstance(self.scales, list | tuple) and self.scales
-        require(self.name, "scales", is_list, 'give a list, such as (1, 0.5, "N")')
         known = self.task().gradients
         for name in ("gradients", "gradient_scales"):
             is_known = set(getattr(self, name)) <= set(known)
             require(self.name, name, is_known, f"its keys must be among {', '.join(known)}")
 
+    def _two_calls(self, forward_field: str, most_new: int) -> Task:
+        """The task of a forward function and a backward one, which may take one new argument."""
+        forward, backward = self.parse(forward_field), self.parse("backward")
+        require(self.name, forward_field, forward.results, "name its result after ->")
+        known = forward.parameters + forward.results
+        is_fresh = forward.results[0] not in (IGNORED, *forward.parameters)
+        require(self.name, forward_field, is_fresh, "give its first result a name of its own")
+        new = [name for name in backward.parameters if name not in known]
+        require(
+            self.name,
+            "backward",
+            len(new) <= most_new,
+            f"each parameter{' but the upstream gradient' * most_new} must be named in "
+            f"{forward_field!r}, and these are not: {', '.join(new)}",
+        )
+        with blaming(self.name, "backward"):
+            gradients = gradient_targets(backward.results, forward.parameters, self.gradients)
+        is_fresh = not gradients.keys() & known
+        require(self.name, "backward", is_fresh, "give each gradient a name of its own, like dx")
+        return Task(
+            forward=forward,
+            backward=backward,
+            values=forward.results[:1],
+            gradients=gradients,
+            upstream=new[0] if new else None,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layer(Differentiable):
-    """A forward function and a backward one. All results but the first are opaque caches."""
+    """A forward function and a backward one. All results but the first are opaque caches.
+
+    A backward function with no upstream gradient gives each entry's slope, like sigmoid_prime(z).
+    """
 
     forward: str
     backward: str
     also: Sequence[Function] = ()  # further checks, which count towards the forward half
 
     def task(self) -> Task:
-        forward, backward = self.parse("forward"), self.parse("backward")
-        require(self.name, "forward", forward.results, "name its result after ->")
-        new = [p for p in backward.parameters if p not in forward.parameters + forward.results]
-        require(
-            self.name,
-            "backward",
-            len(new) == 1,
-            "exactly one parameter must be the upstream gradient, and the others must be named "
-            f"in forward; the new names here are: {', '.join(new) or 'none'}",
-        )
-        with blaming(self.name, "backward"):
-            gradients = gradient_targets(backward.results, forward.parameters, self.gradients)
-        return Task(
-            forward=forward,
-            backward=backward,
-            values=forward.results[:1],
-            gradients=gradients,
-            upstream=new[0],
-        )
+        is_list = has_form(self.also, list[object]) and all(type(x) is Function for x in self.also)
+        require(self.name, "also", is_list, "give a list, such as [Function(...)]")
+        return self._two_calls("forward", most_new=1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Loss(Differentiable):
-    """One function that returns a number, then its gradients."""
+    """A function that returns a number, then its gradients, unless `backward` returns those."""
 
     call: str
+    backward: str | None = None
     penalty: str | None = None  # the input that weighs a penalty, such as "reg"
     penalty_scales: Sequence[Scale] = (1,)
 
     def task(self) -> Task:
         call = self.parse("call")
+        self._expect("penalty_scales", list[Scale], "a list, such as (1, 0.5)")
+        require(self.name, "penalty_scales", self.penalty_scales, "give at least one")
+        is_used = self.penalty or tuple(self.penalty_scales) == (1,)
+        require(self.name, "penalty", is_used, "penalty_scales needs the name of its input")
         is_known = self.penalty in (None, *call.parameters)
         require(self.name, "penalty", is_known, f"it must be a parameter of {call.function}")
+        if self.backward is not None:
+            return self._two_calls("call", most_new=0)
         with blaming(self.name, "call"):
             gradients = gradient_targets(call.results[1:], call.parameters, self.gradients)
         return Task(forward=call, values=call.results[:1], gradients=gradients)
@@ -192,6 +206,11 @@ class Optimizer(Problem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._expect_inputs("inputs", self.inputs)
+        self._expect("alternatives", list[object], "a list of functions")
+        self._expect_function("reference", self.reference)
+        for alternative in self.alternatives:
+            self._expect_function("alternatives", alternative)
         call = self.parse("call")
         require(self.name, "call", len(call.parameters) >= 2, "it needs weights and a gradient")
         require(
@@ -231,9 +250,13 @@ class Networks(Problem):
 
     layers: Sequence[str]
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._expect("layers", list[str], "a list of the names of Layer problems")
+
 
 @dataclass(frozen=True, kw_only=True)
-class Engine(Declared):
+class Engine(metaclass=CheckedArguments):
     """A scalar class with operators. Each key of `points` becomes a problem."""
 
     points: Mapping[str, float]
@@ -252,5 +275,9 @@ class Engine(Declared):
             "graphs" in self.points and self.points.keys() & {"add", "mul"},
             "include graphs, and add or mul",
         )
+        is_table = has_form(self.names, dict[str, str]) and all(
+            map(str.isidentifier, self.names.values())
+        )
+        require("Engine", "names", is_table, 'give a dict of names, such as {"Value": "Scalar"}')
         is_known = set(self.names) <= set(ENGINE_NAMES)
         require("Engine", "names", is_known, f"its keys may be {', '.join(ENGINE_NAMES)}")

@@ -34,8 +34,18 @@ def parse_call(signature: object) -> Call:
     if isinstance(signature, str) and (found := re.fullmatch(pattern, signature)):
         call = Call(found[1], _names(found[2]), _names(found[3] or ""))
         if all(name.isidentifier() for name in (call.function, *call.parameters, *call.results)):
+            _refuse_repeats(call.parameters)
+            _refuse_repeats([name for name in call.results if name != IGNORED])
             return call
-    raise ValueError(f'{signature!r} should read like "f(x, w) -> out, cache"')
+    is_method = re.match(r"\s*\w+\.\w+\(", str(signature))
+    advice = "a method is reached through glue" if is_method else "write plain names only"
+    raise ValueError(f'{signature!r} should read like "f(x, w) -> out, cache"; {advice}')
+
+
+def _refuse_repeats(names: Sequence[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"the name {name} is used twice")
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -59,7 +69,9 @@ def gradient_targets(
                 f'Say so with gradients={{"{result}": "{inputs[0] if inputs else "x"}"}}, '
                 f"or name it {IGNORED} to leave it ungraded"
             )
+        if target in targets.values():
+            raise ValueError(f"two of its results are the gradient of {target}")
         targets[result] = target
     if not targets:
-        raise ValueError("it returns no gradient")
+        raise ValueError("name the gradients that it returns after ->")
     return targets

@@ -30,6 +30,7 @@ class FunctionBank(Bank, frozen=True, kw_only=True):
     scales: tuple[float | str, ...] = (1,)
     penalty_scales: tuple[float | str, ...] = (1,)
     gradient_scales: dict[str, float | str] = {}
+    forward_is_given: bool = False  # then it earns nothing
     reference: str | None = None  # a function of `reference` that can stand in for the student's
     also: tuple["FunctionBank", ...] = ()
     # These decide no mark.

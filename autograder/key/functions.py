@@ -33,7 +33,11 @@ def function_bank(problem: Calculation, workshop: Workshop) -> FunctionBank:
     task = problem.task()
     maker = CaseMaker(problem, workshop.oracle(problem))
     cases = [maker.special("examples", example, proved=True) for example in problem.examples]
-    cases += [maker.clear(seed, n) for seed in workshop.seeds for n in range(problem.cases)]
+    for seed in workshop.seeds:
+        cases += [maker.clear(seed, n) for n in range(problem.cases)]
+        cases += maker.ends() if seed == PRACTICE_SEED else []
+    unused = ", ".join(set(problem.sizes).difference(*(case.sizes for case in cases)))
+    require(problem.name, "sizes", not unused, f"no input's shape mentions {unused}")
     fields: dict[str, Any] = {}
     if problem.extreme is not None:
         fields["extreme"] = (maker.special("extreme", problem.extreme),)
@@ -41,6 +45,7 @@ def function_bank(problem: Calculation, workshop: Workshop) -> FunctionBank:
         fields |= {
             "scales": _formulas(problem, "scales", cases),
             "gradient_scales": dict(problem.gradient_scales),
+            "forward_is_given": problem.forward_is_given,
             "tied": () if problem.tied is None else (maker.special("tied", problem.tied),),
             "probes": maker.square(cases[-1].sizes),
         }
@@ -97,6 +102,13 @@ class CaseMaker:
             f"problem {self.problem.name!r}, field 'inputs': finite differences cannot confirm "
             f"the gradient on any of {ATTEMPTS} draws. On the last:\n{report}"
         )
+
+    def ends(self) -> list[Case]:
+        """Cases that reach each end of every range, where chance might never find a branch."""
+        random, sizes = stream(PRACTICE_SEED, self.problem.name, "ends"), self.problem.sizes
+        draws = Draw(random, 0, sizes, "low"), Draw(random, 1, sizes, "high")
+        cases = [self._case(draw, "inputs", {}) for draw in draws]
+        return [case for case in cases if (report := self._prove(case)) is None or report]
 
     def special(self, field: str, overrides: Inputs, proved: bool = False) -> Case:
         """A case in which some inputs are replaced. It may sit on a kink."""
@@ -200,4 +212,9 @@ class CaseMaker:
 
     def _refusal(self, complaint: str, inputs: dict[str, Any]) -> UserError:
         shown = "\n".join(f"    {line}" for line in assignments(inputs).splitlines())
-        return UserError(f"problem {self.problem.name!r}: {complaint}\nThe input was:\n{shown}")
+        suspects = ("call", "forward", "backward", "inputs", "gradients", "gradient_scales")
+        fields = [name for name in suspects if getattr(self.problem, name, None)]
+        return UserError(
+            f"problem {self.problem.name!r}: {complaint}\nThe input was:\n{shown}\n"
+            f"If the code is right, check the fields {', '.join(map(repr, fields))}."
+        )

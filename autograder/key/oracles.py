@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+import numpy as np
+
 from autograder.assignment.signatures import Task
 from autograder.errors import UserError
 from autograder.nests import leaves, map_leaves
@@ -39,7 +41,9 @@ class ReferenceOracle:
         varying = {name: inputs[name] for name in task.gradients.values()}
         arguments = {**inputs, **map_leaves(lambda label, _: variable(label), varying)}
         root = self.function(*(arguments[name] for name in task.forward.parameters))
-        trace = backprop(root, leaves(varying), inputs[task.upstream] if task.upstream else None)
+        point = leaves(varying)
+        upstream = inputs[task.upstream] if task.upstream else np.ones_like(evaluate(root, point))
+        trace = backprop(root, point, upstream)
         grads = map_leaves(lambda label, _: trace.grads[label], varying)
         return {task.values[0]: trace.value} | {d: grads[x] for d, x in task.gradients.items()}
 

@@ -16,10 +16,7 @@ class Workshop(ExitStack):
     def __init__(self, assignment: Assignment, seeds: Sequence[str]) -> None:
         super().__init__()
         self.assignment, self.seeds = assignment, seeds
-        try:
-            self.glue = Glue(assignment.glue_source())
-        except SyntaxError as error:
-            raise UserError(f"{assignment.glue}, line {error.lineno}: {error.msg}") from error
+        self.glue = Glue(assignment.glue_source())
         self._sandbox: Sandbox | None = None
 
     def needs(self, problem: str, functions: Sequence[str]) -> tuple[str, ...]:

@@ -28,7 +28,8 @@ def run(
         for function, parameters, names in calls:
             # Fresh copies, so that a forward pass that changes x cannot spoil the backward one.
             given = {p: results[p] if p in results else snapshot(inputs[p]) for p in parameters}
-            lent += [(function, p, given[p]) for p in parameters if p not in results]
+            # An argument that is graded is one that the function is asked to update.
+            lent += [(function, p, given[p]) for p in parameters if p not in [*results, *wanted]]
             try:
                 results |= unpack(host.find(function)(*given.values()), names)
             except Malformed as problem:
