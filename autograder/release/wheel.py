@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipInfo
 
-from wheel.wheelfile import WheelFile
+from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
 # `assignments` and the demo hold solutions, so they stay behind.
 _PACKAGES = ("autograder", "gradcheck", "gradcheck_student", "reference")
@@ -16,10 +16,10 @@ _TAG = "py3-none-any"
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: gradcheck\nRoot-Is-Purelib: true\nTag: {_TAG}\n"
 
 
-class _TimelessWheel(WheelFile):
+class _TimelessWheel(WheelFile):  # type: ignore[misc]
     """Dates every file, the closing RECORD too, in 1980, so equal contents give equal bytes."""
 
-    def writestr(self, name: str, data: bytes | str) -> None:  # type: ignore[override]
+    def writestr(self, name: str, data: bytes | str) -> None:
         entry = ZipInfo(name)
         entry.external_attr = (stat.S_IFREG | 0o644) << 16
         super().writestr(entry, data, self.compression)

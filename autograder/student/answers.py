@@ -1,0 +1,90 @@
+"""One function for each question. Arguments and answers are plain data."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from autograder.batch.single import judge_path
+from autograder.errors import UserError
+from autograder.report.headlines import remark_text
+from autograder.report.terminal import problem_text, score_line
+from autograder.result import ProblemResult, Result, Status
+from autograder.sandbox import Isolation, Sandbox
+from autograder.student import keys
+from autograder.student.live import judge_cells
+
+
+def problem_names(assignment: str, submission: str) -> list[str]:
+    names = keys.problem_names(assignment)
+    if not Path(submission).exists():
+        raise UserError(f"Cannot find {submission}. Give a notebook, a script, a folder or a zip.")
+    return names
+
+
+def verdicts(assignment: str, submission: str) -> dict[str, Any]:
+    result = _result(assignment, submission)
+    problems = {
+        problem.name: {
+            "text": result.ungraded or problem_text(problem),
+            "properties": _properties(problem),
+        }
+        for problem in result.problems
+    }
+    return {"problems": problems, "closing_lines": _closing_lines(result)}
+
+
+def explore(assignment: str, submission: str, seed: str | None) -> str:
+    from autograder.student.explore import exploration  # Hypothesis is slow to import
+
+    key, result = keys.practice_key(assignment), _result(assignment, submission)
+    with _sandbox() as sandbox:
+        return exploration(key, Path(submission), result, sandbox, seed)
+
+
+def check_cells(assignment: str, cells: list[str], folder: str, problem: str) -> dict[str, str]:
+    """What the notebook shows, by MIME type."""
+    from autograder.report.pages import problem_html  # pytest has no use for its libraries
+
+    with _sandbox() as sandbox:
+        result = judge_cells(keys.practice_key(assignment), cells, Path(folder), problem, sandbox)
+    return {"text/html": problem_html(result), "text/plain": problem_text(result)}
+
+
+def unpack_provided_files(assignment: str) -> None:
+    for name, content in keys.practice_key(assignment).provided.items():
+        if not (path := Path(name)).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+
+ANSWERS: dict[str, Callable[..., Any]] = {
+    function.__name__: function
+    for function in (problem_names, verdicts, explore, check_cells, unpack_provided_files)
+}
+
+
+def _sandbox() -> Sandbox:
+    """The code is the student's own, and their computer may be of any kind."""
+    return Sandbox(Isolation.PORTABLE)
+
+
+@cache
+def _result(assignment: str, submission: str) -> Result:
+    with _sandbox() as sandbox:
+        return judge_path(keys.practice_key(assignment), Path(submission), sandbox)
+
+
+def _properties(problem: ProblemResult) -> dict[str, str | float]:
+    return {"status": problem.status, "score": problem.score, "max_score": problem.max_score}
+
+
+def _closing_lines(result: Result) -> list[str]:
+    """pytest shows nothing for a test that passed, so any remark on one goes here."""
+    remarks = [
+        f"note on {problem.name}: {remark_text(remark)}"
+        for problem in result.problems
+        if problem.status is Status.CORRECT
+        for remark in problem.remarks
+    ]
+    return [*remarks, score_line(result.score, result.max_score)]

@@ -1,0 +1,37 @@
+"""The practice key: read from a released repo, or else built from the assignment."""
+
+from functools import cache
+from pathlib import Path
+
+from autograder.assignment.lookup import DECLARATION, find_assignment
+from autograder.errors import UserError
+from autograder.key.key import Key
+from gradcheck_student.child import KEY_FILE
+
+
+@cache
+def practice_key(assignment: str) -> Key:
+    if path := _key_file(assignment):
+        try:
+            return Key.from_bytes(path.read_bytes())
+        except OSError as error:
+            advice = "Copy it from the assignment that you were given."
+            raise UserError(f"{path} cannot be read ({error.strerror}). {advice}") from error
+    from autograder.key.build import build_key  # slow to import, and a student does without it
+
+    return build_key(find_assignment(assignment))
+
+
+def problem_names(assignment: str) -> list[str]:
+    """Builds no key, since `--collect-only` should be quick."""
+    if _key_file(assignment):
+        return [bank.name for bank in practice_key(assignment).banks]
+    return find_assignment(assignment).problem_names
+
+
+def _key_file(assignment: str) -> Path | None:
+    path = Path(assignment)
+    if path.name == KEY_FILE:
+        return path
+    is_released = (path / KEY_FILE).is_file() and not (path / DECLARATION).is_file()
+    return path / KEY_FILE if is_released else None

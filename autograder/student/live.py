@@ -1,0 +1,34 @@
+"""Judging the cells that a kernel has run."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from autograder.intake import neighbours
+from autograder.judge import judge_program
+from autograder.key.key import Key
+from autograder.loading import load_cells
+from autograder.loading.walking import reachable
+from autograder.result import ProblemResult
+from autograder.sandbox import Sandbox
+from autograder.submission import Submission
+
+
+def judge_cells(
+    key: Key, cells: Sequence[str], folder: Path, problem: str, sandbox: Sandbox
+) -> ProblemResult:
+    files = _modules_in_use(neighbours(folder / "notebook.ipynb"), "\n".join(cells))
+    program = load_cells(cells, key.needs, files, key.provided)
+    submission = Submission(student="notebook", files=files)
+    return judge_program(key, submission, program, sandbox, [problem]).problems[0]
+
+
+def _modules_in_use(modules: dict[str, bytes], code: str) -> dict[str, bytes]:
+    """A script that merely lies beside the notebook is not live, and must not answer for it."""
+
+    def named_in(text: str) -> Iterator[str]:
+        words = set(re.findall(r"\w+", text))
+        return (path for path in modules if words.intersection(path[: -len(".py")].split("/")))
+
+    used = reachable(named_in(code), lambda path: named_in(modules[path].decode(errors="replace")))
+    return {path: modules[path] for path in used}

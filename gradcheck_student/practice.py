@@ -1,0 +1,128 @@
+"""One pytest run on an assignment: a test for each problem, and a score at the end."""
+
+from collections.abc import Generator, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from gradcheck_student.child import CannotCheck, Child
+from gradcheck_student.selection import Work, node_id, select
+
+
+class Practice:
+    def __init__(self, config: pytest.Config, work: Work) -> None:
+        self.config, self.work = config, work
+        self.problems: list[str] = []
+        self.selected: list[str] = []
+        self.closing_lines: list[str] = []
+
+    @cached_property
+    def child(self) -> Child:
+        child = Child()
+        self.config.add_cleanup(child.close)
+        return child
+
+    @cached_property
+    def verdicts(self) -> dict[str, Any]:
+        """All problems are judged together, when the first of them is run."""
+        try:
+            return dict(self._ask("verdicts"))
+        except CannotCheck as error:
+            failed = {"text": f"Cannot check this: {error}", "properties": {"status": "error"}}
+            return {"problems": dict.fromkeys(self.problems, failed), "closing_lines": []}
+
+    @pytest.hookimpl(tryfirst=True)  # so that a slip is reported before xdist starts its workers
+    def pytest_sessionstart(self) -> None:
+        try:
+            self.problems = self._ask("problem_names")
+        except CannotCheck as error:
+            raise pytest.UsageError(str(error)) from None
+        self.selected = select(self.config, self.work, self.problems)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session) and self.selected:
+            # `-k` matches a parent's name too, and `-k exp` must not match all of "export.ipynb".
+            problems = Problems.from_parent(
+                collector, name="", path=self.work.label, nodeid=node_id(self.config, self.work)
+            )
+            problems.practice = self
+            report.result.insert(0, problems)
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, Problem) and report.when == "call":
+            # Reports are all that xdist's workers send back.
+            vars(report)["gradcheck_closing_lines"] = self.verdicts["closing_lines"]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.closing_lines = getattr(report, "gradcheck_closing_lines", self.closing_lines)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, so the score is the last line
+    def pytest_sessionfinish(self, exitstatus: int) -> Generator[None]:
+        yield
+        terminal = self.config.pluginmanager.get_plugin("terminalreporter")
+        if terminal is None or hasattr(self.config, "workerinput") or not self.closing_lines:
+            return
+        # `-x` under xdist also counts as an interruption, but leaves failures to explore.
+        was_interrupted = (
+            exitstatus == pytest.ExitCode.INTERRUPTED and not self.config.option.maxfail
+        )
+        if self.config.option.explore and not was_interrupted:
+            terminal.write_sep("-", "exploring fresh graphs")
+            terminal.write_line(self._explore())
+            terminal.write_line("")
+        for line in self.closing_lines:
+            terminal.write_line(line, bold=line is self.closing_lines[-1])
+
+    def _explore(self) -> str:
+        try:
+            return str(self._ask("explore", seed=self.config.getoption("hypothesis_seed", None)))
+        except CannotCheck as error:
+            return f"Cannot explore: {error}"
+
+    def _ask(self, question: str, **more: Any) -> Any:
+        submission = str(self.work.submission)
+        return self.child.ask(
+            question, assignment=self.work.assignment, submission=submission, **more
+        )
+
+
+class Problems(pytest.Collector):
+    practice: Practice
+
+    def collect(self) -> Iterator["Problem"]:
+        for name in self.practice.selected:
+            yield Problem.from_parent(self, name=name)
+
+
+class NotCorrect(Exception):
+    """Its message is the explanation for the student."""
+
+
+class Problem(pytest.Item):
+    parent: Problems
+
+    def runtest(self) -> None:
+        verdict = self.parent.practice.verdicts["problems"][self.name]
+        self.user_properties += verdict["properties"].items()
+        if verdict["properties"]["status"] != "correct":
+            raise NotCorrect(verdict["text"])
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, NotCorrect):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
