@@ -1,1 +1,9 @@
-"""Name the mistake behind a failure, from what the code does."""
+"""Name the mistake behind a failure, from what the student's code does.
+
+`mistakes` holds one entry for each: an id, a title, a hint, and a test that recognises it. The
+tests read the `evidence` that an exam left, and `naming` picks the one mistake that fits.
+"""
+
+from autograder.diagnosis.naming import diagnose
+
+__all__ = ["diagnose"]

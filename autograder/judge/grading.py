@@ -6,6 +6,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
+from autograder import diagnosis
 from autograder.judge.bench import Bench
 from autograder.judge.blame import Findings, credit_consistency, excuse_callers
 from autograder.judge.descent import DescentExam
@@ -58,14 +59,15 @@ def judge_program(
         bench = Bench(key, program, session)
         # Always every problem, since the verdict on one can rest on the others.
         findings = _examine_all(bench)
-        problems = tuple(_problem_result(bank, findings[bank.name]) for bank in banks)
         review = [Concern(reason=reason) for reason in (*submission.concerns, *program.concerns)]
         review += [
             Concern(problem=bank.name, reason=reason)
             for bank in banks
             for reason in reasons_to_review(bench, bank, findings)
         ]
-    if all(finding.status in (Status.MISSING, Status.BLOCKED) for finding in findings.values()):
+        # Last, so that nothing a diagnosis provokes in the student's code can touch a verdict.
+        problems = tuple(_problem_result(bench, bank, findings[bank.name]) for bank in banks)
+    if not program.homes and not program.unparsable:
         wanted = ", ".join(key.needs[:3])
         review.append(Concern(reason=f"It defines none of the graded names ({wanted}, ...)."))
     score = round(sum(problem.score for problem in problems), 4)
@@ -118,12 +120,13 @@ def _right_numbers(findings: Mapping[str, Finding]) -> set[str]:
     }
 
 
-def _problem_result(bank: AnyBank, finding: Finding) -> ProblemResult:
+def _problem_result(bench: Bench, bank: AnyBank, finding: Finding) -> ProblemResult:
     return ProblemResult(
         name=bank.name,
         status=finding.status,
         score=round(float(finding.share * bank.points), 4),
         max_score=bank.points,
+        mistake=diagnosis.diagnose(finding, bench),
         failure=finding.failure,
         blocker=finding.blocker,
         remarks=finding.remarks,

@@ -1,0 +1,208 @@
+"""Mistakes in the machinery of a scalar engine."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import msgspec
+import numpy as np
+
+from autograder.diagnosis.arrays import close, same
+from autograder.diagnosis.evidence.faults import raised
+from autograder.diagnosis.evidence.graphs import Graph, Graphs, Op, Traversal
+from autograder.diagnosis.mistake import Mistake
+from autograder.key.banks import GraphCase, Role
+from autograder.key.graph_cases import graph_case
+from reference import unflatten, variable
+
+GRAD_OVERWRITE = Mistake(
+    "grad-overwrite",
+    "A gradient is overwritten instead of accumulated",
+    "When a value feeds two places, what should the second contribution do to the first?",
+)
+
+
+@GRAD_OVERWRITE.shows_in(Op)
+def keeps_one_contribution(graphs: Graphs) -> bool:
+    def is_one_of_several(graph: Graph, step: int) -> bool:
+        paths, yours = graph.paths(step), graph.run.traced.gradients[step]
+        return len(graph.edges_into(step)) > 1 and any(close(yours, path) for path in paths)
+
+    return not graphs.has_wrong_values and all(
+        graph.case.tested and is_one_of_several(graph, step)
+        for graph in graphs.misses
+        for step in graph.run.wrong_gradients
+    )
+
+
+@GRAD_OVERWRITE.shows_in(Traversal)
+def keeps_the_last_contribution(graphs: Traversal) -> bool:
+    """A walk that never returns to a node keeps one too, but that is the first to arrive."""
+    x, y = variable("x"), variable("y")
+    probes = [graph_case(root, {"x": 1.5, "y": 2.5}) for root in (x * y + x, x + x * y)]
+    return keeps_one_contribution(graphs) and all(
+        close(np.sort(graph.yours), [1.5, 2.5]) for graph in graphs.probe(probes)
+    )
+
+
+BACKWARD_ON_WRONG_NODE = Mistake(
+    "backward-on-wrong-node",
+    "The backward step is attached to the input, not the result",
+    "The input had a backward step of its own. What became of it?",
+    refines=("grad-overwrite",),
+)
+
+
+@BACKWARD_ON_WRONG_NODE.shows_in(Op)
+def is_undone_by_an_unused_result(op: Op) -> bool:
+    """Applying the op again replaces the step that the first use left on the input."""
+    if op.has_wrong_values or op.exam.misses[Role.ALONE] or op.exam.misses[Role.CARRIED]:
+        return False
+    probes = op.probe([_with_unused_copy(run.case) for run in op.exam.runs[Role.CARRIED]])
+    return any(graph.run.gradients_are_zero and not graph.run.is_right for graph in probes)
+
+
+def _with_unused_copy(case: GraphCase) -> GraphCase:
+    (tested,) = case.tested
+    return msgspec.structs.replace(
+        case,
+        steps=(*case.steps[:-1], case.steps[tested], case.steps[-1]),
+        values=(*case.values[:-1], case.values[tested], case.values[-1]),
+        gradients=(*case.gradients[:-1], 0.0, 1.0),
+    )
+
+
+SEED_MISSING = Mistake(
+    "seed-missing",
+    "The backward pass never sets the output's own gradient",
+    "Every gradient is a multiple of the first one. What is the slope of the output with "
+    "respect to itself?",
+)
+
+
+@SEED_MISSING.shows_in(Traversal)
+def works_once_the_root_is_set(graphs: Traversal) -> bool:
+    """The exam presets the root's gradient only if that has brought some op to life."""
+    return graphs.runner.preset and all(graph.run.gradients_are_zero for graph in graphs.misses)
+
+
+NO_TOPOLOGICAL_ORDER = Mistake(
+    "no-topological-order",
+    "A node passes its gradient back more than once",
+    "A shared node gets its gradient in parts. When is it ready to pass the total on?",
+)
+
+
+@NO_TOPOLOGICAL_ORDER.shows_in(Traversal)
+def counts_some_paths_again(graphs: Traversal) -> bool:
+    return _miscounts_paths(graphs, range(1, 13), is_shared=lambda users: len(users) > 1)
+
+
+VISITED_TOO_EARLY = Mistake(
+    "visited-too-early",
+    "A node passes its gradient back before it is complete",
+    "Follow your order on this graph. Have all of a node's users had their turn before it has "
+    "its own?",
+)
+
+
+@VISITED_TOO_EARLY.shows_in(Traversal)
+def loses_some_paths(graphs: Traversal) -> bool:
+    # Both operands of one gate hear from it at once, so neither can be late.
+    return _miscounts_paths(graphs, (0, 1), is_shared=lambda users: len(set(users)) > 1)
+
+
+def _miscounts_paths(
+    graphs: Graphs, counts: Sequence[int], is_shared: Callable[[list[int]], bool]
+) -> bool:
+    """Only inputs below a shared gate are wrong, and in a diamond each path has such a count."""
+    diamonds = []
+    for graph in graphs.misses:
+        gates = [step for step in range(len(graph.case.steps)) if graph.sources(step)]
+        uses = [(gate, source) for gate in gates for source in graph.sources(gate)]
+        shared = (n for n in gates if is_shared([gate for gate, source in uses if source == n]))
+        wrong = graph.run.wrong_gradients
+        if graph.run.wrong_values or not graph.steps_below(shared).issuperset(wrong):
+            return False
+        if len(gates) <= 4:
+            diamonds += [(graph, step) for step in wrong if len(graph.paths(step)) == 2]
+    weights = np.array(list(product(counts, repeat=2)))[1:]
+    return bool(diamonds) and all(
+        same(weights @ graph.paths(step), graph.run.traced.gradients[step]).any()
+        for graph, step in diamonds
+    )
+
+
+REFLECTED_OPERAND_ORDER = Mistake(
+    "reflected-operand-order",
+    "The operands are swapped when the plain number comes first",
+    "In `2 - x`, Python calls a method of x. On which side of the sign is self?",
+)
+
+
+@REFLECTED_OPERAND_ORDER.shows_in(Op)
+def computes_the_swapped_expression(op: Op) -> bool:
+    def is_swapped(graph: Graph) -> bool:
+        steps = list(graph.case.steps)
+        for step in graph.case.tested:
+            name, left, right = steps[step]
+            if steps[left][0] == "constant":
+                steps[step] = (name, right, left)
+        swapped = graph_case(unflatten(steps), graph.case.inputs)
+        return close(graph.run.traced.values[-1], swapped.values[-1])
+
+    return op.has_wrong_values and all(map(is_swapped, op.misses))
+
+
+OPERATOR_SELF_RECURSION = Mistake(
+    "operator-self-recursion",
+    "An operator is defined in terms of itself",
+    "Write down the method that each operator in that line calls. Where does the chain end?",
+)
+
+
+@OPERATOR_SELF_RECURSION.shows_in(Op)
+def never_finishes_the_forward_pass(op: Op) -> bool:
+    runs = [*op.exam.forward_misses[:1], *(graph.run for graph in op.misses)]
+    return bool(op.exam.forward_misses) and all(raised(run.fault, "RecursionError") for run in runs)
+
+
+CONSTANT_NOT_WRAPPED = Mistake(
+    "constant-not-wrapped",
+    "A plain number is treated as if it were a node",
+    "What has a node got that the number 2 has not?",
+)
+
+
+@CONSTANT_NOT_WRAPPED.shows_in(Op)
+def reads_an_attribute_of_a_number(op: Op) -> bool:
+    def blames_the_number(graph: Graph) -> bool:
+        plain = [step[-1] for step in graph.case.steps if step[0] in ("constant", "pow")]
+        message = graph.run.fault.message if graph.run.fault else ""
+        return any(message.startswith(f"'{type(n).__name__}' object has no attr") for n in plain)
+
+    return all(map(blames_the_number, op.misses))
+
+
+POW_EXPONENT_LOG = Mistake(
+    "pow-exponent-log",
+    "The power takes the logarithm of its base",
+    "Which gradient needs that logarithm, and does a constant exponent need one at all?",
+)
+
+
+@POW_EXPONENT_LOG.shows_in(Op)
+def fails_where_a_logarithm_would(op: Op) -> bool:
+    def base(graph: Graph) -> float:
+        name, source, *_ = graph.case.steps[graph.case.tested[0]]
+        return graph.case.values[source] if name == "pow" else np.nan
+
+    def is_out_of_domain(graph: Graph) -> bool:
+        if graph.run.fault:
+            return bool(re.match("math domain|expected a positive", graph.run.fault.message))
+        return bool(np.isnan(graph.yours).all())
+
+    negative = [graph for graph in op.all if base(graph) < 0]
+    return bool(negative) and all(
+        base(g) <= 0 and is_out_of_domain(g) for g in op.misses + negative
+    )
