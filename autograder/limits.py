@@ -8,11 +8,19 @@ CLASS_BYTES = 20 * GB  # unpacked
 ARCHIVE_DEPTH = 3  # a zip in a zip in a zip
 SUBMISSION_FILES = 2_000
 SUBMISSION_BYTES = 100 * MB
+ZIP_BYTES = 500 * MB  # of all of one student's zips, as packed
+FOLDER_DEPTH = 40
+# Data past these limits is left out rather than refused: no graded function needs a data set.
+DATA_FILES = 200
+DATA_BYTES = 5 * MB
 
 # Notebooks and scripts
 NOTEBOOK_BYTES = 50 * MB  # mostly saved pictures
 NOTEBOOK_CELLS = 5_000
 CODE_BYTES = 1 * MB  # of one notebook or script
+GRADED_CODE_BYTES = 4 * MB  # of all the files that mention a graded name
+STATEMENTS = 10_000  # at the top level of one file
+LOOKUPS = 200_000  # of names, while slicing; a long, honest notebook takes a few thousand
 
 # Assignments
 ARRAY_ENTRIES = 2_000  # in one input of one case

@@ -47,7 +47,6 @@ class Program(Struct, frozen=True, kw_only=True):
     homes: dict[str, str]  # the module of each graded name that the student binds
     sources: dict[str, Source]  # by the file name that was compiled in
     packages: tuple[str, ...] = ()  # the modules that hold other modules
-    aliases: dict[str, str] = {}  # other import names for a module: "cs231n.layers" for "layers"
     unparsable: dict[str, Unparsable] = {}  # by graded name
     concerns: tuple[str, ...] = ()  # reasons for a person to look, such as rival versions
 

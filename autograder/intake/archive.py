@@ -8,7 +8,7 @@ from functools import partial
 from typing import IO
 
 from autograder import limits
-from autograder.intake.tree import FOLDER_DEPTH, File, Folder, Item, Link, Unreadable
+from autograder.intake.tree import File, Folder, Item, Link, Unreadable
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # bits of a member's flags
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)
@@ -65,8 +65,8 @@ def _parts(member: zipfile.ZipInfo) -> list[str]:
     *folders, name = parts = path.split("/")
     if ".." in parts or re.match(r"/.|[A-Za-z]:/", path):
         raise Unreadable(f"has an entry that points outside it, {path[:80]!r}")
-    if len(folders) > FOLDER_DEPTH:
-        raise Unreadable(f"has folders nested more than {FOLDER_DEPTH} deep")
+    if len(folders) > limits.FOLDER_DEPTH:
+        raise Unreadable(f"has folders nested more than {limits.FOLDER_DEPTH} deep")
     return [*(folder for folder in folders if folder not in ("", ".")), name]
 
 

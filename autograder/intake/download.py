@@ -6,12 +6,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from autograder import limits
 from autograder.errors import UserError
 from autograder.intake import names
 from autograder.intake.archive import open_zip
 from autograder.intake.blackboard import read_blackboard
 from autograder.intake.canvas import read_canvas
-from autograder.intake.entry import ZIP_BYTES, Entry, is_zip, unzipped
+from autograder.intake.entry import Entry, is_zip, unzipped
 from autograder.intake.gradescope import read_gradescope
 from autograder.intake.layout import Layout, Platform, Unplaced, could_be_work
 from autograder.intake.moodle import read_moodle
@@ -113,7 +114,7 @@ def _read_platform(folder: Folder, items: list[Item], assignment: str) -> Layout
 def _as_folder(item: Item, *, unzip: bool) -> Folder | None:
     """The item, if it can be looked into. If not, it is a student's, and is reported as theirs."""
     try:
-        if unzip and isinstance(item, File) and is_zip(item) and item.size <= ZIP_BYTES:
+        if unzip and isinstance(item, File) and is_zip(item) and item.size <= limits.ZIP_BYTES:
             return unzipped(item)
         return item if isinstance(item, Folder) and item.contents() else None
     except Unreadable:

@@ -10,13 +10,8 @@ from itertools import count, islice
 from autograder import limits
 from autograder.intake import names
 from autograder.intake.archive import open_zip
-from autograder.intake.tree import FOLDER_DEPTH, File, Folder, Item, Link, Unreadable
+from autograder.intake.tree import File, Folder, Item, Link, Unreadable
 from autograder.submission import Submission
-
-# Data past these limits is left out rather than refused: no graded function needs a data set.
-DATA_FILES = 200
-DATA_BYTES = 5 * limits.MB
-ZIP_BYTES = 500 * limits.MB  # of all of one student's zips, as packed
 
 _BROWSER_COPY = re.compile(r" ?\(\d+\)(?=\.py$)")  # scalar (1).py
 
@@ -80,12 +75,12 @@ class _Reader:
     def _visit(self, item: Item, folder: str, zips: int) -> Iterator[tuple[str, File]]:
         if isinstance(item, Link):
             raise Unreadable("is a link, and links are not followed")
-        if folder.count("/") > FOLDER_DEPTH:
-            raise Unreadable(f"lies more than {FOLDER_DEPTH} folders deep")
+        if folder.count("/") > limits.FOLDER_DEPTH:
+            raise Unreadable(f"lies more than {limits.FOLDER_DEPTH} folders deep")
         if isinstance(item, Folder):
             inside = self._free_path(folder, item.name) + "/" if item.name else folder
             yield from self._walk(item.contents(), inside, zips)
-        elif is_zip(item) and self.zip_bytes + item.size <= ZIP_BYTES:
+        elif is_zip(item) and self.zip_bytes + item.size <= limits.ZIP_BYTES:
             yield from self._unzip(item, folder, zips + 1)
         else:
             stem, suffix = names.split(item.name)
@@ -153,8 +148,8 @@ def unzipped(file: File) -> Folder:
 def _read_data(data: dict[str, File]) -> dict[str, bytes]:
     """The files nearest the top, and among those the smallest, while there is room."""
     order = sorted(data, key=lambda path: (path.count("/"), data[path].size, path))
-    files, room = {}, DATA_BYTES
-    for path in islice(order, DATA_FILES):
+    files, room = {}, limits.DATA_BYTES
+    for path in islice(order, limits.DATA_FILES):
         if data[path].size <= room:
             room -= data[path].size
             try:
@@ -168,6 +163,6 @@ def _no_code(paths: list[str]) -> str:
     if not paths:
         return "It holds no files."
     if zips := [path for path in paths if path.lower().endswith(".zip")]:
-        return f"{zips[0]} is past the limit of {ZIP_BYTES // limits.MB} MB for zips."
+        return f"{zips[0]} is past the limit of {limits.ZIP_BYTES // limits.MB} MB for zips."
     more = f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
     return f"It holds no notebook, Python file or zip, only {', '.join(paths[:3])}{more}."

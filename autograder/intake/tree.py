@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-FOLDER_DEPTH = 40
-
 _LITTER = {
     "__macosx",
     "__pycache__",

@@ -88,9 +88,9 @@ class Bench:
         elif fault.type == "NotImplementedError":
             return self.failure(Symptom.UNWRITTEN, function, location=location)
         elif symptom is Symptom.RAISED:
-            detail = _exception_text(fault)
+            detail = fault_text(fault)
             if cause:
-                detail += f" (`{cause[0].location.text}` failed: {_exception_text(cause[1])})"
+                detail += f" (`{cause[0].location.text}` failed: {fault_text(cause[1])})"
         return self.failure(symptom, function, detail=detail, location=location, **facts)
 
     def unloadable(self, function: str) -> Failure | None:
@@ -130,7 +130,7 @@ class Bench:
         return next(causes, None)
 
 
-def _exception_text(fault: Fault) -> str:
+def fault_text(fault: Fault) -> str:
     return ": ".join(filter(None, (fault.type, fault.message)))
 
 

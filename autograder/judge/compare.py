@@ -1,14 +1,14 @@
 """Set a student's numbers against the right ones. Shapes must match exactly."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from autograder.nests import leaves
-from autograder.result import Comparison, Number, Numbers
+from autograder.result import Comparison, Number, Numbers, Symptom
 from autograder.sandbox import Opaque
 
 # Wide enough for float32 and for the 1e-8 that guards a logarithm; a 0.01% error still shows.
@@ -112,9 +112,14 @@ def all_right(pairs: Iterable[Pair]) -> bool:
     return all(pair.is_right for pair in pairs)
 
 
-def comparisons(pairs: Iterable[Pair]) -> tuple[Comparison, ...]:
-    ordered = sorted((pair for pair in pairs if pair.is_numeric), key=lambda pair: pair.is_right)
-    return tuple(pair.to_comparison() for pair in ordered)
+def mismatch(pairs: Sequence[Pair], of_numbers: Symptom) -> tuple[Symptom, dict[str, Any]]:
+    """How the first wrong pair is wrong, and the facts for its `Failure`."""
+    ordered = sorted(pairs, key=lambda pair: pair.is_right)
+    wrong = ordered[0]
+    if not wrong.is_numeric:
+        return Symptom.FORM, {"detail": f"{wrong.yours} for {wrong.label}"}
+    comparisons = tuple(pair.to_comparison() for pair in ordered if pair.is_numeric)
+    return of_numbers if wrong.fits else Symptom.SHAPE, {"comparisons": comparisons}
 
 
 def stored(array: Any) -> Numbers:

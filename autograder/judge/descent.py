@@ -10,7 +10,7 @@ import numpy as np
 from autograder import snippets
 from autograder.judge import suspicion
 from autograder.judge.bench import Bench
-from autograder.judge.compare import Pair, comparisons, pair_up, stored_number
+from autograder.judge.compare import Pair, mismatch, pair_up, stored_number
 from autograder.judge.finding import Finding
 from autograder.judge.stand_ins import StandIns
 from autograder.judge.trials import flat_numbers
@@ -108,14 +108,8 @@ class DescentExam:
             yours=_curve(walk, [pair.yours for pair in pairs if pair.fits]),
             expected=_curve(walk, path),
         )
-        return bench.failure(
-            Symptom.UPDATE if wrong.fits else Symptom.SHAPE,
-            self.function,
-            comparisons=comparisons([wrong]),
-            curves=curves if wrong.fits else None,
-            step=step,
-            **facts,
-        )
+        symptom, numbers = mismatch([wrong], Symptom.UPDATE)
+        return bench.failure(symptom, self.function, curves=curves, step=step, **facts, **numbers)
 
     def _label(self) -> str:
         weights, engine = self.bank.call.parameters[0], self.bank.engine

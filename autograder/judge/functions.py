@@ -10,7 +10,7 @@ from autograder import snippets
 from autograder.assignment.signatures import Call
 from autograder.assignment.sizes import calculate
 from autograder.judge import suspicion
-from autograder.judge.compare import Pair, comparisons
+from autograder.judge.compare import Pair, mismatch
 from autograder.judge.consistency import Claim, Point, is_own_derivative, moved
 from autograder.judge.finding import HALF, Finding
 from autograder.judge.stand_ins import StandIns
@@ -39,11 +39,12 @@ class FunctionExam(Examiner):
         concerns = self._concerns(bad_value or bad_gradient or self.forward[0])
         if not forward and not backward:
             return replace(self._finishing_touches(), concerns=concerns)
-        earned = (forward is None) + (backward is None) if task.gradients else 0
+        has_halves = bool(task.gradients) and not self.bank.forward_is_given
+        earned = (forward is None) + (backward is None) if has_halves else 0
         return Finding(
             share=HALF * earned,
             failure=forward or backward,
-            is_consistent=bool(bad_value and bad_gradient) and self._is_consistent(),
+            is_consistent=bool(has_halves and bad_value and bad_gradient) and self._is_consistent(),
             concerns=concerns,
             evidence=self,
         )
@@ -79,16 +80,8 @@ class FunctionExam(Examiner):
         if trial.returned.malformed:
             detail = trial.returned.malformed[1]
             return self.bench.failure(Symptom.FORM, call.function, detail=detail, **facts)
-        if not wrong.is_numeric:
-            detail = f"{wrong.yours} for {wrong.label}"
-            return self.bench.failure(Symptom.FORM, call.function, detail=detail, **facts)
-        symptom = Symptom.GRADIENT if of_gradients else Symptom.VALUE
-        return self.bench.failure(
-            symptom if wrong.fits else Symptom.SHAPE,
-            call.function,
-            comparisons=comparisons(pairs),
-            **facts,
-        )
+        symptom, numbers = mismatch(pairs, Symptom.GRADIENT if of_gradients else Symptom.VALUE)
+        return self.bench.failure(symptom, call.function, **facts, **numbers)
 
     def _is_placeholder(self, trial: Trial, call: Call, wrong: Pair, of_gradients: bool) -> bool:
         """Starter code returns None, or zeros, and does no arithmetic."""
@@ -129,47 +122,55 @@ class FunctionExam(Examiner):
             yours = {pair.label: pair.yours / scale for pair in trial.gradients}
             gradient[target] = map_leaves(yours.get, trial.case.expected[name], name)
 
+        size = np.size(trial.case.expected[task.values[0]])
+
         def forward(point: Point) -> float:
             out = flat_numbers(self.ask({**inputs, **point}, [task.forward]), task.values)
-            weights = np.ravel(inputs[task.upstream] if task.upstream else 1.0)
+            weights = np.ravel(inputs[task.upstream] if task.upstream else np.ones(size))
             return float(out @ weights) if np.shape(out) == weights.shape else np.nan
 
         return forward, {name: inputs[name] for name in gradient}, gradient
 
     def _finishing_touches(self) -> Finding:
-        """The numbers are right. What remains costs little or nothing."""
-        key, remarks, faults = self.bench.key, list(self._tie_remarks()), []
-        for trial in self.forward + self.backward:
-            for function, argument in trial.returned.changed[:1]:
-                faults.append((key.mutation_cost, self._mutation(trial, function, argument)))
-            if faults:
-                break
-        for trial in self.run(self.bank.extreme):
-            numbers = flat_numbers(trial.returned.values, trial.case.expected)
-            if numbers is None or not np.isfinite(numbers).all():
-                of_gradients = trial.values_are_right
-                call = self.task.calls[-1 if of_gradients else 0]
-                faults.append((key.overflow_cost, self._failure(trial, call, of_gradients)))
-        for failure in (failure for cost, failure in faults if cost == 0):
-            is_mutation = failure.symptom is Symptom.MUTATION
-            remarks.append(
-                Remark("mutation", failure.detail)
-                if is_mutation
-                else Remark("overflow", failure.function)
-            )
+        """The numbers are right. What remains costs little or, as a remark, nothing."""
+        key, remarks, costly = self.bench.key, list(self._tie_remarks()), []
+        if mutation := self._mutation():
+            if key.mutation_cost:
+                costly.append((key.mutation_cost, mutation))
+            else:
+                remarks.append(Remark("mutation", mutation.detail))
+        if overflow := self._overflow():
+            if key.overflow_cost:
+                costly.append((key.overflow_cost, overflow))
+            else:
+                remarks.append(Remark("overflow", overflow.function))
         return Finding(
-            share=max(0, 1 - sum(cost for cost, _ in faults)),
-            failure=next((failure for cost, failure in faults if cost > 0), None),
+            share=max(0, 1 - sum(cost for cost, _ in costly)),
+            failure=costly[0][1] if costly else None,
             remarks=tuple(remarks),
             evidence=self,
         )
 
-    def _mutation(self, trial: Trial, function: str, argument: str) -> Failure:
+    def _mutation(self) -> Failure | None:
+        trial = next((t for t in self.forward + self.backward if t.returned.changed), None)
+        if trial is None:
+            return None
+        function, argument = trial.returned.changed[0]
         # A backward pass can reach the forward pass's arguments through the cache.
         if not any(t.returned.changed for t in self.run([trial.case], [self.task.forward])):
             function = self.task.calls[-1].function
         code = self._code(trial, self.task.calls[-1], [argument])
         return self.bench.failure(Symptom.MUTATION, function, detail=argument, code=code)
+
+    def _overflow(self) -> Failure | None:
+        for trial in self.run(self.bank.extreme):
+            numbers = flat_numbers(trial.returned.values, trial.case.expected)
+            if numbers is None or not np.isfinite(numbers).all():
+                of_gradients = trial.values_are_right
+                return self._failure(
+                    trial, self.task.calls[-1 if of_gradients else 0], of_gradients
+                )
+        return None
 
     def _tie_remarks(self) -> Iterator[Remark]:
         for trial in self.run(self.bank.tied):
@@ -184,11 +185,9 @@ class FunctionExam(Examiner):
             return ()
         name = self.bench.student_name(task.calls[-1].function)
         names = list(trial.returned.values) or task.values
-        calls = task.calls if set(names) & set(task.gradients) else [task.forward]
-        repeats = [trial, *self.run([trial.case] * 2, calls)]
-        if varies := suspicion.varying(
-            name, [flat_numbers(t.returned.values, names) for t in repeats]
-        ):
+        repeats = [trial, *self.run([trial.case] * 2, trial.calls)]
+        answers = [flat_numbers(again.returned.values, names) for again in repeats]
+        if varies := suspicion.varying(name, answers):
             return varies
         sound = [t for t in self.backward if all(pair.fits for pair in t.values + t.gradients)]
         if not sound or not task.gradients:

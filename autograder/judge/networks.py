@@ -6,7 +6,7 @@ from typing import Any
 from autograder import snippets
 from autograder.assignment.signatures import Call
 from autograder.judge.bench import Bench
-from autograder.judge.compare import all_right, comparisons, pair_up
+from autograder.judge.compare import all_right, mismatch, pair_up
 from autograder.judge.finding import Finding, blocked_by
 from autograder.judge.trials import Returned
 from autograder.key.banks import NetworkBank, NetworkCase
@@ -40,8 +40,8 @@ def examine_networks(bench: Bench, bank: NetworkBank, right_layers: Collection[s
         if outcome.fault:
             failure = bench.fault_failure(outcome.fault, function, **facts)
         else:
-            symptom = Symptom.GRADIENT if of_gradients else Symptom.VALUE
-            failure = bench.failure(symptom, function, comparisons=comparisons(pairs), **facts)
+            symptom, numbers = mismatch(pairs, Symptom.GRADIENT if of_gradients else Symptom.VALUE)
+            failure = bench.failure(symptom, function, **facts, **numbers)
         return Finding(share=0, failure=failure)
     return Finding()
 

@@ -1,11 +1,19 @@
 """The reasons for which a person should look. "Could not grade" is never a silent zero."""
 
+import re
 from collections.abc import Iterator
 
-from autograder.judge.bench import Bench
+from autograder.judge.bench import Bench, fault_text
 from autograder.judge.finding import Finding
 from autograder.key.banks import AnyBank
 from autograder.result import Status, Symptom
+from autograder.sandbox.meter import IN_ALL
+
+_NEEDS_SOMETHING = re.compile("ModuleNotFoundError|ImportError|FileNotFoundError")
+_OLDER_VERSIONS = re.compile(
+    "module 'numpy.*' has no attribute|was removed in|argument 'newshape'"
+    "|only 0-dimensional arrays can be converted|name 'xrange' is not defined"
+)
 
 
 def reasons_to_review(bench: Bench, bank: AnyBank, findings: dict[str, Finding]) -> Iterator[str]:
@@ -20,12 +28,15 @@ def reasons_to_review(bench: Bench, bank: AnyBank, findings: dict[str, Finding])
         yield f"The last definition of {failure.function} is not valid Python: {failure.detail}"
     elif failure.symptom is Symptom.FORBIDDEN:
         yield f"It imports {failure.detail}, which the assignment forbids."
-    elif failure.detail.startswith(("ModuleNotFoundError", "ImportError", "FileNotFoundError")):
+    elif failure.detail.endswith(IN_ALL):
+        yield f"It could not be tested within {failure.detail}."
+    elif _NEEDS_SOMETHING.match(failure.detail):
         yield f"It needs something that the grading machine lacks: {failure.detail}"
-    elif finding.status in (Status.ERROR, Status.MISSING) or finding.status is Status.WRONG:
-        for statement, fault in bench.load_faults(bank.needs):
-            # An import that fails does harm only where its name is then missed.
-            if not statement.is_import or "NameError" in failure.detail:
-                cause = ": ".join(filter(None, (fault.type, fault.message)))
-                yield f"It depends on `{statement.location.text}`, which failed: {cause}"
-                break
+    elif _OLDER_VERSIONS.search(failure.detail):
+        yield f"It may have worked with an older Python or NumPy: {failure.detail}"
+    else:
+        # An import that fails does harm only where its name is then missed.
+        failed = bench.load_faults(bank.needs)
+        causes = [(s, f) for s, f in failed if not s.is_import or "NameError" in failure.detail]
+        for statement, fault in causes[:1]:
+            yield f"It depends on `{statement.location.text}`, which failed: {fault_text(fault)}"

@@ -29,9 +29,17 @@ class StandIns:
         return oracle.answer(inputs) if wants_gradients else oracle.values(inputs)
 
 
-def solve_op(question: Any) -> Any:
-    """An engine op's value and local slopes at some numbers."""
-    op, *numbers = question
-    settings = {"exponent": numbers.pop()} if op == "pow" else {}
-    value, backward = SCALAR_OPS[op].rule(*map(np.float64, numbers), **settings)
-    return map_leaves(lambda _, number: float(number), [value, backward(np.float64(1))])
+class OpStandIns:
+    """The same for the ops of an engine's problems."""
+
+    def __init__(self, problems: Sequence[str]) -> None:
+        self.ops = [*problems, "neg"] if "sub" in problems else list(problems)
+        self.asked: set[str] = set()
+
+    def answer(self, question: Any) -> Any:
+        """An op's value and local slopes at some numbers."""
+        op, *numbers = question
+        self.asked.add(op)
+        settings = {"exponent": numbers.pop()} if op == "pow" else {}
+        value, backward = SCALAR_OPS[op].rule(*map(np.float64, numbers), **settings)
+        return map_leaves(lambda _, number: float(number), [value, backward(np.float64(1))])

@@ -41,14 +41,15 @@ def finite_differences(
     """
     if is_inexact(value_errors) or not is_inexact(gradient_errors):
         return ()
-    below, at, above = nearby = [gradients_near(t) for t in (-NUDGE, 0.0, NUDGE)]
+    nearby = [gradients_near(steps * NUDGE) for steps in range(12)]
+    at = nearby[0]
     if any(g is None or np.shape(g) != np.shape(at) for g in nearby):
         return ()
     error, is_float32 = median(gradient_errors), (at.astype(np.float32) == at).all()
     # A formula that is slightly off, say by an epsilon in a denominator, still moves smoothly.
-    is_jittery = np.abs(above - 2 * at + below).max() > ROUNDING * np.abs(at).max()
+    is_jittery = np.abs(np.diff(nearby, n=2, axis=0)).max() > ROUNDING * np.abs(at).max()
     # On a straight line there is no jitter, only the rounding of the step itself.
-    is_rounded_step = (above == below).all() and error < 1e-7
+    is_rounded_step = (nearby[-1] == at).all() and error < 1e-7
     if is_float32 or not (is_rounded_step or (is_jittery and error < 1e-2)):
         return ()
     return (

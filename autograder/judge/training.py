@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -18,7 +18,7 @@ from autograder.judge.batches import (
     without_measurements,
 )
 from autograder.judge.bench import Bench, Outcome
-from autograder.judge.compare import Pair, all_right, comparisons, pair_up, stored_number
+from autograder.judge.compare import Pair, all_right, mismatch, pair_up, stored_number
 from autograder.judge.finding import Finding
 from autograder.judge.stand_ins import StandIns
 from autograder.key.banks import TrainingBank
@@ -114,28 +114,22 @@ class TrainingExam:
         requests = [request | {"inputs": case.inputs} for case in bank.cases]
         self.outcomes = self.bench.call("training.run", requests, Trained, self.stand_ins.answer)
         judged = zip(bank.cases, self.outcomes, strict=False)
-        failures = [f for case, outcome in judged if (f := self._failure(case.inputs, outcome))]
-        if not failures:
-            return Finding()
-        serious = [failure for failure in failures if failure.detail != "curve"]
-        share = 0 if serious else 1 - CURVE_COST
-        failure = serious[0] if serious else msgspec.structs.replace(failures[0], detail="")
-        return Finding(share=share, failure=failure, evidence=self)
+        failures = [self._update_failure(case.inputs, outcome) for case, outcome in judged]
+        if failure := next(filter(None, failures), None):
+            return Finding(share=0, failure=failure, evidence=self)
+        if "curve" in bank.call.results:
+            curves = map(self._curve_failure, self.replays, self.outcomes)
+            if failure := next(filter(None, curves), None):
+                return Finding(share=1 - CURVE_COST, failure=failure, evidence=self)
+        return Finding()
 
-    def _failure(self, inputs: dict[str, Any], outcome: Outcome[Trained]) -> Failure | None:
-        bench, trained = self.bench, outcome.answer or Trained()
-
-        def failure(symptom: Symptom, **facts: Any) -> Failure:
-            code = self._code(inputs)
-            return bench.failure(
-                symptom, self.function, code=code, printed=outcome.printed, **facts
-            )
-
+    def _update_failure(self, inputs: dict[str, Any], outcome: Outcome[Trained]) -> Failure | None:
+        trained, failure = outcome.answer or Trained(), partial(self._failure, inputs, outcome)
         if outcome.fault:
-            code, printed = self._code(inputs), outcome.printed
-            return bench.fault_failure(outcome.fault, self.function, code=code, printed=printed)
-        if not trained.drawn and bench.looks_blank(self.function):
-            return bench.failure(Symptom.UNWRITTEN, self.function)
+            facts = {"code": self._code(inputs), "printed": outcome.printed}
+            return self.bench.fault_failure(outcome.fault, self.function, **facts)
+        if not trained.drawn and self.bench.looks_blank(self.function):
+            return self.bench.failure(Symptom.UNWRITTEN, self.function)
         if not trained.drawn:
             return failure(Symptom.BATCHES, detail="it never asks for a gradient")
         if trained.malformed:
@@ -149,21 +143,24 @@ class TrainingExam:
 
         self.replays.append(replay := Replay(inputs, batches, final))
         for step, pairs in enumerate(replay.steps):
-            if wrong := next((pair for pair in pairs if not pair.is_right), None):
-                if not wrong.is_numeric:
-                    return failure(Symptom.FORM, detail=f"{wrong.yours} for {wrong.label}")
-                symptom = Symptom.UPDATE if wrong.fits else Symptom.SHAPE
-                shown = {"comparisons": comparisons(pairs), "curves": _curves(replay)}
-                return failure(symptom, step=step, **shown)
-        if "curve" in self.bank.call.results:
-            options = [pair_up(trained.values, {"curve": c}) for c in replay.accepted_curves()]
-            if not any(map(all_right, options)):
-                (pair,) = options[0]
-                symptom = Symptom.VALUE if pair.fits else Symptom.SHAPE
-                if not pair.is_numeric:
-                    return failure(Symptom.FORM, detail=f"{pair.yours} for curve")
-                return failure(symptom, detail="curve", comparisons=comparisons([pair]))
+            if not all_right(pairs):
+                symptom, facts = mismatch(pairs, Symptom.UPDATE)
+                return failure(symptom, step=step, curves=_curves(replay), **facts)
         return None
+
+    def _curve_failure(self, replay: Replay, outcome: Outcome[Trained]) -> Failure | None:
+        values = (outcome.answer or Trained()).values
+        options = [pair_up(values, {"curve": curve}) for curve in replay.accepted_curves()]
+        if any(map(all_right, options)):
+            return None
+        symptom, facts = mismatch(options[0], Symptom.VALUE)
+        return self._failure(replay.inputs, outcome, symptom, **facts)
+
+    def _failure(
+        self, inputs: dict[str, Any], outcome: Outcome[Trained], symptom: Symptom, **facts: Any
+    ) -> Failure:
+        facts |= {"code": self._code(inputs), "printed": outcome.printed}
+        return self.bench.failure(symptom, self.function, **facts)
 
     def _code(self, inputs: dict[str, Any]) -> str:
         bank = self.bank

@@ -1,7 +1,7 @@
 """Put the cases of a Function, Layer or Loss to the student, and line up the answers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -49,6 +49,7 @@ class Trial:
     """One case, and what came back for it."""
 
     task: Task
+    calls: Sequence[Call]
     case: Case
     convention: Convention
     returned: Returned
@@ -85,15 +86,16 @@ class Examiner:
 
     def run(self, cases: Sequence[Case], calls: Sequence[Call] = ()) -> list[Trial]:
         """Make all the task's calls, or just the given ones."""
+        task, calls = self.task, calls or self.task.calls
         request = {
-            "calls": calls or self.task.calls,
+            "calls": calls,
             "wanted": [*self.task.values, *self.task.gradients],
             "put_right": self.stand_ins.calls,
         }
         requests = [request | {"inputs": case.inputs} for case in cases]
         outcomes = self.bench.call("calls.run", requests, Returned, self.stand_ins.answer)
         return [
-            Trial(self.task, case, self.convention, o.answer or Returned(), o.fault, o.printed)
+            Trial(task, calls, case, self.convention, o.answer or Returned(), o.fault, o.printed)
             for case, o in zip(cases, outcomes, strict=False)
         ]
 
@@ -114,7 +116,7 @@ class Examiner:
             self.convention = max(accepted, key=fit)
 
     def reread(self, trials: Sequence[Trial], convention: Convention) -> list[Trial]:
-        return [Trial(t.task, t.case, convention, t.returned, t.fault, t.printed) for t in trials]
+        return [replace(trial, convention=convention) for trial in trials]
 
 
 def flat_numbers(values: dict[str, Any], names: Iterable[str]) -> Any:

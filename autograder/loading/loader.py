@@ -23,7 +23,6 @@ Documents = dict[str, list[Source]]
 
 HISTORY = "notebook"  # stands for the file's name when the cells come from a live kernel
 NO_FILES: Files = MappingProxyType({})
-_MOST_CODE = 4 * limits.CODE_BYTES
 
 
 def load(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Program:
@@ -97,8 +96,10 @@ def _read_all(files: Files) -> tuple[Documents, list[str]]:
 def _check_total_size(modules: Mapping[str, Module], names: Sequence[str]) -> None:
     """Each file that mentions a graded name will be parsed."""
     size = sum(len(each.code) for each in modules.values() if any(map(each.mentions, names)))
-    if size > _MOST_CODE:
-        raise Unreadable(f"The files hold more than {_MOST_CODE // limits.MB} MB of code in all.")
+    if size > limits.GRADED_CODE_BYTES:
+        raise Unreadable(
+            f"The files hold more than {limits.GRADED_CODE_BYTES // limits.MB} MB of code in all."
+        )
 
 
 def _scripts(files: Files) -> Files:

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from autograder import limits
 from autograder.loading.binders import Binders, aliases
 from autograder.loading.imports import Target
 from autograder.loading.parsing import Broken
@@ -16,7 +17,6 @@ from autograder.loading.walking import reachable
 Link = tuple[Step, Dotted]  # a path, and a step that binds its first name
 
 _LONGEST_PATH = 8  # `a = a.next` in a circle would make paths grow for ever
-_MOST_LOOKUPS = 200_000  # a long, honest notebook takes a few thousand
 _CONSTANTS = ("e", "pi", "inf", "nan")
 
 
@@ -132,7 +132,7 @@ class Lookup:
 
     def _counted(self, steps: list[Step]) -> list[Step]:
         self._lookups += 1 + len(steps)
-        if self._lookups > _MOST_LOOKUPS:
+        if self._lookups > limits.LOOKUPS:
             raise Tangled
         return steps
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
+from autograder import limits
 from autograder.loading import magics
 from autograder.loading.parsing import Broken, parse
 from autograder.loading.reading import SCRIPT, Unreadable, stem
@@ -17,7 +18,6 @@ from autograder.program import Source
 # Every module lies in this package, so no file name can hide a library.
 ROOT = "submission"
 
-_MOST_STATEMENTS = 10_000  # at the top level of one file
 _WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.writefile")
 _PYLAB = "import numpy; import numpy as np; from numpy import *"
 
@@ -39,9 +39,9 @@ class Module:
     @cached_property
     def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
         found = ((source, each) for source, code in self.parts for each in _statements(code))
-        statements = list(islice(found, _MOST_STATEMENTS))
+        statements = list(islice(found, limits.STATEMENTS))
         if next(found, None):
-            raise Unreadable(f"{self.path} has more than {_MOST_STATEMENTS:,} statements.")
+            raise Unreadable(f"{self.path} has more than {limits.STATEMENTS:,} statements.")
         return statements
 
     @cached_property

@@ -10,6 +10,7 @@ from autograder.sandbox.settings import Limits
 from autograder.sandbox.worker.protocol import Doing, StatementId
 
 TICK_SECONDS = 0.05
+IN_ALL = "of CPU time for the whole submission"
 
 
 class Meter:
@@ -22,6 +23,7 @@ class Meter:
         self.doing = Doing()
         self.is_running = False  # between batches no time is charged
         self.judge_was_busy = False  # waiting for the judge is not idling
+        self.spent_before = 0.0  # CPU time, by this submission's earlier workers
         self._process = psutil.Process(pid)
         self._limits = limits
         self._allowed = {
@@ -33,6 +35,14 @@ class Meter:
         self._spent = dict.fromkeys([*self._allowed, "idle"], 0.0)
         self._statement: StatementId | None = None
         self._cpu = 0.0
+
+    @property
+    def spent_in_all(self) -> float:
+        return self.spent_before + self._cpu
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self.spent_in_all > self._limits.total_seconds
 
     def start_batch(self) -> None:
         self.doing = Doing()
@@ -67,6 +77,8 @@ class Meter:
         before, self._cpu = self._cpu, times.user + times.system
         if not self.is_running:
             return None
+        if self.is_exhausted:
+            return Fault(kind="timeout", message=f"{self._limits.total_seconds:g} s {IN_ALL}")
         # After the grader itself was held up, the time may belong to many cases not yet read.
         used = min(self._cpu - before, 2 * TICK_SECONDS)
         for account in self._accounts():

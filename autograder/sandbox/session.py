@@ -28,6 +28,7 @@ class Session:
         self._forbidden = frozenset(forbidden)
         self._process: Process | None = None
         self._serial = 0
+        self._cpu_seconds = 0.0  # of the workers that have ended
         self._last_seen: protocol.Sighting | None = None
         self._faults: dict[StatementId, Fault] = {}
         self._fatal: set[StatementId] = set()  # skipped on reload
@@ -68,6 +69,7 @@ class Session:
         server_losses = 0
         while self._process is None and self._unloadable is None:
             self._process = process = self._start()
+            process.meter.spent_before = self._cpu_seconds
             try:
                 self._begin(process, self._load_request())
                 self._finish(process)
@@ -93,7 +95,6 @@ class Session:
             },
             files={name: body[0].location.file for name, body in program.modules.items() if body},
             packages=program.packages,
-            aliases=program.aliases,
             homes=program.homes,
             filenames=frozenset(program.sources),
             glue=self._glue,
@@ -192,6 +193,9 @@ class Session:
     def _bury(self, process: Process, fault: Fault) -> Fault:
         """Clear up after a dead worker, and put its end down to a line if we can."""
         self.close()
+        self._cpu_seconds = process.meter.spent_in_all
+        if process.meter.is_exhausted:
+            self._unloadable = fault
         if fault == SERVER_LOST:
             return fault
         if fault.kind == "timeout" and self._last_seen:

@@ -21,6 +21,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     statement_seconds: float = limits.STATEMENT_SECONDS
     load_seconds: float = limits.LOAD_SECONDS
     import_seconds: float = limits.IMPORT_SECONDS
+    total_seconds: float = limits.TOTAL_SECONDS
     idle_seconds: float = limits.IDLE_SECONDS
     memory_bytes: int = limits.MEMORY_BYTES
     scratch_bytes: int = limits.SCRATCH_BYTES

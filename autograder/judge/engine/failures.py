@@ -42,9 +42,7 @@ def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False
     if run.fault:
         return bench.fault_failure(run.fault, function, **facts)
 
-    is_nothing = traced.malformed == "None" or (
-        not forward and all(readings[step : step + 1] in ([0.0], ["None"]) for step in shown)
-    )
+    is_nothing = traced.malformed == "None" or (not forward and run.gradients_are_zero)
     is_only_backward = function.endswith(f".{names['backward']}")
     if is_nothing and (forward or is_only_backward) and bench.looks_blank(function):
         return bench.failure(Symptom.UNWRITTEN, function)

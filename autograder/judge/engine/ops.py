@@ -33,8 +33,9 @@ class OpExam:
     def has_faults(self) -> bool:
         return any(run.fault or run.traced.malformed for run in self.runs[Role.ALONE])
 
-    def passes(self, role: Role) -> bool:
-        return not self.forward_misses and not self.misses.get(role)
+    @property
+    def hangs(self) -> bool:
+        return any(run.fault and run.fault.kind == "timeout" for run in self.runs[Role.ALONE])
 
     def passes_some(self, role: Role) -> bool:
         return len(self.misses[role]) < len(self.runs[role])
@@ -62,8 +63,7 @@ class OpExam:
         for n, (run, forms) in enumerate(zip(runs, checks, strict=False)):
             if not run.wrong_gradients:
                 continue
-            # Feeders have been proved already, and a second one might share this op's fault.
-            others = [] if role is Role.FED else self.runner.run(forms[1:])
+            others = self.runner.run(forms[1:])
             runs[n] = next((other for other in others if not other.wrong_gradients), run)
             if runs[n] is run:
                 self.misses[role].append(run)

@@ -8,7 +8,7 @@ import msgspec
 
 from autograder.judge.bench import Bench
 from autograder.judge.compare import OF_LARGEST, RELATIVE
-from autograder.judge.stand_ins import solve_op
+from autograder.judge.stand_ins import OpStandIns
 from autograder.key.banks import GraphCase
 from autograder.key.engine_ops import HELPER_INPUT
 from autograder.sandbox import Fault
@@ -49,6 +49,14 @@ class Run:
     def wrong_gradients(self) -> list[int]:
         return self.wrong_gradients_among(self.inputs)
 
+    @property
+    def is_right(self) -> bool:
+        return not self.wrong_values and not self.wrong_gradients
+
+    @property
+    def gradients_are_zero(self) -> bool:
+        return all(self.traced.gradients[n : n + 1] in ([0.0], ["None"]) for n in self.inputs)
+
     def wrong_gradients_among(self, steps: Sequence[int]) -> list[int]:
         return self._wrong(self.traced.gradients, self.case.gradients, steps)
 
@@ -72,17 +80,17 @@ class Runner:
     bench: Bench
     names: dict[str, str]
     preset: bool = False  # set the root's gradient to 1 before the backward pass
-    put_right: tuple[str, ...] = ()  # ops to stand in for while the tested steps run
+    stand_ins: OpStandIns | None = None  # in force while the tested steps run
 
     def run(self, cases: Sequence[GraphCase], **options: Any) -> list[Run]:
         request = {"names": self.names, "preset": self.preset, **options}
         requests = [request | {"steps": case.steps, "inputs": case.inputs} for case in cases]
-        driver = "engine.graph"
-        if self.put_right:
-            driver = "engine_put_right.graph"
+        driver, answer = "engine.graph", None
+        if self.stand_ins:
+            driver, answer = "engine_put_right.graph", self.stand_ins.answer
             for each, case in zip(requests, cases, strict=True):
-                each |= {"tested": case.tested, "put_right": self.put_right}
-        outcomes = self.bench.call(driver, requests, Traced, solve_op)
+                each |= {"tested": case.tested, "put_right": self.stand_ins.ops}
+        outcomes = self.bench.call(driver, requests, Traced, answer)
         return [
             Run(case, outcome.answer or Traced(), outcome.fault, outcome.printed)
             for case, outcome in zip(cases, outcomes, strict=False)

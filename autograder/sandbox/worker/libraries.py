@@ -12,7 +12,7 @@ from .protocol import Doing, Load
 
 
 def guard_imports(load: Load, progress: Progress) -> None:
-    own = {_top_level(name) for name in (*load.modules, *load.packages, *load.aliases)}
+    own = {_top_level(name) for name in (*load.modules, *load.packages)}
     forbidden = load.forbidden - own
     if not forbidden.isdisjoint(sys.modules):
         for name in [name for name in sys.modules if _top_level(name) in forbidden]:

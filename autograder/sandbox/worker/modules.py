@@ -21,7 +21,7 @@ class StudentModules(Loader):
         self._load = load
         self._run_statement = run_statement
         self._scratch = Path.cwd()
-        names = [*load.modules, *load.aliases]
+        names = load.modules
         self._packages = {*load.packages, *(parent for name in names for parent in _parents(name))}
         self._names = {*names, *self._packages}
 
@@ -51,9 +51,6 @@ class StudentModules(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        if name in self._load.aliases and name not in self._load.modules:
-            sys.modules[name] = importlib.import_module(self._load.aliases[name])
-            return
         self.loaded[name] = module
         for index, code in enumerate(self._load.modules.get(name, ())):
             if code is not None:

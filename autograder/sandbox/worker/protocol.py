@@ -22,7 +22,6 @@ class Load(Message, frozen=True):
     modules: dict[str, list[bytes | None]]  # marshalled statements; None for one to skip
     files: dict[str, str]  # the file of each module that has statements
     packages: tuple[str, ...]
-    aliases: dict[str, str]
     homes: dict[str, str]
     filenames: frozenset[str]  # those that mark a frame as the student's
     glue: str

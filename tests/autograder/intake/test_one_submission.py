@@ -8,7 +8,7 @@ from lms_reading import read_class
 
 from autograder import limits
 from autograder.errors import UserError
-from autograder.intake import entry, neighbours, read_submission
+from autograder.intake import neighbours, read_submission
 
 WORK = {"hw.ipynb": b"{}", "pkg/__init__.py": b"", "pkg/scalar.py": b"x", "config.json": b"1"}
 
@@ -56,11 +56,11 @@ def test_large_data_is_left_out_and_the_work_is_kept(tmp_path):
     lms.write_folder(tmp_path, WORK | {"pictures.zip": lms.zip_bytes(pictures)})
     for name in ("model.pt", "cifar.zip"):
         with (tmp_path / name).open("wb") as file:
-            file.truncate(entry.ZIP_BYTES + 1)
+            file.truncate(limits.ZIP_BYTES + 1)
     submission = read_submission(tmp_path)
     assert WORK.items() <= submission.files.items()
-    assert sum(map(len, submission.files.values())) < entry.DATA_BYTES
-    assert len(submission.files) <= entry.DATA_FILES + len(WORK)
+    assert sum(map(len, submission.files.values())) < limits.DATA_BYTES
+    assert len(submission.files) <= limits.DATA_FILES + len(WORK)
     assert (submission.unreadable, submission.concerns) == (None, ())
     assert "500 MB" in read_submission(tmp_path / "cifar.zip").unreadable
 

@@ -207,3 +207,16 @@ def test_forged_progress_buys_only_bounded_time(claim):
     tight = structs.replace(SHORT, import_seconds=0.5, load_seconds=0.5)
     with Sandbox(Isolation.UNCONFINED, limits=tight) as box, box.open(program(source)) as session:
         assert call(session).fault.message == "0.5 s of CPU time"
+
+
+def test_many_slow_cases_use_up_the_time_of_the_whole_submission():
+    slow = program(BURN + "def f(x): return burn(0.1)")
+    with (
+        Sandbox(Isolation.UNCONFINED, limits=structs.replace(SHORT, total_seconds=0.6)) as sandbox,
+        sandbox.open(slow) as session,
+    ):
+        replies = session.call("calls.run", [case()] * 20)
+        later = call(session)
+    assert 1 < len(replies) < 20
+    assert "whole submission" in replies[-1].fault.message
+    assert later.fault.message == replies[-1].fault.message

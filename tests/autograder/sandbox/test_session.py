@@ -2,7 +2,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from msgspec import structs
 from sandbox_helpers import call, case, function, program, result, run
 
 from autograder import limits
@@ -132,13 +131,6 @@ def test_modules_import_each_other_at_load_and_inside_calls(confined):
     }
     with confined.open(load(files, ["f"])) as session:
         assert result(call(session)) == 3
-
-
-def test_an_alias_is_the_same_module(confined):
-    loaded = function("import course.layers\nreturn course.layers.f is f")
-    aliased = structs.replace(loaded, aliases={"course.layers": loaded.homes["f"]})
-    with confined.open(aliased) as session:
-        assert result(call(session)) is True
 
 
 def test_a_failed_statement_is_recorded_and_the_rest_still_run(confined):

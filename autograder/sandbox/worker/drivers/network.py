@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..host import Host
 from .calls import snapshot, unpack
 from .stand_ins import Call
@@ -45,5 +47,5 @@ def run(
             source_of = dict(zip(forward[1], sources, strict=True))
             flows = [(source_of[target], found[name]) for name, target in targets.items()]
         for source, flow in flows:
-            gradients[source] = gradients.get(source, 0.0) + flow
+            gradients[source] = gradients.get(source, 0.0) + np.asarray(flow)
     return {"values": {output: out} | {f"d{n}": gradients[n] for n in inputs if n in gradients}}
