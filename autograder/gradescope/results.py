@@ -1,0 +1,52 @@
+"""A result in the form of Gradescope's results.json."""
+
+import json
+
+from autograder.report.feedback import notes_on
+from autograder.report.terminal import problem_text, score_line
+from autograder.report.text import visible
+from autograder.result import Concern, ProblemResult, Result, Status
+
+Test = dict[str, str | float]
+
+
+def results_json(result: Result) -> bytes:
+    is_graded = result.score is not None
+    tests = [_test(problem) for problem in result.problems] if is_graded else []
+    if result.review:
+        tests.append(_for_staff(result.review))
+    results = {
+        "score": result.score or 0,  # the format has no blank score
+        "output": visible(
+            "\n".join([*notes_on(result), score_line(result.score, result.max_score)])
+        ),
+        "output_format": "text",  # the default here is HTML
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "stdout_visibility": "hidden",
+        "extra_data": {"status": result.status, "graded": is_graded},
+        "tests": tests,
+    }
+    return json.dumps(results, indent=2).encode()
+
+
+def _test(problem: ProblemResult) -> Test:
+    return {
+        "name": problem.name,
+        "score": problem.score,
+        "max_score": problem.max_score,
+        "status": "passed" if problem.status is Status.CORRECT else "failed",
+        "output": problem_text(problem),
+        "visibility": "visible",
+    }
+
+
+def _for_staff(review: tuple[Concern, ...]) -> Test:
+    """A hidden test also hides the total, so a provisional mark does not look like a final one."""
+    reasons = (f"{c.problem}: {c.reason}" if c.problem else c.reason for c in review)
+    return {
+        "name": "Needs review",
+        "status": "failed",
+        "output": visible("\n".join(reasons)),
+        "visibility": "hidden",
+    }
