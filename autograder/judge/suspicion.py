@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 ROUNDING = 3e-14  # two formulas for one derivative agree to about this, relative to its size
-NUDGE = 1e-10
+NUDGES = 1e-10 * np.arange(8) ** 1.5  # uneven, so that rounding cannot fall into step with them
 
 
 def varying(function: str, answers: Sequence[Any]) -> tuple[str, ...]:
@@ -41,13 +41,14 @@ def finite_differences(
     """
     if is_inexact(value_errors) or not is_inexact(gradient_errors):
         return ()
-    nearby = [gradients_near(steps * NUDGE) for steps in range(12)]
+    nearby = [gradients_near(nudge) for nudge in NUDGES.tolist()]
     at = nearby[0]
     if any(g is None or np.shape(g) != np.shape(at) for g in nearby):
         return ()
     error, is_float32 = median(gradient_errors), (at.astype(np.float32) == at).all()
     # A formula that is slightly off, say by an epsilon in a denominator, still moves smoothly.
-    is_jittery = np.abs(np.diff(nearby, n=2, axis=0)).max() > ROUNDING * np.abs(at).max()
+    line = at + np.outer(NUDGES / NUDGES[-1], nearby[-1] - at)
+    is_jittery = np.abs(nearby - line).max() > ROUNDING * np.abs(at).max()
     # On a straight line there is no jitter, only the rounding of the step itself.
     is_rounded_step = (nearby[-1] == at).all() and error < 1e-7
     if is_float32 or not (is_rounded_step or (is_jittery and error < 1e-2)):

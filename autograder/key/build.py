@@ -28,7 +28,7 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
     seeds = [PRACTICE_SEED] if seed is None else [PRACTICE_SEED, f"private {seed}"]
     with Workshop(assignment, seeds) as workshop, np.errstate(all="ignore"):
         banks = [bank for problem in assignment.problems for bank in _banks(problem, workshop)]
-    return Key(
+    key = Key(
         assignment=assignment.name,
         seed=seed,
         banks=tuple(banks),
@@ -38,6 +38,8 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
         mutation_cost=assignment.mutation_cost,
         overflow_cost=assignment.overflow_cost,
     )
+    # Through its stored form, so that a fresh key and a reloaded one grade exactly alike.
+    return Key.from_bytes(key.to_bytes())
 
 
 def _banks(problem: Problem | Engine, workshop: Workshop) -> Iterable[AnyBank]:
