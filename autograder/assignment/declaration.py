@@ -66,7 +66,18 @@ class Assignment(metaclass=CheckedArguments):
             for name in (problem.points if isinstance(problem, Engine) else [problem.name])
         ]
 
+    @property
+    def has_solution_folder(self) -> bool:
+        return (self.folder / self.solution).is_dir()
+
     def solution_files(self) -> dict[str, bytes]:
+        """The one file from which a starter is made."""
+        complaint = "a starter is made from one notebook or script, not from a folder"
+        self._require("solution", not self.has_solution_folder, complaint)
+        return self.solution_code()
+
+    def solution_code(self) -> dict[str, bytes]:
+        """Every notebook and script of the solution."""
         place = self.folder / self.solution
         self._require("solution", place.exists(), f"there is no file {place}")
         is_apart = not self.folder.resolve().is_relative_to(place.resolve())

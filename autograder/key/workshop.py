@@ -36,7 +36,7 @@ class Workshop(ExitStack):
 
     def solution(self, names: Sequence[str]) -> Session:
         """The solution, loaded just as a submission is."""
-        files, provided = self.assignment.solution_files(), self.assignment.provided_files()
+        files, provided = self.assignment.solution_code(), self.assignment.provided_files()
         try:
             program = load(files, names, provided)
         except Unreadable as error:
