@@ -1,0 +1,58 @@
+"""Put a `check` after each problem of a starter notebook that has none."""
+
+import re
+from collections.abc import Sequence
+
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
+
+from autograder.key.banks import GraphBank, OpBank
+from autograder.key.key import Key
+from autograder.program import Source
+from autograder.release.graded import definitions, graded_by
+from autograder.release.preprocessors import number_of
+
+_IMPORT = "from gradcheck_student import check"
+
+
+def with_checks(
+    cells: Sequence[NotebookNode], master: Sequence[Source], key: Key
+) -> list[NotebookNode]:
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    import_line, call = _spelling(code)
+    checked = re.findall(
+        rf"""^[^#\n]*\b{re.escape(call)}\(\s*(?:problem=)?["'](.+?)["']""", code, re.M
+    )
+    additions = [
+        (number, new_code_cell(f'{call}("{problem}")'))
+        for problem, number in _last_cells(master, key).items()
+        if problem not in checked
+    ]
+    if import_line not in code:
+        additions.append((0, new_code_cell(import_line)))
+    # The sort is stable, so each addition follows the cell whose number it shares.
+    numbered = [(number_of(cell), cell) for cell in cells] + additions
+    return [cell for _, cell in sorted(numbered, key=lambda pair: pair[0])]
+
+
+def _spelling(code: str) -> tuple[str, str]:
+    """The import and the call. The notebook may have a `check` of its own."""
+    binds_check = r"^\s*(def check\b|check *=|from (?!gradcheck_student)\S+ import.*(\bcheck\b|\*))"
+    if _IMPORT not in code and re.search(rf"{binds_check}|gradcheck_student\.check", code, re.M):
+        return "import gradcheck_student", "gradcheck_student.check"
+    return _IMPORT, "check"
+
+
+def _last_cells(master: Sequence[Source], key: Key) -> dict[str, int]:
+    """For each problem, the first cell after which it can pass."""
+    found = definitions(master)
+    last = {}
+    for bank in key.banks:
+        cells = [each.source.cell or 0 for each in graded_by(bank, key, found)]
+        last[bank.name] = max(cells, default=master[-1].cell or 0)
+    for graphs in (bank for bank in key.banks if isinstance(bank, GraphBank)):
+        # An op is tested through the backward pass, and the backward pass through an op.
+        ops = [bank.name for bank in key.banks if isinstance(bank, OpBank)]
+        ready = max(last[graphs.name], min(last[op] for op in ops if op in ("add", "mul")))
+        last |= {name: max(last[name], ready) for name in (*ops, graphs.name)}
+    return last

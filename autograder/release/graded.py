@@ -1,0 +1,105 @@
+"""Finding the definitions that each problem grades, in a master or a starter."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from autograder.assignment.glue import Glue
+from autograder.key.banks import AnyBank, DescentBank, FunctionBank, GraphBank, NetworkBank, OpBank
+from autograder.key.key import Key
+from autograder.loading.magics import cell_magic
+from autograder.loading.parsing import parse
+from autograder.program import Source
+
+_OPERATORS = {
+    "add": {"__add__"},
+    "mul": {"__mul__"},
+    "sub": {"__sub__", "__neg__"},
+    "div": {"__truediv__"},
+    "pow": {"__pow__"},
+    "constants": {"__radd__", "__rmul__", "__rsub__", "__rtruediv__"},
+}
+
+
+@dataclass(frozen=True)
+class Definition:
+    names: frozenset[str]  # its own, and any by which it is attached: `Value.__add__ = add`
+    owner: str | None  # the class in whose body it stands
+    node: ast.FunctionDef
+    source: Source
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.source.text.split("\n")[self.node.lineno - 1 : self.node.end_lineno])
+
+
+def definitions(sources: Sequence[Source]) -> list[Definition]:
+    """Every function and method, but not the functions inside those."""
+    found = [(source, *each) for source in sources for each in _walk(_statements(source), None)]
+    aliases = [
+        (node.value.id, ast.unparse(target).rpartition(".")[2])
+        for _, _, node in found
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name)
+        for target in node.targets
+    ]
+    return [
+        Definition(
+            frozenset([node.name, *(alias for name, alias in aliases if name == node.name)]),
+            owner,
+            node,
+            source,
+        )
+        for source, owner, node in found
+        if isinstance(node, ast.FunctionDef)
+    ]
+
+
+def graded_by(bank: AnyBank, key: Key, among: Sequence[Definition]) -> list[Definition]:
+    if isinstance(bank, OpBank | GraphBank):
+        engine = next(each.engine for each in key.banks if isinstance(each, GraphBank))
+        word = "backward" if isinstance(bank, GraphBank) else bank.name
+        methods = _OPERATORS.get(word) or {engine[word]}
+        return _named(methods, methods, bank.needs, among)
+    if isinstance(bank, DescentBank):
+        return _named(bank.needs, (), (), among)
+    return _named(bank.needs, ("forward", "backward"), bank.needs, among)
+
+
+def left_to_write(bank: AnyBank, key: Key, among: Sequence[Definition]) -> list[Definition]:
+    """The same, less what the assignment hands out or another problem asks for."""
+    if isinstance(bank, NetworkBank):
+        return []
+    if isinstance(bank, FunctionBank) and bank.forward_is_given:
+        names = Glue(key.glue).student_names([bank.task.calls[-1].function])
+        return _named(names, ("backward",), names, among)
+    return graded_by(bank, key, among)
+
+
+def _named(
+    functions: Collection[str],
+    methods: Collection[str],
+    classes: Collection[str],
+    among: Sequence[Definition],
+) -> list[Definition]:
+    return [
+        each
+        for each in among
+        if each.owner in (None, *classes)
+        and each.names.intersection(methods if each.owner else functions)
+    ]
+
+
+def _statements(source: Source) -> list[ast.AST]:
+    magic = cell_magic(source.text)
+    return [
+        node for node in parse(magic.body if magic else source.text) if isinstance(node, ast.AST)
+    ]
+
+
+def _walk(nodes: Sequence[ast.AST], owner: str | None) -> Iterator[tuple[str | None, ast.AST]]:
+    for node in nodes:
+        yield owner, node
+        if isinstance(node, ast.ClassDef):
+            yield from _walk(node.body, node.name)
+        elif isinstance(node, ast.If | ast.Try | ast.With):
+            yield from _walk(list(ast.iter_child_nodes(node)), owner)
