@@ -50,7 +50,7 @@ def carry_out(task: Task, key: Key, sandbox: Sandbox, problems: tuple[str, ...])
     """A fault comes back with whatever was done before it, unless it would befall everyone."""
     outcome = Outcome()
     try:
-        verdict = task.verdict or judge(key, task.submission, sandbox, problems)
+        verdict = task.verdict or as_stored(judge(key, task.submission, sandbox, problems))
         result = adjusted(verdict, task.marks)
         outcome = Outcome(verdict=verdict, files=result_files(result))
         if task.annotate:
@@ -62,6 +62,11 @@ def carry_out(task: Task, key: Key, sandbox: Sandbox, problems: tuple[str, ...])
             ) from error
         return msgspec.structs.replace(outcome, fault=traceback.format_exc())
     return outcome
+
+
+def as_stored(verdict: Result) -> Result:
+    """JSON turns 0 into 0.0, and a later run must make the same files from the stored verdict."""
+    return msgspec.json.decode(msgspec.json.encode(verdict), type=Result)
 
 
 def result_json(result: Result) -> bytes:

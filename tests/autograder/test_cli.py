@@ -1,0 +1,84 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from small_course import ISOLATION, RIGHT, WRONG, Course, notebook, run
+
+SAMPLES = Path(__file__).parents[1] / "data" / "sample-class"
+
+
+def test_the_sample_class_gets_its_expected_results(tmp_path):
+    ran = run("grade", "engine", SAMPLES / "engine", "--out", tmp_path, *ISOLATION)
+    assert ran.status == 0 and "Graded 16 submissions" in ran.out
+    assert str(tmp_path / "index.html") in ran.out
+    for student, expected in json.loads((SAMPLES / "engine-expected.json").read_text()).items():
+        result = json.loads((tmp_path / "results" / f"{student}.json").read_bytes())
+        failed = {each["name"] for each in result["problems"] if each["status"] != "correct"}
+        named = {each["mistake"] for each in result["problems"]} - {None}
+        assert failed - set(expected["may_fail"]) == set(expected["not_correct"]), student
+        assert named == set(expected["mistakes"]), student
+        assert (result["score"] is None) == (expected["kind"] == "unreadable"), student
+
+
+def check(course, name, *options):
+    return run("check", course.assignment, course.submissions / name, *ISOLATION, *options)
+
+
+def test_check_exits_0_only_if_every_problem_asked_for_is_correct(tmp_path):
+    course = Course(tmp_path, right=RIGHT, wrong=WRONG)
+    course.hand_in("broken.ipynb", "{")
+    assert check(course, "right.py").status == 0
+    assert check(course, "wrong.py", "--only", "triple").status == 0
+    assert check(course, "broken.ipynb").status == 1
+    ran = check(course, "wrong.py")
+    assert ran.status == 1 and "square_backward" in ran.out and "Score: 8 / 10" in ran.out
+
+
+def test_modules_beside_a_checked_file_are_helpers_and_nothing_more(tmp_path):
+    course = Course(tmp_path, rival=WRONG, helper="SLOPE = 3", empty="x = 1")
+    course.hand_in("work.ipynb", notebook(RIGHT.replace("SLOPE = 3", "from helper import SLOPE")))
+    (course.submissions / "binary.py").write_bytes(b"\xff\xfe\x00")
+    ran = check(course, "work.ipynb")
+    assert ran.status == 0 and "provisional" not in ran.out
+    assert "Score: 0 / 10" in check(course, "empty.py").out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="such a name cannot exist")
+def test_a_students_text_cannot_command_the_terminal(tmp_path):
+    course = Course(tmp_path, loud=RIGHT.replace("return x * x", r"raise OSError('\x1b[2J\x9b')"))
+    course.hand_in("\x1b[2J\x9b.pdf", "")
+    for said in (course.grade(), check(course, "loud.py").out):
+        assert "[2J" in said and "\x1b" not in said and "\x9b" not in said
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("grade nonesuch class --out out", "there is no assignment 'nonesuch'"),
+        ("grade small nowhere --out out", "Cannot open nowhere"),
+        ("grade small empty --out out", "holds no submissions"),
+        ("grade small class --out class", "among the students' files"),
+        ("grade small class --out small/assignment.py", "is a file"),
+        ("grade small class --out out --only cube", "no problem 'cube'"),
+        ("grade small class --out out --column Quiz", "Give --gradebook too"),
+        ("grade small class --out out --gradebook none.csv", "cannot find the gradebook"),
+        ("grade small class --out out --gradebook out/upload.csv", "would be overwritten"),
+        ("check small nothing.py --unconfined", "Cannot find nothing.py"),
+        ("replay empty right", "holds no grades"),
+    ],
+)
+def test_bad_input_gets_one_line(tmp_path, monkeypatch, command, cause):
+    Course(tmp_path, right=RIGHT)
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert cause in run(*command.split()).refusal()
+
+
+def test_help_lists_every_command_without_importing_numpy():
+    command = [sys.executable, "-X", "importtime", "-m", "autograder", "--help"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    names = {"demo", "grade", "check", "replay", "new", "validate", "release", "gradescope"}
+    assert names <= set(ran.stdout.split())
+    assert "argparse" in ran.stderr and "numpy" not in ran.stderr

@@ -1,0 +1,86 @@
+"""From each platform's download to the file that is uploaded."""
+
+import csv
+import io
+import zipfile
+
+import lms_downloads as lms
+import pytest
+from small_course import IN_REVIEW, RIGHT, WRONG, Course, notebook
+
+# Two students of the same name, one in review, and one who handed nothing in.
+PEOPLE = lms.students(
+    {"work.ipynb": notebook(RIGHT).encode()},
+    {"work.py": WRONG.encode()},
+    {"work.py": IN_REVIEW.encode()},
+    {},
+)
+
+
+def course_on(platform, tmp_path, gradebook, extra=None):
+    course = Course(tmp_path)
+    tree = lms.LAYOUTS[platform][0](PEOPLE) | (extra or {})
+    course.submissions = lms.write_zip(tmp_path / "download.zip", tree)
+    (tmp_path / "gradebook.csv").write_bytes(gradebook)
+    return course, ("--gradebook", tmp_path / "gradebook.csv")
+
+
+def uploaded(course, heading):
+    rows = csv.DictReader(io.StringIO(course.read("upload.csv")))
+    return [row[heading] for row in rows][-len(PEOPLE) :]
+
+
+@pytest.mark.parametrize("platform", sorted(set(lms.LAYOUTS) - {"moodle"}))
+def test_a_download_fills_a_canvas_gradebook(platform, tmp_path):
+    course, options = course_on(platform, tmp_path, lms.canvas_gradebook(PEOPLE, "small"))
+    course.grade(*options)
+    grades = {PEOPLE[0].id: "20.00", PEOPLE[1].id: "16.00"}
+    expected = lms.canvas_gradebook(PEOPLE, "small", grades=grades)
+    assert (course.out / "upload.csv").read_bytes() == expected
+    assert not (course.out / "moodle-feedback.zip").exists()
+
+
+def test_a_moodle_download_gives_a_worksheet_and_feedback_once_marks_are_final(tmp_path):
+    course, options = course_on("moodle", tmp_path, lms.moodle_worksheet(PEOPLE))
+
+    def feedback():
+        with zipfile.ZipFile(course.out / "moodle-feedback.zip") as archive:
+            return {name.split("_")[1]: archive.read(name) for name in archive.namelist()}
+
+    course.grade(*options)
+    assert uploaded(course, "Grade") == ["20.00", "16.00", "", ""]
+    pages = {id: (course.out / f"feedback/{id}.html").read_bytes() for id in ("4101", "4102")}
+    assert feedback() == pages
+
+    course.adjust("4103,square,3,The library was not needed")
+    course.grade(*options)
+    assert uploaded(course, "Grade") == ["20.00", "16.00", "18.00", ""]
+    assert b"The library was not needed" in feedback()["4103"]
+
+    assert "upload.csv; moodle-feedback.zip" in course.grade()
+    assert not (course.out / "upload.csv").exists()
+
+
+def test_whatever_finds_no_partner_is_in_the_summary_and_the_index(tmp_path):
+    gradebook = lms.canvas_gradebook(PEOPLE[1:], "Homework 1")
+    course, options = course_on("canvas", tmp_path, gradebook, {"stray.pdf": b"%PDF"})
+    said = course.grade(*options, "--column", "homework 1")
+    for text in (said, course.read("index.html")):
+        assert "Not graded: stray.pdf" in text
+        assert "with no submission: Number4, Student (4104)" in text
+        assert "not in the gradebook: twinsample (4101)" in text
+
+
+@pytest.mark.parametrize(
+    ("gradebook", "cause"),
+    [
+        (b"a,b,c,d\n1,2,3,4\n", "neither Canvas"),
+        (lms.canvas_gradebook(PEOPLE, "Homework 1"), "--column"),
+        (lms.canvas_gradebook(PEOPLE[3:], "small"), "no row of"),
+    ],
+    ids=["not a gradebook", "unclear column", "another class"],
+)
+def test_the_wrong_gradebook_is_refused_before_anything_is_written(tmp_path, gradebook, cause):
+    course, options = course_on("canvas", tmp_path, gradebook)
+    assert cause in course.attempt(*options).refusal()
+    assert not course.out.exists()
