@@ -8,7 +8,7 @@
 
     terminal     feedback as text
     pages        feedback as HTML, with `pictures`
-    notebook     feedback inside the student's own notebook, with `cells`
+    notebook     feedback inside the student's own notebook, with `cells` and `text_cells`
     index        the instructor's page, from `overview`
 
 Nothing is imported here, so that the terminal does not wait for the libraries behind the pages.

@@ -72,9 +72,9 @@ def _verdicts(comparisons: Sequence[Comparison]) -> Iterator[str]:
 
 
 def _first_wrong_node(failure: Failure, graph: Graph) -> Iterator[Evidence]:
-    """What the picture marks, as a line of the pasted code. With one gate it goes without saying."""
-    gates = [step for step in graph.steps if step[0] not in ("variable", "constant")]
-    if graph.first_wrong is None or len(gates) < 2:
+    """What the picture marks, as a line of the pasted code. A lone gate needs no naming."""
+    gates = [n for n, step in enumerate(graph.steps) if step[0] not in ("variable", "constant")]
+    if graph.first_wrong is None or graph.first_wrong not in gates or len(gates) == 1:
         return
     name = snippets.node_names(graph.steps)[graph.first_wrong]
     what = "The values" if failure.symptom is Symptom.VALUE else "Back from `out`, the gradients"

@@ -28,7 +28,7 @@ def _complaint(failure: Failure) -> str:
             misshapen = [c.label for c in failure.comparisons if is_misshapen(c)]
             return "gives the wrong shape" + (f" for {names(misshapen)}" if misshapen else "")
         case Symptom.FORM:
-            return f"gives {detail}"
+            return f"gives {detail}" + ("" if " instead of " in detail else " instead of numbers")
         case Symptom.MUTATION:
             return f"changes its argument `{detail}`"
         case Symptom.BATCHES:

@@ -1,5 +1,6 @@
 """The instructor's page."""
 
+import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
@@ -14,7 +15,7 @@ __all__ = ["Row", "index_page"]
 
 def index_page(assignment: str, rows: Iterable[Row], *, notices: Sequence[str] = ()) -> str:
     """`notices` tell of what has no row, such as a file that belongs to nobody."""
-    rows = sorted(rows, key=lambda row: ((row.name or row.student).casefold(), row.student))
+    rows = sorted(rows, key=_by_name)
     queue = [row for row in rows if row.status is Standing.NEEDS_REVIEW]
     queue.sort(key=lambda row: row.score is not None)  # those with no mark at all come first
     return render(
@@ -30,6 +31,12 @@ def index_page(assignment: str, rows: Iterable[Row], *, notices: Sequence[str] =
         adjustment_text=adjustment_text,
         link=_link,
     )
+
+
+def _by_name(row: Row) -> tuple[str, str]:
+    """Numbers are padded, so that student 2 comes before student 10."""
+    name = (row.name or row.student).casefold()
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), row.student
 
 
 def _link(row: Row) -> str:

@@ -83,6 +83,12 @@ class PassRate:
     unwritten: int
     total: int
 
+    @property
+    def percent(self) -> int:
+        """0 means nobody and 100 means everybody, however large the class."""
+        rounded = round(100 * self.correct / self.total)
+        return min(max(rounded, 1), 99) if 0 < self.correct < self.total else rounded
+
 
 @dataclass(frozen=True)
 class Lesson:

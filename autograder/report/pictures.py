@@ -65,6 +65,7 @@ def _curves_svg(curves: Curves, step: int) -> str:
         axes=(LEFT, RIGHT, TOP, BOTTOM),
         yours=line(yours),
         expected=line(expected),
+        is_off_the_chart=not all(loss <= top_loss for loss in yours),
         step=step,
         step_x=x(step),
         last_step=last_step,

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import zip_longest
 
-from autograder.report.feedback import Evidence, Feedback, feedback_on, feedback_on_each, notes_on
+from autograder.report.evidence import Evidence
+from autograder.report.feedback import Feedback, feedback_on, feedback_on_each, notes_on
 from autograder.report.tables import Table
 from autograder.report.text import CODE_SPAN, points, visible
 from autograder.result import ProblemResult, Result, Status
