@@ -1,10 +1,11 @@
 """Check a gradient against finite differences, with no step or tolerance to choose.
 
-To learn the method, read `line`, `ladder`, `standard` and `search`, in that order.
+To learn the method, read `line`, `ladder`, `element` and `search`, in that order.
 """
 
 from gradcheck.checks import assert_gradient, check, check_vjp
 from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
+from gradcheck.frameworks import check_jax, check_torch
 from gradcheck.numerical import NumericalGradient, numerical_gradient
 from gradcheck.report import Report
 
@@ -19,6 +20,8 @@ __all__ = [
     "Verdict",
     "assert_gradient",
     "check",
+    "check_jax",
+    "check_torch",
     "check_vjp",
     "numerical_gradient",
 ]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from gradcheck import nest
 from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
@@ -17,38 +18,46 @@ from gradcheck.search import Search
 from gradcheck.standard import Overall, Standard
 
 
-def check(f: Callable[[Any], Any], grad: Any, x: Any) -> Report:
+def check(f: Callable[[Any], Any], grad: Any, x: Any, *, seed: int = 0) -> Report:
     """Check the gradient of a scalar function at x.
 
     `x` is a number, an array, or any nest of dicts, lists and tuples of them. `grad` is a
-    function of x that returns the same structure, or is that value itself.
+    function of x that returns the same structure, or is that value itself. `seed` picks the
+    random directions; it is there for a second opinion, and never needs tuning.
     """
     with undisturbed():
         objective = Objective(f, x)
-        return _verify(objective, grad(objective.argument()) if callable(grad) else grad)
+        try:
+            claims = _flatten(x, grad(objective.argument()) if callable(grad) else grad)
+        except nest.StructureError as error:
+            return _wrong_shape(objective, error)
+        return _compare(objective, claims, np.random.default_rng(seed))
 
 
-def check_vjp(f: Callable[[Any], Any], vjp: Callable[[Any, Any], Any], x: Any) -> Report:
+def check_vjp(
+    f: Callable[[Any], Any], vjp: Callable[[Any, Any], Any], x: Any, *, seed: int = 0
+) -> Report:
     """Check a backward pass at x, with a random upstream gradient.
 
     `f(x)` returns an array or a nest of them. `vjp(x, upstream)` gets an upstream gradient of
     that structure, and returns the gradient of sum(upstream * f(x)) in the structure of x.
     """
     with undisturbed():
-        objective = WeightedObjective(f, x)
+        rng = np.random.default_rng(seed)
+        objective = WeightedObjective(f, x, rng)
         try:
-            # A backward pass is linear in upstream, so these two should be the same up to -2.
-            claims, scaled = (
-                _flatten(x, vjp(objective.argument(), objective.upstream(factor)))
-                for factor in (1, -2)
-            )
+            claims = _flatten(x, vjp(objective.argument(), objective.upstream()))
+            objective.repeat(1)  # a backward pass may use up what its forward pass cached
+            doubled = _flatten(x, vjp(objective.argument(), objective.upstream(-2)))
         except nest.StructureError as error:
             return _wrong_shape(objective, error)
-        report = _compare(objective, claims)
-        rescaled = [claim / -2 for claim in scaled]
-        if report.verdict is not Verdict.FAIL and not all(map(_same, claims, rescaled)):
-            report = _compare(objective, rescaled)
-        return _note_ignored_upstream(report, objective, claims, scaled)
+        report = _compare(objective, claims, rng)
+        # A backward pass is linear in upstream. If this one is not, it is making two claims.
+        halved = [claim / -2 for claim in doubled]
+        if report.verdict is not Verdict.FAIL and not all(map(np.array_equal, claims, halved)):
+            second = _compare(objective, halved, rng)
+            report = replace(report, evaluations=second.evaluations) if second else second
+        return _note_ignored_upstream(report, objective, claims, doubled)
 
 
 def assert_gradient(f: Callable[[Any], Any], grad: Any, x: Any) -> None:
@@ -59,31 +68,26 @@ def assert_gradient(f: Callable[[Any], Any], grad: Any, x: Any) -> None:
         raise AssertionError(str(report))
 
 
-def _verify(objective: Objective, gradient: Any) -> Report:
-    try:
-        claims = _flatten(objective.x, gradient)
-    except nest.StructureError as error:
-        return _wrong_shape(objective, error)
-    return _compare(objective, claims)
-
-
-def _compare(objective: Objective, claims: list[Array]) -> Report:
+def _compare(objective: Objective, claims: list[Array], rng: Generator) -> Report:
     if not math.isfinite(objective.size):
         return _undecidable(objective, Reason.EDGE)
     overall = Overall(objective, claims)
     objective.repeat(1)
     if not _is_random(objective, overall):
-        report = _search(objective, claims, overall)
-        if report:
-            return report
-        objective.repeat(8)  # two calls of a random function can agree by luck
+        report = _search(objective, claims, overall, rng)
+        # Two calls of a random function can agree by luck. Make sure before blaming anyone.
+        objective.repeat(0 if report else 16)
         if not _is_random(objective, overall):
             return replace(report, evaluations=objective.evaluations)
-    return _undecidable(objective, Reason.RANDOMNESS)
+    not_numbers = tuple(
+        Finding(path=leaf.path, pattern=Pattern.NOT_FINITE)
+        for leaf, claim in zip(objective.leaves, claims, strict=True)
+        if np.isnan(claim).any()
+    )
+    return replace(_undecidable(objective, Reason.RANDOMNESS), findings=not_numbers)
 
 
-def _search(objective: Objective, claims: list[Array], overall: Overall) -> Report:
-    rng = np.random.RandomState(0)
+def _search(objective: Objective, claims: list[Array], overall: Overall, rng: Generator) -> Report:
     mismatches, findings, doubts = [], [], []
     for leaf, claim in zip(objective.leaves, claims, strict=True):
         if claim.size:
@@ -113,16 +117,12 @@ def _flatten(x: Any, gradient: Any) -> list[Array]:
     return [leaf.ravel() for leaf in nest.matching_leaves(x, gradient)]
 
 
-def _same(a: Array, b: Array) -> bool:
-    return np.array_equal(a, b, equal_nan=True)
-
-
 def _note_ignored_upstream(
-    report: Report, objective: Objective, claims: list[Array], scaled: list[Array]
+    report: Report, objective: Objective, claims: list[Array], doubled: list[Array]
 ) -> Report:
     wrong = {mismatch.path for mismatch in report.mismatches}
     findings = {finding.path: finding for finding in report.findings}
-    for leaf, claim, other in zip(objective.leaves, claims, scaled, strict=True):
+    for leaf, claim, other in zip(objective.leaves, claims, doubled, strict=True):
         if leaf.path in wrong and claim.any() and np.array_equal(claim, other):
             findings[leaf.path] = Finding(path=leaf.path, pattern=Pattern.UPSTREAM_IGNORED)
     return replace(report, findings=tuple(findings.values()))

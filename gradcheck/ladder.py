@@ -8,12 +8,13 @@ enough away, sin(1000 x) is convincingly flat.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from gradcheck.findings import Reason
 from gradcheck.line import Line, Rung
 
 SAFETY = 4  # an error bar is this many times the worst roughness seen
-TINY_JUMP = 1e-2  # of the size of f: anything smaller may be rounding, even in bfloat16
+TINY_JUMP = 1e-2  # a jump this small, or this share of f, may be rounding: think of bfloat16
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,22 @@ class Slope:
     on_stair: "Slope | None" = None  # the slope between two jumps, where f is a fine staircase
 
     @property
+    def step(self) -> float:
+        return self.rungs[0].step
+
+    @property
+    def rough(self) -> bool:
+        """Rougher than the rounding of f's result can explain."""
+        return self.noise > 10 * self.rungs[0].rounding
+
+    @property
     def flat(self) -> bool:
         return self.rungs[0].odd == 0 and self.rungs[0].even == 0
+
+    @property
+    def barely_flat(self) -> bool:
+        """Flat, but over so short a stretch that the steps may just have been rounded away."""
+        return self.flat and self.rungs[-1].step < 2e-3
 
     def contradicts(self, other: "Slope") -> bool:
         return abs(self.value - other.value) > 2 * (self.error + other.error)
@@ -50,7 +65,7 @@ def climb(line: Line, step: float, noise: float = 0.0) -> Iterator[Slope]:
                 noise = max(noise, roughness, rungs[0].rounding)
                 yield Slope(value, SAFETY * noise / rungs[0].step, noise, rungs)
         # Stride where f is surely straight. Irrational ratios keep in step with no period.
-        step *= math.sqrt(19) if step < 1e-3 * line.longest_step else math.sqrt(3.7)
+        step *= math.sqrt(19 if step < 1e-3 * line.longest_step else 3.7)
 
 
 def _extrapolate(near: Rung, middle: Rung, far: Rung) -> tuple[float, float]:
@@ -74,35 +89,40 @@ def _extrapolate(near: Rung, middle: Rung, far: Rung) -> tuple[float, float]:
 def measure(line: Line, magnitude: float) -> Slope:
     """The best estimate that the whole ladder gives. `magnitude` is the size of f's terms."""
     lowest = 4 * line.epsilon
-    noise, first = 0.0, None
-    while slopes := _first_valley(climb(line, lowest, noise)):
-        best = _sharpest(slopes)
-        first = first or best
+    noise, on_stair = 0.0, None
+    while True:
+        best, stop = _first_valley(climb(line, lowest, noise))
+        if best is None:
+            return Slope(math.nan, math.inf, math.inf, (line.rung(lowest),), Reason.EDGE)
         # Rounding inside f makes a staircase, and on one stair all looks smooth and sure.
         # If a tiny jump ended the climb, count it as noise and climb again.
-        jump = _jump(line, best, slopes[-1].rungs[-1]) if best is not slopes[-1] else 0.0
-        if not 2 * best.noise < jump < TINY_JUMP * magnitude:
-            obstacle = _obstacle(line, slopes, magnitude)
-            return replace(best, obstacle=obstacle, on_stair=first if noise else None)
-        noise = jump
-    return Slope(math.nan, math.inf, math.inf, (line.rung(lowest),), Reason.EDGE)
+        jump = _jump(line, best, stop) if stop else 0.0
+        if not 2 * best.noise < jump < TINY_JUMP * max(magnitude, 1):
+            obstacle = _obstacle(line, best, climb(line, lowest, noise), magnitude)
+            return replace(best, obstacle=obstacle, on_stair=on_stair)
+        noise, on_stair = jump, on_stair or best
 
 
-def _first_valley(slopes: Iterator[Slope]) -> list[Slope]:
-    """The estimates up to the first that is much worse than the best, or contradicts it."""
-    seen: list[Slope] = []
-    best = None
+def _first_valley(slopes: Iterator[Slope]) -> tuple[Slope | None, Rung | None]:
+    """The sharpest estimate before f shows something new, and the rung that showed it."""
+    best = next(slopes, None)
+    if best is None:
+        return None, None
+    previous = last_gain = best
+    drift, stop = 0.0, None
     for slope in slopes:
-        if best and (slope.error > 10 * best.error or slope.contradicts(best)):
-            return [*seen, replace(slope, error=math.inf)]
-        if not best or slope.error <= best.error:
-            best = slope
-        seen.append(slope)
-    return seen
-
-
-def _sharpest(slopes: list[Slope]) -> Slope:
-    return min(reversed(slopes), key=lambda slope: slope.error)
+        # Noise stays as it is while the step grows. Roughness that grows is part of f's shape.
+        rougher = slope.rough and slope.noise > 10 * last_gain.noise
+        if rougher or slope.contradicts(best):
+            stop = slope.rungs[-1]
+            break
+        if slope.error <= best.error:
+            best, drift = slope, abs(slope.value - previous.value)
+        if slope.error <= last_gain.error / 2:
+            last_gain = slope
+        previous = slope
+    # The narrowest of many error bars may be narrow by luck, so add how far its estimate moved.
+    return replace(best, error=best.error + drift), stop
 
 
 def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
@@ -117,7 +137,7 @@ def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
     low, high = (0.0, 0.0), (beyond.step, surprise(beyond, side))
     heights = [abs(high[1])]
     # Halving the interval halves a continuous change, but leaves a jump as it was.
-    while heights[-1] > 2 * slope.noise and len(heights) < 20:
+    while heights[-1] > 2 * slope.noise and len(heights) < 40:
         rung = line.rung((low[0] + high[0]) / 2)
         middle = (rung.step, surprise(rung, side))
         if abs(middle[1] - low[1]) > abs(high[1] - middle[1]):
@@ -125,22 +145,21 @@ def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
         else:
             low = middle
         heights.append(abs(high[1] - low[1]))
-        if len(heights) > 5 and heights[-1] > heights[-6] / 2:
+        if len(heights) > 16 and heights[-1] > heights[-16] / 2:
             return heights[-1]
     return 0.0
 
 
-def _obstacle(line: Line, slopes: list[Slope], magnitude: float) -> Reason:
-    best, last = _sharpest(slopes), slopes[-1]
-    if slopes[0].noise > max(1e-4, 1e3 * line.epsilon) * max(magnitude, _span(last)):
+def _obstacle(line: Line, best: Slope, slopes: Iterator[Slope], magnitude: float) -> Reason:
+    """What the ladder around the best estimate says is in the way of a better one."""
+    reach = 1000 * best.step
+    nearby = list(takewhile(lambda slope: slope.step < reach, slopes))
+    first, top = nearby[0], nearby[-1].rungs[-1]
+    size = max(magnitude, abs(top.odd) + abs(top.even))
+    if first.noise > max(1e-4, 1e3 * line.epsilon) * size:  # rough at the very smallest step
         return Reason.JUMP
-    # The two one-sided slopes differ by the same amount whatever the step.
-    steps = [slope.rungs[0].step for slope in slopes if slope.error < 10 * best.error]
-    if steps and steps[-1] > 300 * steps[0]:
+    # At a kink, the two one-sided slopes differ by the same amount whatever the step.
+    level = [slope for slope in nearby if slope.error < 4 * best.error]
+    if level and level[-1].step > 50 * level[0].step and level[-1].rough:
         return Reason.KINK
-    stopped_early = last.error < math.inf and last.rungs[-1].step < line.longest_step / 5
-    return Reason.EDGE if stopped_early else Reason.NOISE
-
-
-def _span(slope: Slope) -> float:
-    return abs(slope.rungs[-1].odd) + abs(slope.rungs[-1].even)
+    return Reason.EDGE if top.step < min(reach, line.longest_step / 5) else Reason.NOISE

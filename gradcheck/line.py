@@ -26,13 +26,12 @@ class Line:
     def __init__(
         self, objective: Objective, leaf: Leaf, where: Array, direction: Array, claim: Array
     ) -> None:
-        self.objective, self.leaf, self.where = objective, leaf, where
-        self.direction, self._claim = direction, claim
-        self.claimed = float(claim @ direction)
+        self.objective, self.leaf, self.where, self.direction = objective, leaf, where, direction
+        self.claimed = float(claim[where] @ direction)
         self.epsilon = epsilon_of(leaf.values)
         # A tiny x may belong to an ordinary function, which needs ordinary steps.
         self.longest_step = max(1.0, 1 / float(np.abs(direction).max()))
-        self._start = leaf.values[where]
+        self._claim = claim
         self._rungs: dict[float, Rung] = {}
 
     def rung(self, step: float) -> Rung:
@@ -41,32 +40,36 @@ class Line:
         return self._rungs[step]
 
     def _measure(self, step: float) -> Rung:
-        # x + step is rounded. Find the move really made away from zero: that one is exact
-        # in both directions.
-        move = np.abs(self._start)
-        move = (move + step * np.abs(self.direction)).astype(move.dtype, copy=False) - move
-        np.copysign(move, self.direction, out=move, casting="same_kind")
-        above, rounding_above = self._rise(self._start + move)
-        below, rounding_below = self._rise(self._start - move)
+        move = self._real_move(step)
+        above, below = self._rise(move), self._rise(-move)
         odd, even = (above - below) / 2, (above + below) / 2
         if move.size == 1:
             step = float(move[0] / self.direction[0]) or step
         else:
             # Rounding also pushed us off the line; the claim says what that added to f.
-            odd -= float(self._claim @ (move - step * self.direction))
-        return Rung(step, odd, even, max(rounding_above, rounding_below, self.objective.scatter))
+            odd -= float((move - step * self.direction) @ self._claim[self.where])
+        rounding = self.objective.epsilon * max(self.objective.size, abs(above), abs(below))
+        return Rung(step, odd, even, max(rounding, self.objective.scatter))
 
-    def _rise(self, values: Array) -> tuple[float, float]:
-        return self.objective.rise(self.objective.argument(self.leaf, self.where, values))
+    def _real_move(self, step: float) -> Array:
+        """x + step is rounded. The move really made away from zero is exact in both directions."""
+        start = np.abs(self.leaf.values[self.where])
+        move = (start + step * np.abs(self.direction)).astype(start.dtype, copy=False)
+        move -= start
+        return np.asarray(np.copysign(move, self.direction, out=move, casting="same_kind"))
+
+    def _rise(self, move: Array) -> float:
+        return self.objective.rise(self.objective.argument(self.leaf, self.where, move))
 
 
 def sizes(values: Array) -> Array:
     """The natural unit for a step in each element. Zero has none, so it gets one."""
-    tiniest = np.finfo(values.dtype).tiny
-    return np.where(values == 0, 1.0, np.maximum(np.abs(values), tiniest, dtype=float))
+    size = np.abs(values, dtype=float)
+    size[size == 0] = 1
+    return np.asarray(np.maximum(size, np.finfo(values.dtype).tiny))
 
 
-def axis(objective: Objective, leaf: Leaf, position: int, claim: float = 0.0) -> Line:
+def axis(objective: Objective, leaf: Leaf, position: int, claim: Array) -> Line:
     """The line along which one element moves."""
     where = np.array([position])
-    return Line(objective, leaf, where, sizes(leaf.values[where]), np.array([claim]))
+    return Line(objective, leaf, where, sizes(leaf.values[where]), claim)

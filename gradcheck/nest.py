@@ -71,9 +71,8 @@ def matching_leaves(x: Any, gradient: Any, path: Path = ()) -> Iterator[Array]:
     if not isinstance(x, dict | list | tuple):
         yield _matching_array(x, gradient, path)
         return
-    if isinstance(x, dict) != isinstance(gradient, Mapping) or set(_keys(x)) != set(
-        _keys(gradient)
-    ):
+    same_kind = isinstance(x, dict) == isinstance(gradient, Mapping)
+    if not same_kind or set(_keys(x)) != set(_keys(gradient)):
         raise StructureError(path, f"it is {_outline(gradient)}, but should be {_outline(x)}")
     for key in _keys(x):
         yield from matching_leaves(x[key], gradient[key], (*path, key))
@@ -85,7 +84,8 @@ def _matching_array(x: Any, gradient: Any, path: Path) -> Array:
     except (TypeError, ValueError):
         raise StructureError(path, f"it is {_outline(gradient)}, not real numbers") from None
     if array.shape != np.shape(x):
-        raise StructureError(path, f"it has shape {array.shape}, but should have {np.shape(x)}")
+        hint = " (is it transposed?)" if array.T.shape == np.shape(x) else ""
+        raise StructureError(path, f"it is {array.shape}, but should be {np.shape(x)}{hint}")
     return array
 
 

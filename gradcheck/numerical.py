@@ -33,9 +33,9 @@ def numerical_gradient(f: Callable[[Any], Any], x: Any) -> NumericalGradient:
         objective.repeat(3)
         estimates, errors = [], []
         for leaf in objective.leaves:
-            estimate, error = np.empty((2, leaf.values.size))
+            estimate, error, no_claim = np.zeros((3, leaf.values.size))
             for position in range(leaf.values.size):
-                line = axis(objective, leaf, position)
+                line = axis(objective, leaf, position, claim=no_claim)
                 slope = measure(line, objective.size)
                 width = np.inf if slope.obstacle is Reason.JUMP else slope.error
                 estimate[position], error[position] = (slope.value, width) / line.direction

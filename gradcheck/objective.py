@@ -28,6 +28,14 @@ class Leaf:
     def index(self, position: int) -> tuple[int, ...]:
         return tuple(int(i) for i in np.unravel_index(position, self.shape))
 
+    def copy(self) -> Any:
+        return self.original if isinstance(self.original, float) else self.dress(self.values.copy())
+
+    def moved(self, where: Array, by: Array) -> Any:
+        values = self.values.copy()
+        np.add.at(values, where, by)
+        return self.dress(values)
+
     def dress(self, values: Array) -> Any:
         """Flat values in the form that the user gave this leaf."""
         return nest.like(self.original, values.reshape(self.shape))
@@ -43,34 +51,29 @@ class Objective:
         self.size, self.epsilon = self._set_base(f(self.argument()))
         self.scatter = 0.0  # the most that f(x) has differed from call to call
 
-    def argument(self, moved: Leaf | None = None, where: Any = None, to: Any = None) -> Any:
+    def argument(self, moved: Leaf | None = None, where: Any = None, by: Any = None) -> Any:
         """A copy of x for f to do as it likes with, with some elements of one leaf moved."""
-        copies = []
-        for leaf in self.leaves:
-            values = leaf.values.copy()
-            if leaf is moved:
-                values[where] = to
-            copies.append(leaf.dress(values))
+        copies = (leaf.moved(where, by) if leaf is moved else leaf.copy() for leaf in self.leaves)
         return nest.rebuild(self.x, copies)
 
-    def rise(self, argument: Any) -> tuple[float, float]:
-        """f(argument) - f(x), or NaN outside f's domain; and the least rounding error in it."""
+    def rise(self, argument: Any) -> float:
+        """f(argument) - f(x), or NaN outside f's domain."""
         self.evaluations += 1
         try:
             output = self.f(argument)
         except DOMAIN_ERRORS:
-            return math.nan, 0.0
-        return self._compare(output)
+            return math.nan
+        return self._above_base(output)
 
     def repeat(self, times: int) -> None:
         """Call f at x again, to learn whether it is random."""
         for _ in range(times):
-            rise, _ = self.rise(self.argument())
+            rise = self.rise(self.argument())
             self.scatter = max(self.scatter, abs(rise) if math.isfinite(rise) else math.inf)
 
     def _set_base(self, output: Any) -> tuple[float, float]:
         """Remember f(x); return its size and the precision of its type."""
-        if isinstance(output, dict | list | tuple) or np.size(output) != 1:
+        if isinstance(output, dict | list | tuple) or np.asarray(output).size != 1:
             shape = getattr(output, "shape", None)
             what = f"shape {tuple(shape)}" if shape else f"a {type(output).__name__}"
             raise ValueError(f"f must return one number, not {what}; for arrays use check_vjp")
@@ -78,15 +81,18 @@ class Objective:
         self._base = float(value.item())
         return abs(self._base), epsilon_of(value)
 
-    def _compare(self, output: Any) -> tuple[float, float]:
+    def _above_base(self, output: Any) -> float:
         value = output if isinstance(output, float) else np.asarray(output).item()
-        if isinstance(value, complex):  # Python's answer to (-1.0) ** 0.5
-            return math.nan, 0.0
-        return float(value) - self._base, self.epsilon * self.size
+        # Python's answer to (-1.0) ** 0.5 is a complex number.
+        return math.nan if isinstance(value, complex) else float(value) - self._base
 
 
 class WeightedObjective(Objective):
     """sum(upstream * f(x)) for a random upstream: its gradient is what a VJP computes."""
+
+    def __init__(self, f: Callable[[Any], Any], x: Any, rng: np.random.Generator) -> None:
+        self._rng = rng
+        super().__init__(f, x)
 
     def upstream(self, factor: float = 1.0) -> Any:
         """A fresh copy of the upstream gradient, in the structure of f(x)."""
@@ -98,23 +104,20 @@ class WeightedObjective(Objective):
         arrays = [nest.real_array(y, nest.name("f(x)", path)) for path, y in nest.leaves(output)]
         if not any(y.size for y in arrays):
             raise ValueError("f(x) is empty, so there is no gradient to check")
-        rng = np.random.RandomState(1)
         self._output = output
-        self._weights = [(2.5 * random_weights(rng, y.shape)).astype(y.dtype) for y in arrays]
+        self._weights = [(2.5 * random_weights(self._rng, y.shape)).astype(y.dtype) for y in arrays]
         self._flat_weights, self._flat_base = _join(self._weights), _join(arrays)
         terms = self._flat_weights * self._flat_base
         # A constant infinity, such as a masked logit, does no harm.
         return norm(terms[~np.isinf(terms)]), max(epsilon_of(y) for y in arrays)
 
-    def _compare(self, output: Any) -> tuple[float, float]:
+    def _above_base(self, output: Any) -> float:
         values = _join([y for _, y in nest.leaves(output)])
         if values.shape != self._flat_base.shape or values.dtype.kind == "c":
-            return math.nan, 0.0
-        # Outputs that did not move add no rounding error, however large they are.
+            return math.nan
+        # Subtract before summing, so that outputs which did not move add no rounding error.
         moved = values != self._flat_base
-        weights, base = self._flat_weights[moved], self._flat_base[moved]
-        size = norm(weights * base) if base.size else self.size
-        return float(weights @ (values[moved] - base)), self.epsilon * size
+        return float(self._flat_weights[moved] @ (values[moved] - self._flat_base[moved]))
 
 
 @contextmanager
@@ -129,7 +132,7 @@ def undisturbed() -> Iterator[None]:
         random.setstate(python_state)
 
 
-def random_weights(rng: np.random.RandomState, shape: int | tuple[int, ...]) -> Array:
+def random_weights(rng: np.random.Generator, shape: int | tuple[int, ...]) -> Array:
     """Sizes from 0.5 to 1, of either sign: none is small enough to hide an error."""
     draws = np.asarray(rng.uniform(-0.5, 0.5, shape))
     draws += np.copysign(0.5, draws)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gradcheck.element import Element
 from gradcheck.findings import Doubt, Mismatch, Reason
 from gradcheck.ladder import Slope, climb, measure
 from gradcheck.line import Line, axis, sizes
@@ -19,14 +20,14 @@ from gradcheck.nest import Array
 from gradcheck.objective import Objective, norm, random_weights
 from gradcheck.standard import Standard
 
-ENOUGH_MISMATCHES = 20  # in a large array
+ENOUGH_MISMATCHES = 20  # to show what is wrong; we stop there in a large array
 PATIENCE = 200  # evaluations, after which a large array is held to its limit and not its goal
 
 
 class Search:
     """Sorts the elements of a leaf into cleared, `mismatches` and `doubts`."""
 
-    def __init__(self, objective: Objective, standard: Standard, rng: np.random.RandomState):
+    def __init__(self, objective: Objective, standard: Standard, rng: np.random.Generator):
         self.objective, self.standard, self.leaf, self.rng = objective, standard, standard.leaf, rng
         self.mismatches: list[Mismatch] = []
         self.doubts: list[Doubt] = []
@@ -36,8 +37,11 @@ class Search:
         self._arrivals = itertools.count()
 
     def run(self, claim: Array) -> None:
-        for position in np.flatnonzero(~np.isfinite(claim))[:ENOUGH_MISMATCHES]:
-            self._judge(int(position), float(claim[position]))
+        not_finite = np.r_[np.flatnonzero(np.isnan(claim)), np.flatnonzero(np.isinf(claim))]
+        for position in not_finite[:ENOUGH_MISMATCHES]:
+            self._judge(position, claim[position])
+        if not_finite.size > ENOUGH_MISMATCHES:
+            self._leave_undecided(not_finite.size - ENOUGH_MISMATCHES, Reason.BUDGET)
         for block in _bands(self.leaf.values, np.isfinite(claim)):
             self._enqueue(block, suspect=False)
         while self._queue and not self._should_stop():
@@ -47,9 +51,9 @@ class Search:
 
     def line(self, block: Array) -> Line:
         """A random line on which all the elements of the block move."""
-        claim = self.standard.claim[block]
+        claim = self.standard.claim
         if block.size == 1:
-            return axis(self.objective, self.leaf, block[0], claim[0])
+            return axis(self.objective, self.leaf, block[0], claim)
         direction = sizes(self.leaf.values[block])
         np.maximum(direction, direction.mean(), out=direction)
         direction *= random_weights(self.rng, block.size)
@@ -77,9 +81,9 @@ class Search:
         if rest.size == 0:
             return
         if block.size == 1:
-            # With the verdict settled, a plain objection needs no second opinion.
-            trusted = objection if self.mismatches else None
-            self._judge(int(block[0]), float(self.standard.claim[block[0]]), trusted)
+            # With the verdict long settled, a plain objection needs no second opinion.
+            settled = len(self.mismatches) >= ENOUGH_MISMATCHES
+            self._judge(block[0], self.standard.claim[block[0]], objection if settled else None)
         elif rest.size <= block.size / 2:
             self._enqueue(rest, suspect=False)
         else:
@@ -88,66 +92,46 @@ class Search:
 
     def _glance(self, line: Line) -> tuple[Array, Slope | None]:
         """Try a few rungs. Return the elements they clear, and any slope that belies the claim."""
-        block, weights = line.where, np.abs(line.direction)
-        slack = norm(self.standard.slack(block) * weights)
-        goal = self.standard.goal(block) * weights
-        strictest, best, bound = float(goal.min()), None, math.inf
-        for first_step in self._first_steps(line):
-            least_error = math.inf
-            for slope in climb(line, first_step):
-                if slope.flat and (line.claimed or slope.rungs[-1].step < 2e-3):
-                    continue  # perhaps the step was only rounded away
-                gap = abs(slope.value - line.claimed)
-                if gap > 30 * slope.error + slack:
-                    return np.zeros(block.size, bool), slope
-                if gap <= slope.error + slack and gap + slope.error < bound:
-                    best, bound = slope, gap + slope.error
+        block = line.where
+        slack = norm(self.standard.slack(block) * line.direction)
+        # An element that moves twice as far is measured twice as well.
+        goal = np.abs(self.standard.goal(block) * line.direction)
+        strictest, best, bound = goal.min(), None, math.inf
+        for slope in self._promising_slopes(line):
+            gap = abs(slope.value - line.claimed)
+            if gap > 10 * slope.error + slack:
+                return np.zeros(block.size, bool), slope
+            if gap <= slope.error + slack and gap + slope.error < bound:
+                best, bound = slope, gap + slope.error
                 if bound <= strictest:
-                    return np.ones(block.size, bool), None
-                if slope.error > 3 * least_error:
                     break
-                least_error = min(least_error, slope.error)
         if best and self.standard.large and self._spent > PATIENCE:
-            goal = np.maximum(goal, self.standard.limit(block, best) * weights)
+            goal = np.maximum(goal, np.abs(self.standard.limit(block, best) * line.direction))
         return bound <= goal, None
 
-    def _first_steps(self, line: Line) -> list[float]:
+    def _promising_slopes(self, line: Line) -> Iterator[Slope]:
+        """Estimates from the steps that suit most functions, for as long as they improve."""
         usual = 0.3 * max(line.epsilon, self.objective.epsilon) ** (1 / 3)
         # Many elements moving together cross many kinks, which a shorter step may avoid.
-        return [usual, max(usual / 1e3, 4 * line.epsilon)] if self.standard.large else [usual]
+        shorter = [max(usual / 1e3, 4 * line.epsilon)] if self.standard.large else []
+        for first_step in [usual, *shorter]:
+            errors: list[float] = []
+            for slope in climb(line, first_step):
+                if slope.barely_flat or (slope.flat and line.claimed):
+                    continue
+                yield slope
+                errors.append(slope.error)
+                if slope.error > 3 * min(errors):
+                    break
+            if errors and min(errors) < errors[0] / 2:
+                return  # longer steps did better, so shorter ones will not
 
     def _judge(self, position: int, claimed: float, slope: Slope | None = None) -> None:
-        """Decide on one element."""
-        line = axis(self.objective, self.leaf, position)
-        slope = slope or measure(line, self.standard.overall.magnitude)
-        unit, where = float(line.direction[0]), line.where
-        slack = float(self.standard.slack(where)[0])
-
-        def agrees(slope: Slope, margin: float = 1.0) -> bool:
-            return abs(slope.value / unit - claimed) <= margin * slope.error / unit + slack
-
-        obstacle, stair = slope.obstacle, slope.on_stair
-        if stair and agrees(stair) and stair.error < slope.error:
-            if agrees(slope):
-                slope = stair
-            elif stair.rungs[-1].step > 1e-5:
-                obstacle = Reason.JUMP  # stairs this wide may be meant, as in round(x, 3)
-        smooth = obstacle not in (Reason.KINK, Reason.JUMP) and slope.error < math.inf
-        if slope.flat and not self.objective.size and abs(claimed) < 1e-13:
-            smooth = not claimed
-        # At a kink, backpropagation can rightly land outside the two one-sided slopes.
-        wrong = not agrees(slope) if smooth else _beyond_any_kink(slope, claimed * unit)
-        limit = float(self.standard.limit(where, slope)[0]) if smooth else 4e-4 * abs(claimed)
-        path, index = self.leaf.path, self.leaf.index(position)
-        if wrong or math.isnan(claimed):
-            estimate, error = slope.value / unit, slope.error / unit
-            self.mismatches.append(
-                Mismatch(
-                    path=path, index=index, claimed=claimed, estimate=estimate, uncertainty=error
-                )
-            )
-        elif not (agrees(slope) and slope.error / unit <= limit < math.inf):
-            self.doubts.append(Doubt(path=path, index=index, reason=obstacle))
+        outcome = Element(self.objective, self.standard, position, float(claimed)).judge(slope)
+        if isinstance(outcome, Mismatch):
+            self.mismatches.append(outcome)
+        elif outcome:
+            self.doubts.append(outcome)
 
     def _give_up(self, blocks: list[Array]) -> None:
         """Say what stands in the way of the elements that were never settled."""
@@ -159,22 +143,17 @@ class Search:
             reason = slope.obstacle
             gap = abs(slope.value - line.claimed)
             self.refuted = reason is Reason.NOISE and gap > 3 * slope.error + slack
-        count = sum(block.size for block in blocks)
+        self._leave_undecided(sum(block.size for block in blocks), reason)
+
+    def _leave_undecided(self, count: int, reason: Reason) -> None:
         self.doubts.append(Doubt(path=self.leaf.path, index=None, reason=reason, count=count))
 
 
-def _beyond_any_kink(slope: Slope, claimed: float) -> bool:
-    return (
-        slope.obstacle is Reason.KINK and 1000 * slope.error < abs(slope.value - claimed) < math.inf
-    )
-
-
-def _bands(values: Array, wanted: Array) -> Iterator[Array]:
+def _bands(values: Array, wanted: Array) -> list[Array]:
     """Positions grouped by size, since one step cannot suit both 1e-8 and 1e8.
 
     Zeros get a group to themselves: that is where kinks and edges usually are.
     """
-    size = sizes(values)
-    band = np.where(values == 0, -1, (np.log10(size.max()) - np.log10(size)) // 3).astype(np.int16)
-    for number in np.unique(band[wanted]):
-        yield np.flatnonzero(wanted & (band == number))
+    decades = np.log10(sizes(values))
+    band = np.where(values == 0, -1, ((decades.max() - decades) / 3).astype(np.int16))
+    return [np.flatnonzero(wanted & (band == number)) for number in np.unique(band[wanted])]

@@ -36,7 +36,7 @@ REASONS = {
     "Seed its generator inside f, so that every call draws the same numbers.",
     Reason.EDGE: "f is undefined at x or right beside it (a domain edge). "
     "Check at a point further inside the domain.",
-    Reason.BUDGET: "the search stopped early. Fix the elements above, then check again.",
+    Reason.BUDGET: "the search stopped early. Deal with the other elements, then check again.",
 }
 
 

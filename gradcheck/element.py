@@ -1,0 +1,101 @@
+"""The verdict on one element: right, wrong, or in doubt."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gradcheck.findings import Doubt, Mismatch, Reason
+from gradcheck.ladder import Slope, measure
+from gradcheck.line import axis
+from gradcheck.objective import Objective
+from gradcheck.standard import Standard
+
+
+class Element:
+    """One claimed partial derivative."""
+
+    def __init__(self, objective: Objective, standard: Standard, position: int, claimed: float):
+        self.objective, self.standard, self.leaf = objective, standard, standard.leaf
+        self.claimed = claimed
+        self.line = axis(objective, self.leaf, position, standard.claim)
+        self._unit = float(self.line.direction[0])  # turns a slope along the line into df/dx
+        self._slack = float(standard.slack(self.line.where)[0])
+
+    def judge(self, slope: Slope | None = None) -> Mismatch | Doubt | None:
+        """None if the claim is right. Pass a slope to save measuring it."""
+        slope = slope or self._reading(measure(self.line, self.standard.overall.magnitude))
+        if math.isnan(self.claimed):
+            return self._mismatch(slope)
+        if self._agrees(slope):
+            limit = self.standard.limit(self.line.where, slope)[0]
+            return None if slope.error / self._unit <= limit else self._doubt(slope.obstacle)
+        if not self._refutes(slope):
+            return self._doubt(slope.obstacle)
+        return self._doubt(Reason.KINK) if self._on_hidden_kink(slope) else self._mismatch(slope)
+
+    def _gap(self, slope: Slope) -> float:
+        return abs(slope.value / self._unit - self.claimed)
+
+    def _agrees(self, slope: Slope) -> bool:
+        return self._gap(slope) <= slope.error / self._unit + self._slack
+
+    def _reading(self, slope: Slope) -> Slope:
+        """A fine staircase has two slopes, along a stair and across many. Choose between them."""
+        stair = slope.on_stair
+        if not stair or not self._agrees(stair):
+            return slope
+        if self._agrees(slope):
+            sharper = stair.error < slope.error and not stair.barely_flat
+            return replace(stair, obstacle=slope.obstacle) if sharper else slope
+        # Stairs wider than float32 would make may be meant, as in round(x, 3).
+        return replace(slope, obstacle=Reason.JUMP) if stair.rungs[-1].step > 1e-5 else slope
+
+    def _refutes(self, slope: Slope) -> bool:
+        """Whether a slope that disagrees with the claim proves it wrong."""
+        if math.isinf(self.claimed):  # right for cbrt at 0, where no finite slope is in sight
+            return slope.flat or slope.error < 1e-2 * abs(slope.value)
+        if slope.obstacle is Reason.KINK:
+            # Where kinks coincide, backpropagation can rightly land outside both one-sided slopes.
+            return 1000 * slope.error / self._unit < self._gap(slope)
+        if slope.flat and abs(self.claimed) < self._hidden_by_rounding():
+            return False
+        # A near miss is no proof: several small kinks can cancel in the error bar.
+        return slope.obstacle is not Reason.JUMP and self._gap(slope) > 2 * slope.error / self._unit
+
+    def _hidden_by_rounding(self) -> float:
+        """The slope that a constant f may hide, as a saturated float32 sigmoid does."""
+        size = self.objective.size
+        if size == 0:
+            return 1e-13
+        return 1e-7 * size / max(self._unit, 1) if float(np.float32(size)) == size else 0.0
+
+    def _on_hidden_kink(self, slope: Slope) -> bool:
+        """Whether the slope changes abruptly once the elements tied with this one are parted.
+
+        The median of three equal values ignores each of them alone, yet is not differentiable.
+        """
+        values, where = self.leaf.values, self.line.where
+        tied = np.flatnonzero(values == values[where])
+        tolerance = (self._gap(slope) * self._unit + abs(slope.value)) / 20
+        hair = max(100 * slope.noise / tolerance, 1e3 * self.line.epsilon)
+        if tied.size == 1 or hair > slope.step:
+            return False
+
+        def rise(step: float) -> float:
+            steps = np.where(tied == where, step, np.linspace(-hair, hair, tied.size))
+            return self.objective.rise(self.objective.argument(self.leaf, tied, self._unit * steps))
+
+        return abs((rise(hair) - rise(-hair)) / (2 * hair) - slope.value) > tolerance
+
+    def _mismatch(self, slope: Slope) -> Mismatch:
+        return Mismatch(
+            path=self.leaf.path,
+            index=self.leaf.index(self.line.where[0]),
+            claimed=self.claimed,
+            estimate=slope.value / self._unit,
+            uncertainty=slope.error / self._unit,
+        )
+
+    def _doubt(self, reason: Reason) -> Doubt:
+        return Doubt(path=self.leaf.path, index=self.leaf.index(self.line.where[0]), reason=reason)

@@ -1,0 +1,120 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from gradcheck import Pattern, Reason, Verdict, check, numerical_gradient
+
+points = arrays(np.float64, array_shapes(min_dims=0, max_side=3), elements=st.floats(-3, 3))
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(x=points, scale=st.floats(1.001, 10))
+def test_a_gradient_passes_only_at_its_true_scale(x, scale):
+    def f(x):
+        return np.exp(x).sum()
+
+    assert check(f, np.exp, x).verdict is Verdict.PASS
+    assert check(f, lambda x: scale * np.exp(x), x).verdict is Verdict.FAIL
+
+
+@pytest.mark.parametrize(
+    ("f", "claim", "x", "reason"),
+    [
+        (abs, 0, 0, Reason.KINK),
+        (lambda x: 5 + max(x, 2) ** 2, 4, 2, Reason.KINK),
+        (np.sign, 0, 0, Reason.JUMP),
+        (math.floor, 0, 100, Reason.JUMP),
+        (np.cbrt, math.inf, 0, Reason.NOISE),
+        (lambda x: round(x, 3), 0, 0.5123, Reason.JUMP),
+        (lambda x: 1e18 + math.sin(x), 0, 1, Reason.NOISE),
+        (lambda x: float(1 / (1 + np.exp(np.float32(-x)))), math.exp(-33), 33, Reason.NOISE),
+        (lambda x: x + np.random.rand(), 1, 1, Reason.RANDOMNESS),
+        (math.sqrt, math.inf, 0, Reason.EDGE),
+        (lambda x: x**1.5, 0, 0, Reason.EDGE),
+        (np.log, -1, -1, Reason.EDGE),
+    ],
+)
+def test_an_undecidable_point_is_inconclusive_with_its_reason(f, claim, x, reason):
+    report = check(f, claim, x)
+    assert report.verdict is Verdict.INCONCLUSIVE
+    assert not report
+    assert {doubt.reason for doubt in report.doubts} == {reason}
+    assert reason in " ".join(str(report).split())
+
+
+def test_no_way_of_breaking_a_three_way_tie_is_failed():
+    reports = [check(np.median, np.eye(5)[i], np.array([1, 2, 2, 2, 3])) for i in (1, 2, 3)]
+    assert not any(report.mismatches for report in reports)
+    assert {doubt.reason for report in reports for doubt in report.doubts} == {Reason.KINK}
+
+
+def test_a_random_function_whose_first_calls_agree_is_not_failed():
+    for seed in range(20):
+        np.random.seed(seed)
+        report = check(lambda x: x * (np.random.rand() < 0.7), 0.5, 1.0)
+        assert [doubt.reason for doubt in report.doubts] == [Reason.RANDOMNESS]
+
+
+@pytest.mark.parametrize(
+    ("f", "right", "wrong", "x"),
+    [
+        (lambda x: 0.0, 0, 1e-6, 1.0),
+        (lambda x: max(x, 0), 0, 1, -1e-9),
+        (lambda x: max(x, 0) ** 2, 0, 1e-3, 0.0),
+        (round, 0, 1, 0.3),
+        (math.sin, 1, math.inf, 0.0),
+        (math.exp, 1, 1.00001, 5e-324),
+        (math.log, 1e-300, 2e-300, 1e300),
+    ],
+)
+def test_awkward_points_that_can_be_decided_are(f, right, wrong, x):
+    assert check(f, right, x).verdict is Verdict.PASS
+    assert check(f, wrong, x).verdict is Verdict.FAIL
+
+
+def test_a_term_computed_in_float32_cannot_be_left_out():
+    report = check(lambda x: x * x + float(np.sin(np.float32(x))), 1.4, 0.7)
+    assert report.mismatches[0].estimate == pytest.approx(1.4 + math.cos(0.7), rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (2, 4, 4), (40, 40)])
+@pytest.mark.parametrize(
+    ("spoil", "patterns"),
+    [
+        (np.negative, [Pattern.SIGN_FLIPPED]),
+        (lambda g: g / 7.3, [Pattern.CONSTANT_FACTOR]),
+        (lambda g: g.swapaxes(-1, -2), [Pattern.TRANSPOSED]),
+        (np.zeros_like, [Pattern.ZERO]),
+        (np.abs, []),
+        (lambda g: g + 1, []),
+    ],
+)
+def test_a_pattern_is_named_only_when_it_explains_the_whole_array(spoil, patterns, shape):
+    x = np.random.RandomState(0).standard_normal(shape)
+    report = check(lambda x: np.sum(x * x), spoil(2 * x), x)
+    assert report.verdict is Verdict.FAIL
+    assert [finding.pattern for finding in report.findings] == patterns
+
+
+def test_a_lone_number_is_called_a_multiple_only_if_the_factor_is_round():
+    assert check(math.exp, 0.5, 0.0).findings[0].factor == pytest.approx(0.5)
+    assert not check(math.exp, 0.77, 0.0).findings
+
+
+def test_a_numerical_gradient_lies_within_its_own_small_error_bars():
+    x = {"w": np.array([[1e-8, 0.5], [3.0, 1e8]]), "b": 2}
+    result = numerical_gradient(lambda p: np.log(p["w"]).sum() + p["b"] ** 3, x)
+    assert np.all(abs(result.estimate["w"] - 1 / x["w"]) <= result.uncertainty["w"])
+    assert np.all(result.uncertainty["w"] < 1e-8 / x["w"])
+    assert abs(result.estimate["b"] - 12) <= result.uncertainty["b"] < 1e-9
+
+
+def test_a_numerical_gradient_admits_a_kink_a_jump_and_an_edge():
+    kink = numerical_gradient(lambda x: max(x, 0), 0.0)
+    assert kink.estimate - kink.uncertainty <= 0 < 1 <= kink.estimate + kink.uncertainty
+    assert numerical_gradient(np.sign, 0.0).uncertainty == math.inf
+    assert numerical_gradient(math.sqrt, 0.0).uncertainty == math.inf
