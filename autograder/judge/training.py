@@ -29,6 +29,7 @@ CURVE_COST = 0.2  # the share of the marks lost when every update is right but t
 _GRADIENT_SOURCE = """def gradient(params, X, Y):
     W, b = params
     X, Y = {reshape}
+    print("a batch of", X.shape[1], "at", W.tolist(), b.tolist())
     error = W @ X + b - Y
     return (error**2).sum() / 2{mean}, [error @ X.T{mean}, error.sum(axis=1, keepdims=True){mean}]
 """
