@@ -1,0 +1,82 @@
+"""Classes of distinct notebooks, made from a bundled master, that all three graders can take."""
+
+import json
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from autograder import snippets
+from autograder.assignment.lookup import find_assignment
+from autograder.key.banks import FunctionBank, OpBank
+from autograder.key.build import build_key
+
+ENGINE_BUGS = [
+    ("upstream * other.data, upstream * self.data", "upstream * self.data, upstream * other.data"),
+    ("(upstream * result,)", "(result,)"),
+    ("source.grad += contribution", "source.grad = contribution"),
+    ("Value(number) - self", "self - Value(number)"),
+    ("param.data -= lr", "param.data += lr"),
+    ("1 - result**2", "1 - self.data**2"),
+    ("return upstream, -upstream", "return upstream, upstream"),
+    ("if waiting[source] == 0:", "if True:"),
+]
+
+
+class Homework:
+    def __init__(self, name):
+        assignment = find_assignment(name)
+        master = nbformat.read(assignment.folder / assignment.solution, as_version=4)
+        self.name, self.metadata = name, master.metadata
+        self.cells = [
+            (cell.cell_type, cell.source.replace("from gradcheck_student import check", ""))
+            for cell in master.cells
+            if not cell.source.startswith("check(")
+        ]
+        self.tests = dict(_asserts(build_key(assignment)))
+
+    def notebook(self, number, buggy=False):
+        """With nbgrader's test cells, which the other two ignore."""
+        old, new = ENGINE_BUGS[number // 2 % len(ENGINE_BUGS)] if buggy and number % 2 else ("", "")
+        cells = []
+        for index, (kind, source) in enumerate(self.cells):
+            if kind == "markdown":
+                cells.append(new_markdown_cell(source))
+                continue
+            # No two students' cells are alike, so no grader can profit from a cache.
+            source = f"{source.replace(old, new)}\n# student {number}"
+            is_answer = "BEGIN SOLUTION" in source
+            metadata = _nbgrader(f"answer{index}", solution=True) if is_answer else {}
+            cells.append(new_code_cell(source, metadata=metadata))
+        for name, test in self.tests.items():
+            metadata = _nbgrader(f"test_{name}", grade=True, locked=True, points=1)
+            cells.append(new_code_cell(test, metadata=metadata))
+        return json.dumps(new_notebook(cells=cells, metadata=self.metadata))
+
+    def write_class(self, folder, size, buggy=False):
+        folder.mkdir(parents=True)
+        for number in range(size):
+            (folder / f"s{number:05}.ipynb").write_text(self.notebook(number, buggy))
+        return folder
+
+
+def _nbgrader(cell_id, **flags):
+    plain = {"schema_version": 3, "grade": False, "solution": False, "locked": False}
+    return {"nbgrader": plain | {"grade_id": cell_id} | flags}
+
+
+def _asserts(key):
+    """What an instructor would write for the others: one case for each op, layer and loss."""
+    for bank in key.banks:
+        if isinstance(bank, OpBank):
+            case = bank.checks[0].forms[0]
+            (graphs,) = key.select(["graphs"])
+            lines = [snippets.graph_lines(case.steps, case.inputs, graphs.engine), "out.backward()"]
+            expected = {"out.data": case.values[-1], "x.grad": case.gradients[0]}
+        elif isinstance(bank, FunctionBank):
+            case = bank.cases[0]
+            lines = [snippets.assignments(case.inputs), *map(snippets.call_line, bank.task.calls)]
+            expected = case.expected
+        else:
+            continue
+        lines += [f"assert np.allclose({n}, {snippets.literal(v)})" for n, v in expected.items()]
+        yield bank.name, snippets.script(*lines)

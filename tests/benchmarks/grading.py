@@ -1,0 +1,141 @@
+"""Time `autograder grade` beside nbgrader and Otter, on the same notebooks, in one run.
+
+    python tests/benchmarks/grading.py [RIVALS_BIN]
+
+RIVALS_BIN is the bin folder of an environment with nbgrader, otter-grader, ipykernel and numpy.
+The cost of one more notebook is the slope between a small class and a larger one, so start-up
+counts for nobody. Every figure is wall time, with feedback written and our confinement on.
+"""
+
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from functools import partial
+from pathlib import Path
+
+import psutil
+from classes import Homework
+
+AUTOGRADER = Path(sys.executable).with_name("autograder")
+OTTER_GRADE = """
+import sys
+from otter.api import grade_submission
+for notebook in sys.argv[2:]:
+    print(grade_submission(notebook, sys.argv[1], quiet=True).percent)
+"""
+
+
+def timed(command, cwd=None):
+    """Seconds, and what it printed."""
+    path = os.pathsep.join([str(Path(command[0]).parent), os.environ["PATH"]])
+    start = time.perf_counter()
+    done = subprocess.run(
+        command, cwd=cwd, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
+    return time.perf_counter() - start, done.stdout
+
+
+def grade_command(homework, folder):
+    return [AUTOGRADER, "grade", homework.name, folder / "class", "--out", folder / "out"]
+
+
+def ours(homework, folder, size, buggy, jobs=("--jobs", "1")):
+    homework.write_class(folder / "class", size, buggy)
+    seconds, _ = timed([*grade_command(homework, folder), *jobs])
+    with (folder / "out/grades.csv").open() as grades:
+        full_marks = sum(row["score"] == row["max_score"] for row in csv.DictReader(grades))
+    assert full_marks == (size // 2 if buggy else size)
+    return seconds
+
+
+def nbgrader(rivals, homework, folder, size, buggy):
+    def write(path, text):
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+
+    write(folder / "source/hw/hw.ipynb", homework.notebook(0))
+    for number in range(size):
+        write(folder / f"submitted/s{number}/hw/hw.ipynb", homework.notebook(number, buggy))
+    timed([rivals / "nbgrader", "generate_assignment", "hw"], folder)
+    steps = ("autograde", "generate_feedback")
+    seconds = sum(timed([rivals / "nbgrader", step, "hw"], folder)[0] for step in steps)
+    assert len(list(folder.glob("feedback/*/hw/hw.html"))) == size
+    return seconds
+
+
+def otter(rivals, homework, folder, size, buggy):
+    notebooks = sorted(homework.write_class(folder / "class", size, buggy).iterdir())
+    (folder / "tests").mkdir()
+    for name, test in homework.tests.items():
+        (folder / f"tests/{name}.py").write_text(
+            f"from otter.test_files import test_case\nOK_FORMAT = False\nname = {name!r}\n"
+            f"@test_case(points=1)\ndef test(env):\n{textwrap.indent(f'exec({test!r}, env)', '    ')}"
+        )
+    timed([rivals / "otter", "generate"], folder)
+    seconds, printed = timed(
+        [rivals / "python", "-c", OTTER_GRADE, "autograder.zip", *notebooks], folder
+    )
+    assert printed.split()[0] == "1.0"
+    return seconds
+
+
+def one_more(grader, homework, buggy, sizes):
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = (grader(homework, Path(scratch, str(n)), n, buggy) for n in sizes)
+    return (large - small) / (sizes[1] - sizes[0])
+
+
+def side_by_side(rivals):
+    print("One more notebook, one job each")
+    for name, buggy in [("engine", False), ("engine", True), ("layers", False)]:
+        homework = Homework(name)
+        cost = one_more(ours, homework, buggy, (20, 320))
+        line = f"  {name}, {'half buggy' if buggy else 'all right'}: {cost * 1000:.0f} ms"
+        for rival in (nbgrader, otter) if rivals else ():
+            theirs = one_more(partial(rival, rivals), homework, buggy, (2, 10))
+            line += f"; {rival.__name__} {theirs * 1000:.0f} ms ({theirs / cost:.1f} times ours)"
+        print(line, flush=True)
+
+
+def peak_memory(command):
+    """Seconds, and the most memory that the command and its children held together."""
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            try:
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_full_info().pss for member in family))
+            except psutil.Error:  # a worker ended while we looked
+                continue
+            time.sleep(0.5)
+    assert process.returncode == 0
+    return time.perf_counter() - start, peak
+
+
+def at_scale():
+    homework = Homework("engine")
+    print(f"Whole engine classes, half buggy, on {len(os.sched_getaffinity(0))} cores")
+    for size in (400, 4000):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            homework.write_class(folder / "class", size, buggy=True)
+            seconds, memory = peak_memory(grade_command(homework, folder))
+            rerun, _ = timed(grade_command(homework, folder))
+            index = (folder / "out/index.html").stat().st_size
+        print(
+            f"  {size}: {seconds:.1f} s ({seconds / size * 1000:.0f} ms each), {memory / 2**20:.0f} MB;"
+            f" rerun {rerun:.1f} s; index.html {index / 2**10:.0f} kB",
+            flush=True,
+        )
+    print(f"autograder --help: {min(timed([AUTOGRADER, '--help'])[0] for _ in range(5)):.2f} s")
+
+
+if __name__ == "__main__":
+    side_by_side(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+    at_scale()
