@@ -24,6 +24,7 @@ LOOKUPS = 200_000  # of names, while slicing; a long, honest notebook takes a fe
 
 # Assignments
 ARRAY_ENTRIES = 2_000  # in one input of one case
+CASES = 200  # of one problem, for each seed
 
 # Running code. Times are CPU times, so a busy machine changes no grade.
 CALL_SECONDS = 2.0  # one case

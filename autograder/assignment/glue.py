@@ -34,7 +34,9 @@ class Glue:
                 node.lineno for node in [statement, *getattr(statement, "decorator_list", [])]
             )
             text = "\n".join(lines[first - 1 : statement.end_lineno])
-            parts.append("import __main__ as student" if text == "import student" else text)
+            if isinstance(statement, ast.Import):
+                text = "import " + ", ".join(map(_as_pasted, statement.names))
+            parts.append(text)
         return "\n\n".join(parts)
 
     def _reached_from(self, functions: Iterable[str]) -> list[ast.stmt]:
@@ -46,6 +48,10 @@ class Glue:
                 reached.add(statement)
                 waiting += [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
         return [statement for statement in self._statements if statement in reached]
+
+
+def _as_pasted(module: ast.alias) -> str:
+    return "__main__ as student" if module.name == "student" else ast.unparse(module)
 
 
 def _bound_by(statement: ast.stmt) -> list[str]:

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial, wraps
 from numbers import Real
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from autograder import limits
 from autograder.assignment.sizes import calculate
 
 T = TypeVar("T")
+P = ParamSpec("P")
+Description = Callable[["Draw"], Any]
 Sizes = Mapping[str, int | tuple[int, int]]  # fixed, or from lowest to highest
 End = Literal["low", "high"]
 
@@ -49,7 +52,7 @@ class Draw:
 
     def shape(self, dimensions: str) -> tuple[int, ...]:
         if not isinstance(dimensions, str):
-            raise ValueError(f'write a shape as text, such as "N D", not {dimensions!r}')
+            raise ValueError('write a shape as text, as in array("N D")')
         sides = [calculate(formula, self.size) for formula in dimensions.replace(",", " ").split()]
         if not all(side >= 1 and side == int(side) for side in sides):
             raise ValueError(
@@ -101,22 +104,41 @@ class Array:
         return values if values.ndim else float(values)
 
 
+def _complains_when_drawn(describe: Callable[P, Description]) -> Callable[P, Description]:
+    """Hold back a slip in the arguments until the message can name its problem and field."""
+
+    def complain(complaint: str, draw: Draw) -> None:
+        raise ValueError(complaint)
+
+    @wraps(describe)
+    def patient(*args: P.args, **kwargs: P.kwargs) -> Description:
+        try:
+            return describe(*args, **kwargs)
+        except TypeError as error:
+            return partial(complain, str(error))
+
+    return patient
+
+
+@_complains_when_drawn
 def array(dimensions: str, low: float = -2.0, high: float = 2.0) -> Array:
     """Floats between `low` and `high`, in a shape such as "N D", "M 1" or "D 4*H"."""
     return Array(dimensions, low, high)
 
 
+@_complains_when_drawn
 def number(low: float = -3.0, high: float = 3.0) -> Array:
     """One Python float."""
     return Array("", low, high)
 
 
-def choice(*options: Any) -> Callable[[Draw], Any]:
+def choice(*options: Any) -> Description:
     """One of the options. The first case takes the first."""
     return lambda draw: draw.choice(*options)
 
 
-def labels(dimensions: str, classes: str | int) -> Callable[[Draw], Any]:
+@_complains_when_drawn
+def labels(dimensions: str, classes: str | int) -> Description:
     """Integers from 0 up to, but not including, `classes`."""
 
     def draw_labels(draw: Draw) -> Any:
@@ -127,7 +149,8 @@ def labels(dimensions: str, classes: str | int) -> Callable[[Draw], Any]:
     return draw_labels
 
 
-def one_hot(dimensions: str, axis: int = -1) -> Callable[[Draw], Any]:
+@_complains_when_drawn
+def one_hot(dimensions: str, axis: int = -1) -> Description:
     """Zeros, with a single one along `axis`."""
 
     def draw_one_hot(draw: Draw) -> Any:
@@ -137,7 +160,8 @@ def one_hot(dimensions: str, axis: int = -1) -> Callable[[Draw], Any]:
     return draw_one_hot
 
 
-def probabilities(dimensions: str, axis: int = -1) -> Callable[[Draw], Any]:
+@_complains_when_drawn
+def probabilities(dimensions: str, axis: int = -1) -> Description:
     """Positive floats that sum to one along `axis`."""
 
     def draw_probabilities(draw: Draw) -> Any:

@@ -1,16 +1,17 @@
 """The kinds of problem that an assignment can set. Each checks its own fields."""
 
-import math
-import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from autograder import limits
+from autograder.assignment.base import Problem as Problem
+from autograder.assignment.base import require_points
 from autograder.assignment.fields import CheckedArguments, has_form
 from autograder.assignment.fields import blaming as blaming
 from autograder.assignment.fields import require as require
 from autograder.assignment.inputs import Draw, Sizes
-from autograder.assignment.signatures import IGNORED, Call, Task, gradient_targets, parse_call
+from autograder.assignment.signatures import IGNORED, Task, gradient_targets
 
 Inputs = Mapping[str, Any] | Callable[[Draw], Mapping[str, Any]]
 Scale = int | float | str  # a number, or a formula in sizes such as "1/N"
@@ -18,40 +19,6 @@ Scale = int | float | str  # a number, or a formula in sizes such as "1/N"
 ENGINE_OPS = ("add", "mul", "sub", "div", "pow", "exp", "log", "tanh", "relu", "sigmoid")
 ENGINE_NAMES = ("Value", "data", "grad", "backward", "sgd_step", *ENGINE_OPS[5:])
 TRAINING_NAMES = ("params", "X", "Y", "gradient", "rate", "decay", "epochs", "batch_size")
-
-
-def _require_points(problem: str, points: object) -> None:
-    is_positive = isinstance(points, int | float) and 0 < points < math.inf
-    require(problem, "points", is_positive, f"give a number above 0, not {points!r}")
-
-
-@dataclass(frozen=True)
-class Problem(metaclass=CheckedArguments):
-    name: str
-    _: KW_ONLY
-    points: float = 1
-
-    def __post_init__(self) -> None:
-        is_word = isinstance(self.name, str) and re.fullmatch(r"\w[\w.-]*", self.name)
-        require(self.name, "name", is_word, "use only letters, digits, _, . and -")
-        _require_points(self.name, self.points)
-
-    def parse(self, field_name: str) -> Call:
-        with blaming(self.name, field_name):
-            return parse_call(getattr(self, field_name))
-
-    def _expect(self, field_name: str, form: Any, wanted: str) -> None:
-        value = getattr(self, field_name)
-        require(self.name, field_name, has_form(value, form), f"give {wanted}, not {value!r}")
-
-    def _expect_inputs(self, field_name: str, inputs: object) -> None:
-        is_described = has_form(inputs, dict[str, object]) or callable(inputs)
-        complaint = 'describe inputs with a dict, such as {"x": array("N D")}'
-        require(self.name, field_name, is_described, complaint)
-
-    def _expect_function(self, field_name: str, function: object) -> None:
-        complaint = f"give a function, not {function!r}"
-        require(self.name, field_name, function is None or callable(function), complaint)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,8 +34,8 @@ class Calculation(Problem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        is_count = isinstance(self.cases, int) and self.cases > 0
-        require(self.name, "cases", is_count, "give a whole number above 0")
+        is_count = isinstance(self.cases, int) and 0 < self.cases <= limits.CASES
+        require(self.name, "cases", is_count, f"give a whole number from 1 to {limits.CASES}")
         self._expect("sizes", dict[str, object], 'a dict, such as {"N": 4, "D": (2, 6)}')
         for size in self.sizes.values():
             ends = (size, size) if isinstance(size, int) else size
@@ -207,10 +174,8 @@ class Optimizer(Problem):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._expect_inputs("inputs", self.inputs)
-        self._expect("alternatives", list[object], "a list of functions")
+        self._expect("alternatives", list[Callable], "a list of functions")  # type: ignore[type-arg]
         self._expect_function("reference", self.reference)
-        for alternative in self.alternatives:
-            self._expect_function("alternatives", alternative)
         call = self.parse("call")
         require(self.name, "call", len(call.parameters) >= 2, "it needs weights and a gradient")
         require(
@@ -268,7 +233,7 @@ class Engine(metaclass=CheckedArguments):
         require("Engine", "points", is_table, 'give a dict, such as {"add": 1, "graphs": 3}')
         for name, points in self.points.items():
             require(name, "points", name in known, f"an engine's problems are {', '.join(known)}")
-            _require_points(name, points)
+            require_points(name, points)
         require(
             "Engine",
             "points",
@@ -281,3 +246,5 @@ class Engine(metaclass=CheckedArguments):
         require("Engine", "names", is_table, 'give a dict of names, such as {"Value": "Scalar"}')
         is_known = set(self.names) <= set(ENGINE_NAMES)
         require("Engine", "names", is_known, f"its keys may be {', '.join(ENGINE_NAMES)}")
+        in_use = {self.names.get(name, name) for name in ENGINE_NAMES}
+        require("Engine", "names", len(in_use) == len(ENGINE_NAMES), "no two may be the same")

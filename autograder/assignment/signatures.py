@@ -56,7 +56,7 @@ def gradient_targets(
     results: Iterable[str], inputs: Sequence[str], stated: Mapping[str, str]
 ) -> dict[str, str]:
     """Pair each returned gradient with its input: dx, d_x, grad_x and x_grad all belong to x."""
-    targets = {}
+    targets: dict[str, str] = {}
     for result in (name for name in results if name != IGNORED):
         stem = re.sub(r"^(d_?|grad_?|nabla_)|_?grad$", "", result, count=1, flags=re.IGNORECASE)
         matches = [x for x in inputs if x == stem] or [

@@ -18,7 +18,7 @@ from autograder.loading import load
 from autograder.release.starter import make_starter
 from autograder.report.terminal import WIDTH, problem_text
 from autograder.report.text import points
-from autograder.result import Result, Status
+from autograder.result import Result, Status, Symptom
 from autograder.sandbox import Isolation, Sandbox
 from autograder.submission import Submission
 
@@ -52,6 +52,8 @@ class Checks:
         wrong = [problem for problem in result.problems if problem.status is not Status.CORRECT]
         for problem in wrong:
             self.say(f"\nproblem {problem.name!r}: {problem_text(problem)}")
+            if problem.failure and problem.failure.symptom is Symptom.MUTATION:
+                self._advise("To allow that, give the assignment mutation_cost=0.")
         for concern in result.review:
             where = f"problem {concern.problem!r}" if concern.problem else "the solution"
             self._advise(f"{where} would be sent to review: {concern.reason}")

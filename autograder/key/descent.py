@@ -75,7 +75,8 @@ def _solution_path(
     try:
         path = ask_solution(solution, "descent.arrays", case, call.function)["path"]
     except SolutionFailed as error:
-        raise UserError(f"problem {problem.name!r}: {error}") from error
+        advice = "If the code is right, check the fields 'call', 'inputs'."
+        raise UserError(f"problem {problem.name!r}: {error}\n{advice}") from error
     is_whole = all(w is not None and np.shape(w) == np.shape(start) for w in path)
     if not (
         is_whole and np.isfinite(path).all() and np.sum((path[0] - start) * (target - start)) > 0

@@ -20,7 +20,7 @@ from autograder.assignment.problems import (
 from autograder.assignment.sizes import calculate
 from autograder.errors import UserError
 from autograder.key.banks import Case, FunctionBank
-from autograder.key.oracles import Oracle, SolutionFailed
+from autograder.key.oracles import SolutionFailed
 from autograder.key.streams import PRACTICE_SEED, stream
 from autograder.key.workshop import Workshop
 from autograder.nests import leaves, map_leaves
@@ -31,7 +31,7 @@ ATTEMPTS = 20  # at drawing a case that is clear of kinks
 
 def function_bank(problem: Calculation, workshop: Workshop) -> FunctionBank:
     task = problem.task()
-    maker = CaseMaker(problem, workshop.oracle(problem))
+    maker = CaseMaker(problem, workshop)
     cases = [maker.special("examples", example, proved=True) for example in problem.examples]
     for seed in workshop.seeds:
         cases += [maker.clear(seed, n) for n in range(problem.cases)]
@@ -88,8 +88,9 @@ def _scale(problem: Calculation, field: str, formula: float | str, sizes: dict[s
 
 
 class CaseMaker:
-    def __init__(self, problem: Calculation, oracle: Oracle) -> None:
-        self.problem, self.task, self.oracle = problem, problem.task(), oracle
+    def __init__(self, problem: Calculation, workshop: Workshop) -> None:
+        self.problem, self.task, self.oracle = problem, problem.task(), workshop.oracle(problem)
+        self.uses_glue = any(call.function in workshop.glue for call in self.task.calls)
 
     def clear(self, seed: str, number: int) -> Case:
         """A case whose gradients finite differences confirm."""
@@ -212,8 +213,9 @@ class CaseMaker:
 
     def _refusal(self, complaint: str, inputs: dict[str, Any]) -> UserError:
         shown = "\n".join(f"    {line}" for line in assignments(inputs).splitlines())
-        suspects = ("call", "forward", "backward", "inputs", "gradients", "gradient_scales")
+        suspects = ("call", "forward", "backward", "inputs", "examples", "gradient_scales")
         fields = [name for name in suspects if getattr(self.problem, name, None)]
+        fields += ["glue"] if self.uses_glue else []
         return UserError(
             f"problem {self.problem.name!r}: {complaint}\nThe input was:\n{shown}\n"
             f"If the code is right, check the fields {', '.join(map(repr, fields))}."

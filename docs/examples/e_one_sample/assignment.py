@@ -14,15 +14,16 @@ backprop = Loss(
     forward_is_given=True,
 )
 
+
+def batch(draw):
+    return [(array("D 1"), array("C 1"))] * draw.size("N")
+
+
 update = Function(
     "update",
     points=2,
     call="update(weights, biases, batch, eta) -> weights, biases",
-    inputs=network
-    | {
-        "batch": lambda draw: [[array("D 1"), array("C 1")]] * draw.size("N"),
-        "eta": number(0.1, 3),
-    },
+    inputs=network | {"batch": batch, "eta": number(0.1, 3)},
 )
 
 assignment = Assignment("one_sample", [backprop, update], solution="solution.py", glue="glue.py")

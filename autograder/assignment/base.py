@@ -1,0 +1,45 @@
+"""What every kind of problem has: a name, points, and ways to check its other fields."""
+
+import math
+import re
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from autograder.assignment.fields import CheckedArguments, blaming, has_form, require
+from autograder.assignment.inputs import Array
+from autograder.assignment.signatures import Call, parse_call
+
+
+def require_points(problem: str, points: object) -> None:
+    is_positive = isinstance(points, int | float) and 0 < points < math.inf
+    require(problem, "points", is_positive, f"give a number above 0, not {points!r}")
+
+
+@dataclass(frozen=True)
+class Problem(metaclass=CheckedArguments):
+    name: str
+    _: KW_ONLY
+    points: float = 1
+
+    def __post_init__(self) -> None:
+        is_word = isinstance(self.name, str) and re.fullmatch(r"\w[\w.-]*", self.name)
+        require(self.name, "name", is_word, "use only letters, digits, _, . and -")
+        require_points(self.name, self.points)
+
+    def parse(self, field_name: str) -> Call:
+        with blaming(self.name, field_name):
+            return parse_call(getattr(self, field_name))
+
+    def _expect(self, field_name: str, form: Any, wanted: str) -> None:
+        value = getattr(self, field_name)
+        require(self.name, field_name, has_form(value, form), f"give {wanted}, not {value!r}")
+
+    def _expect_inputs(self, field_name: str, inputs: object) -> None:
+        is_function = callable(inputs) and not isinstance(inputs, Array)
+        is_described = is_function or has_form(inputs, dict[str, object])
+        complaint = 'describe inputs with a dict, such as {"x": array("N D")}'
+        require(self.name, field_name, is_described, complaint)
+
+    def _expect_function(self, field_name: str, function: object) -> None:
+        complaint = f"give a function, not {function!r}"
+        require(self.name, field_name, function is None or callable(function), complaint)

@@ -1,0 +1,102 @@
+"""Homework as instructors really have it can be declared, and is graded fairly."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from declaring import declare
+from judging import faults, grade
+
+from autograder.assignment import Draw, array
+from autograder.assignment.lookup import find_assignment
+from autograder.errors import UserError
+from autograder.key.build import build_key
+
+SQUARE = 'Loss("square", call="square(x) -> y, dx", inputs={"x": number()})'
+SIGMOID = """
+def sigmoid(z): return 1 / (1 + np.exp(-z))
+def sigmoid_prime(z): return sigmoid(z) * (1 - sigmoid(z))
+"""
+
+
+def sigmoid_key(folder, more=""):
+    layer = f"""Layer("sigmoid", forward="sigmoid(z) -> a", backward="sigmoid_prime(z) -> dz",
+                      inputs={{"z": array("N, D")}}, {more})"""
+    return build_key(declare(folder, layer, SIGMOID))
+
+
+def score(key, source):
+    return grade(key, f"import numpy as np\n{source}").score
+
+
+@pytest.mark.parametrize("more", ["", "reference=reference.sigmoid"])
+def test_a_derivative_needs_no_upstream_gradient(tmp_path, more):
+    key = sigmoid_key(tmp_path, more)
+    assert score(key, SIGMOID) == 1
+    assert score(key, SIGMOID + "def sigmoid_prime(z): return z * (1 - z)") == 0.5
+    assert score(key, SIGMOID + "def sigmoid(z): return 1 / (1 + 2 * np.exp(-z))") == 0.5
+
+
+def test_a_forward_pass_that_is_given_earns_nothing(tmp_path):
+    key = sigmoid_key(tmp_path, "forward_is_given=True")
+    assert score(key, SIGMOID) == 1
+    assert score(key, SIGMOID + "def sigmoid_prime(z): raise NotImplementedError") == 0
+
+
+def test_a_solution_may_be_a_folder_of_modules(tmp_path):
+    modules = {
+        "answers/base": "def double(x): return 2 * x",
+        "answers/losses": "from base import double\ndef square(x): return x * x, double(x)",
+    }
+    assignment = declare(tmp_path, SQUARE, "", "solution='answers'", **modules)
+    assert score(build_key(assignment), "def square(x): return x**2, x + x") == 1
+    with pytest.raises(UserError, match="one notebook or script"):
+        assignment.solution_files()
+
+
+def test_no_file_in_the_solutions_folder_can_be_provided(tmp_path):
+    settings = "solution='answers', provided=['answers/base.py']"
+    with pytest.raises(UserError, match="hand the solution"):
+        declare(tmp_path, SQUARE, "", settings, **{"answers/base": ""}).provided_files()
+
+
+def test_glue_can_use_a_provided_module(tmp_path):
+    scripts = {
+        "utils": "def double(x): return 2 * x\ndef triple(x): return 3 * x",
+        "glue": "import student, utils\ndef square(x): return student.power(utils.triple(x) / 3)",
+    }
+    solution = "from utils import double\ndef power(x): return x * x, double(x)"
+    settings = "glue='glue.py', provided=['utils.py']"
+    key = build_key(declare(tmp_path, SQUARE, solution, settings, **scripts))
+    assert faults(grade(key, solution)) == {}
+    assert faults(grade(key, "def power(x): return x * x, x + x")) == {}
+
+
+def test_the_code_in_feedback_runs_with_its_glue(tmp_path):
+    glue = "import math, student  # noqa\ndef square(x): return student.power(math.fabs(x))"
+    solution, wrong = (f"def power(x): return x * x, {k} * x\n" for k in (2, 3))
+    declared = SQUARE.replace("number()", "number(2, 3)")
+    key = build_key(declare(tmp_path, declared, solution, "glue='glue.py'", glue=glue))
+    code = grade(key, wrong).problems[0].failure.code
+    printed = subprocess.check_output([sys.executable, "-c", f"{wrong}{code}\nprint(x)"])
+    dx, x = map(float, printed.split())
+    assert dx == 3 * x
+
+
+def test_files_saved_with_a_bom_and_crlf_give_the_same_key(tmp_path):
+    glue = "import student\n\ndef square(x):\n    return student.power(x)\n"
+    solution = "def power(x):\n    return x * x, 2 * x\n"
+    clean = build_key(declare(tmp_path, SQUARE, solution, "glue='glue.py'", glue=glue))
+    for path in tmp_path.glob("*.py"):
+        path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert build_key(find_assignment(tmp_path)).to_bytes() == clean.to_bytes()
+
+
+def test_a_draw_can_reach_either_end_of_a_range():
+    def drawn(end, description):
+        return Draw(np.random.RandomState(0), 0, {}, end)(description)
+
+    assert drawn("low", array("N D", -0.001, 9)).min() == -0.001
+    assert drawn("high", array("N D", -9, 6.001)).max() == 6.001
+    assert drawn("low", array("N D", 0, 1)).min() > 0  # the edge of a logarithm's domain
