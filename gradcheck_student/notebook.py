@@ -2,7 +2,6 @@
 
 import os
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from gradcheck_student.history import History
 
 _shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 _history = History(_shell) if _shell else None
+_child = Child()
 
 
 def check(problem: str) -> None:
@@ -19,14 +19,13 @@ def check(problem: str) -> None:
         print(f"check({problem!r}) works inside a notebook. From a terminal, run pytest.")
         return
     try:
-        with closing(Child()) as child:
-            shown = child.ask(
-                "check_cells",
-                assignment=str(_find_key()),
-                cells=_history.cells(),
-                folder=str(Path.cwd()),
-                problem=str(problem),
-            )
+        shown = _child.ask(
+            "check_cells",
+            assignment=str(_find_key()),
+            cells=_history.cells(),
+            folder=str(Path.cwd()),
+            problem=str(problem),
+        )
     except CannotCheck as error:
         shown = {"text/plain": f"Cannot check {problem!r}: {error}"}
     _shell.display_pub.publish(shown)
@@ -35,8 +34,7 @@ def check(problem: str) -> None:
 def unpack_provided_files() -> None:
     """The key holds the instructor's helper files, so nobody need upload those to Colab."""
     try:
-        with closing(Child()) as child:
-            child.ask("unpack_provided_files", assignment=KEY_FILE)
+        _child.ask("unpack_provided_files", key_file=str(Path.cwd() / KEY_FILE))
     except CannotCheck as error:
         print(f"Cannot unpack the provided files: {error}")
 

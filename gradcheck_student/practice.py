@@ -17,12 +17,8 @@ class Practice:
         self.problems: list[str] = []
         self.selected: list[str] = []
         self.closing_lines: list[str] = []
-
-    @cached_property
-    def child(self) -> Child:
-        child = Child()
-        self.config.add_cleanup(child.close)
-        return child
+        self.child = Child()
+        config.add_cleanup(self.child.close)
 
     @cached_property
     def verdicts(self) -> dict[str, Any]:

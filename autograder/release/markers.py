@@ -12,10 +12,10 @@ RAISE = "raise NotImplementedError"
 CODE_STUB = ("# YOUR CODE HERE", RAISE)
 TEXT_STUB = ("YOUR ANSWER HERE",)
 
-_EDGE = r"(BEGIN|END)[ \t_-]*(SOLUTION|HIDDEN[ \t_-]*TEST|MARK[ \t_-]*SCHEME|IGNORE|PROMPT)S?\b"
+_EDGE = r"(BEGIN|END)[\s_-]*(SOLUTION|HIDDEN[\s_-]*TEST|MARK[\s_-]*SCHEME|IGNORE|PROMPT)S?\b"
 # In capitals a marker counts anywhere. Otherwise it must open the line or a comment.
 _MARKER = re.compile(rf"(?:\b|(?<=_)){_EDGE}|(?i:(?:^|#)\W*{_EDGE})")
-_NO_PROMPT = re.compile(r"NO[ \t_-]*PROMPT", re.IGNORECASE)
+_NO_PROMPT = re.compile(r"NO[\s_-]*PROMPT", re.IGNORECASE)
 # `# seed` and `# ignore` are everyday comments, so those two count only in capitals.
 _LINE_ENDING = re.compile(
     r"(?P<code>.*?\S)\s*#+\s*(?:(?i:(?P<solution>SOLUTION)(?P<silent>\W*NO\W*PROMPT)?)|SEED|IGNORE)\s*"

@@ -46,14 +46,15 @@ def check_cells(assignment: str, cells: list[str], folder: str, problem: str) ->
     """What the notebook shows, by MIME type."""
     from autograder.report.pages import problem_html  # pytest has no use for its libraries
 
+    keys.practice_key.cache_clear()  # an instructor edits the assignment between checks
     with _sandbox() as sandbox:
         result = judge_cells(keys.practice_key(assignment), cells, Path(folder), problem, sandbox)
     return {"text/html": problem_html(result), "text/plain": problem_text(result)}
 
 
-def unpack_provided_files(assignment: str) -> None:
-    for name, content in keys.practice_key(assignment).provided.items():
-        if not (path := Path(name)).exists():
+def unpack_provided_files(key_file: str) -> None:
+    for name, content in keys.practice_key(key_file).provided.items():
+        if not (path := Path(key_file).parent / name).exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
 
