@@ -47,10 +47,9 @@ def _carry_out(bench: str, product: str, task: Task) -> Outcome:
 
 @contextmanager
 def cluster_pool(terms: Terms, address: str) -> Iterator[Pool]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
     # A run that resumes has the same name, so it replaces what a killed run left behind.
     bench, product = f"gradcheck-{fingerprints.digest(terms)}", fingerprints.of_product()
-    with _connect(address) as client:
+    with _without_logs(), _connect(address) as client:
         executor = client.get_executor(pure=False)
         try:
             client.register_plugin(_Bench(terms), name=bench)
@@ -65,6 +64,16 @@ def cluster_pool(terms: Terms, address: str) -> Iterator[Pool]:
         finally:
             with suppress(Exception):  # the cluster may be gone
                 client.unregister_worker_plugin(bench)
+
+
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """When a connection breaks, Dask and its libraries log pages of tracebacks."""
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _connect(address: str) -> distributed.Client:

@@ -8,13 +8,15 @@ from msgspec.structs import replace
 from autograder.intake import neighbours, read_submission
 from autograder.judge import judge
 from autograder.key.key import Key
+from autograder.loading import load_cells
 from autograder.loading.reading import Unreadable, is_code, read_sources
 from autograder.result import Result
 from autograder.sandbox import Sandbox
+from autograder.submission import Submission
 
 
 def judge_path(key: Key, path: Path, sandbox: Sandbox, only: Sequence[str] = ()) -> Result:
-    return judge(with_helpers(key, path), read_submission(path), sandbox, only)
+    return judge(with_helpers(key, path), read_work(key, path), sandbox, only)
 
 
 def with_helpers(key: Key, path: Path) -> Key:
@@ -23,6 +25,25 @@ def with_helpers(key: Key, path: Path) -> Key:
         return key
     helpers = {name: data for name, data in neighbours(path).items() if _is_text(name, data)}
     return replace(key, provided=helpers | key.provided)
+
+
+def read_work(key: Key, path: Path) -> Submission:
+    """What is at `path`, and any module beside it from which it imports a graded name."""
+    submission, helpers = read_submission(path), with_helpers(key, path).provided
+    if helpers == key.provided or submission.unreadable:
+        return submission
+    [(name, data)] = submission.files.items()
+    # The loader knows where an import leads, so it is asked what a last cell would reach.
+    last_cell = f"def uses_all(): return {', '.join(key.needs)}"
+    try:
+        cells = [source.text for source in read_sources(name, data)]
+        program = load_cells([*cells, last_cell], ["uses_all"], provided=helpers)
+    except Unreadable:
+        return submission
+    statements = (each for module in program.modules.values() for each in module)
+    homes = {each.location.file for each in statements if set(each.binds) & set(key.needs)}
+    own = {home: helpers[home] for home in sorted(homes & (helpers.keys() - key.provided.keys()))}
+    return replace(submission, files=submission.files | own)
 
 
 def _is_text(name: str, data: bytes) -> bool:

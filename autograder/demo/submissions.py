@@ -80,6 +80,6 @@ def _edited(*edits: Edit) -> list[str]:
 
 def _notebook(cells: Sequence[str]) -> bytes:
     unrun = {"cell_type": "code", "execution_count": None, "outputs": ()}
-    content = [{**unrun, "metadata": {}, "source": cell.rstrip()} for cell in cells]
+    content: list[object] = [{**unrun, "metadata": {}, "source": cell.rstrip()} for cell in cells]
     notebook = {"cells": content, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
     return json.dumps(notebook, indent=1).encode()

@@ -45,6 +45,15 @@ def test_modules_beside_a_checked_file_are_helpers_and_nothing_more(tmp_path):
     assert "Score: 0 / 10" in check(course, "empty.py").out
 
 
+@pytest.mark.parametrize("line", ["from mine import *", "from mine import square_forward"])
+def test_a_checked_file_may_import_its_answers_from_a_module_beside_it(tmp_path, line):
+    backward_on = RIGHT[RIGHT.index("def square_backward") :].replace("SLOPE", "3")
+    mine = "def square_forward(x):\n    return x * x"
+    course = Course(tmp_path, mine=mine, rival=WRONG, work=f"{line}\n{backward_on}")
+    ran = check(course, "work.py")
+    assert ran.status == 0 and "provisional" not in ran.out
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="such a name cannot exist")
 def test_a_students_text_cannot_command_the_terminal(tmp_path):
     course = Course(tmp_path, loud=RIGHT.replace("return x * x", r"raise OSError('\x1b[2J\x9b')"))
