@@ -129,7 +129,7 @@ def release(args: Arguments) -> int:
 
 def gradescope(args: Arguments) -> int:
     """Write an autograder for Gradescope."""
-    from autograder.release.gradescope import write_autograder
+    from autograder.gradescope.export import write_autograder
 
     write_autograder(_assignment(args), args.out, args.seed)
     return _done(

@@ -3,11 +3,11 @@
 import secrets
 import stat
 import sys
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
-from zlib import error as BadCompression
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import msgspec
 import numpy as np
@@ -16,6 +16,8 @@ from autograder.assignment.declaration import Assignment
 from autograder.batch.folder import FORMAT, Stored
 from autograder.errors import UserError
 from autograder.gradescope import KEY
+from autograder.intake.archive import open_zip
+from autograder.intake.tree import File, Unreadable
 from autograder.key.build import build_key
 from autograder.release.wheel import build_wheel
 
@@ -50,14 +52,12 @@ def write_autograder(assignment: Assignment, out: Path, seed: str | None = None)
 
 
 def _earlier_seed(out: Path, assignment: Assignment) -> str:
-    try:
-        with ZipFile(out) as archive:
-            earlier = msgspec.json.decode(archive.read(SETTINGS), type=Settings)
-    except (IsADirectoryError, BadZipFile, BadCompression, KeyError, msgspec.DecodeError):
+    earlier = _settings_in(out) if out.is_file() else None
+    if earlier is None:
         raise UserError(
             f"{out} exists, and is not an autograder of ours, or is damaged. "
             "Give --out a new file, such as autograder.zip."
-        ) from None
+        )
     if earlier.format > FORMAT:
         raise UserError(f"{out} was written by a newer gradcheck. Upgrade to replace it.")
     if earlier.assignment != assignment.name:
@@ -66,6 +66,14 @@ def _earlier_seed(out: Path, assignment: Assignment) -> str:
             "Give another --out."
         )
     return earlier.seed
+
+
+def _settings_in(path: Path) -> Settings | None:
+    with path.open("rb") as stream, suppress(Unreadable, msgspec.DecodeError, UnicodeError):
+        for item in open_zip(path.name, stream).contents():
+            if isinstance(item, File) and item.name == SETTINGS:
+                return msgspec.json.decode(item.read(), type=Settings)
+    return None
 
 
 def _series(version: str) -> str:

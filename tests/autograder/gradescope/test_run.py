@@ -139,7 +139,7 @@ def test_prying_work_reaches_neither_key_nor_reference_nor_results(new_platform,
 
 @needs_root
 def test_a_memory_hog_loses_one_problem_until_staff_have_looked(platform):
-    square = "def square(x):\n    heap = [b'x' * 2**20 for _ in range(600)]\n    return x * x\n"
+    square = "def square(x):\n    heap = b'x' * (600 * 2**20)\n    return x * x\n"
     results = platform.run({"hw.py": DOUBLE + square})
     assert marks(results) == {"double": (2, 2, "passed"), "square": (0, 3, "failed")}
     assert "provisional" in results["output"]
