@@ -56,6 +56,11 @@ def script(*parts: str) -> str:
     return f"import numpy as np\n{body}" if needs_import else body
 
 
+def in_a_function(code: str) -> str:
+    """The same script, but its variables are not there for the student's code to lean on."""
+    return "def case():\n    " + code.replace("\n", "\n    ") + "\n\ncase()"
+
+
 def printing(labels: Iterable[str]) -> str:
     listed = ", ".join(labels)
     return f"print({listed})" if listed else ""

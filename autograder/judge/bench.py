@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from autograder import snippets
 from autograder.assignment.glue import Glue
 from autograder.key.key import Key
 from autograder.program import Location, Program, Statement
@@ -89,6 +90,8 @@ class Bench:
             return self.failure(Symptom.UNWRITTEN, function, location=location)
         elif symptom is Symptom.RAISED:
             detail = fault_text(fault)
+            if fault.type == "NameError" and facts.get("code"):
+                facts["code"] = snippets.in_a_function(facts["code"])
             if cause:
                 detail += f" (`{cause[0].location.text}` failed: {fault_text(cause[1])})"
         return self.failure(symptom, function, detail=detail, location=location, **facts)
