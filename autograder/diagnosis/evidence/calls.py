@@ -85,8 +85,11 @@ class Calls:
         self.trials = exam.forward + exam.backward
         require_responsive(trial.fault for trial in self.trials)
         self.values = [Answer(trial, pair) for trial in exam.forward for pair in trial.values]
-        self.gradients = [answer for trial in exam.backward for answer in gradients_of(trial)]
+        trials = exam.backward or exam.forward
+        self.gradients = [answer for trial in trials for answer in gradients_of(trial)]
         self.wrong_values, self.wrong_gradients = wrong(self.values), wrong(self.gradients)
+        if self.wrong_values and not any(answer.pair.is_numeric for answer in self.gradients):
+            self.wrong_gradients = []  # students write the forward pass first, and check it
         self.wrong = self.wrong_values + self.wrong_gradients
 
     def all_are(self, test: Callable[[Answer], bool]) -> bool:
@@ -135,11 +138,13 @@ def direction(answer: Answer) -> Array:
 
 
 def gradients_of(trial: Trial) -> Iterator[Answer]:
+    """In the order of the inputs."""
     for name, target in trial.task.gradients.items():
         inputs = leaves(trial.case.inputs[target], name)
-        for pair in trial.gradients:
-            if pair.label.partition("[")[0] == name:
-                yield Answer(trial, pair, target, inputs.get(pair.label))
+        pairs = {pair.label: pair for pair in trial.gradients}
+        # A list or dict of the wrong form makes a single pair, under the result's own name.
+        for label in [name] if name in pairs else inputs:
+            yield Answer(trial, pairs[label], target, inputs.get(label))
 
 
 def wrong(answers: Iterable[Answer]) -> list[Answer]:

@@ -1,6 +1,5 @@
 """Evidence about a local rule, whether it sits in a backward function or in an engine's op."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -30,12 +29,14 @@ class Gate:
 Rule = Callable[[Gate], Array]  # what a gate with some mistake would pass back; None if it has none
 
 
-class Gates(ABC):
+class Gates:
+    """All the uses of one gate that an exam saw."""
+
     is_activation = False
 
-    @abstractmethod
     def follow(self, rule: Rule) -> bool:
         """Whether the values are right, and this rule accounts for every gradient that is not."""
+        raise NotImplementedError
 
 
 class FunctionGates(Gates):

@@ -66,7 +66,8 @@ class Graph:
         return [edge.slope * above for edge in edges for above in self.paths(edge.gate)] or [1.0]
 
     def steps_below(self, steps: Iterable[int]) -> set[int]:
-        tops, below = set(steps), set()
+        tops = set(steps)
+        below: set[int] = set()
         for step in reversed(range(len(self.case.steps))):
             if step in tops or step in below:
                 below.update(self.sources(step))

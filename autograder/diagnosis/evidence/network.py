@@ -28,12 +28,12 @@ class Rebuilt:
     biases: list[str]
     turn: Turn
 
-    def gradients(self, backward: Backward) -> dict[str, Array]:
-        """By their labels. Those of the biases are flat."""
+    def gives(self, answers: Sequence[Answer], backward: Backward) -> bool:
         flows = backward(self.layers, self.upstream)
         pairs = zip(self.weights, flows, self.layers, strict=True)
-        found = {label: self.turn(flow @ layer.x.T) for label, flow, layer in pairs}
-        return found | {b: flow.sum(axis=1) for b, flow in zip(self.biases, flows, strict=False)}
+        predicted = {label: self.turn(flow @ layer.x.T) for label, flow, layer in pairs}
+        predicted |= {b: flow.sum(axis=1) for b, flow in zip(self.biases, flows, strict=False)}
+        return all(_agrees(answer, predicted[answer.pair.label]) for answer in answers)
 
 
 @dataclass(frozen=True)
@@ -42,24 +42,29 @@ class Network:
     rebuilt: dict[int, Rebuilt]  # by the id of the case
 
     def follows(self, backward: Backward) -> bool:
-        predicted = {case: net.gradients(backward) for case, net in self.rebuilt.items()}
         return all(
-            _agrees(answer.yours, predicted[id(answer.trial.case)][answer.pair.label], answer)
-            for answer in self.calls.gradients
+            self.rebuilt[id(trial.case)].gives(list(gradients_of(trial)), backward)
+            for trial in sorted(self.calls.exam.backward, key=lambda t: t.gradients_are_right)
         )
 
     def has_slopes(self, slope: Callable[[Layer], Array]) -> bool:
-        """Whether these are the slopes of one kind of activation, of all, or of the last layer."""
+        """Whether it uses these slopes throughout, for some kinds of unit, or in some layers."""
 
-        def backward(kinds: Sequence[str], layers: Sequence[Layer], upstream: Array) -> list[Array]:
-            def mixed(layer: Layer) -> Array:
-                is_faulty = np.isin(layer.kinds, kinds) | ("last" in kinds and layer is layers[-1])
-                return np.where(is_faulty, slope(layer), layer.slope)
+        def backward(
+            kinds: Sequence[str], place: slice, layers: Sequence[Layer], upstream: Array
+        ) -> list[Array]:
+            slopes = [layer.slope for layer in layers]
+            slopes[place] = [
+                np.where(np.isin(layer.kinds, kinds), slope(layer), layer.slope)
+                for layer in layers[place]
+            ]
+            return backpropagate(layers, upstream, slopes)
 
-            return backpropagate(layers, upstream, mixed)
-
-        choices = [list(BENDS), ["sigmoid", "tanh"], ["last"], *([kind] for kind in BENDS)]
-        return any(self.follows(partial(backward, kinds)) for kinds in choices)
+        everywhere, hidden, last = slice(None), slice(-1), slice(-1, None)
+        choices = [(list(BENDS), place) for place in (everywhere, hidden, last)]
+        for kinds in (["sigmoid", "tanh"], ["sigmoid"], ["tanh"], ["relu"]):
+            choices.append((kinds, everywhere))
+        return any(self.follows(partial(backward, *choice)) for choice in choices)
 
 
 def network_in(calls: Calls) -> Network | None:
@@ -67,30 +72,24 @@ def network_in(calls: Calls) -> Network | None:
         return None
     rebuilt = {}
     for trial in calls.exam.backward:
-        answers = _parameters(trial)
-        fitting = (net for net in _rebuildings(trial, answers) if _is_right(net, answers))
+        answers = _right_answers(trial)
+        fitting = (net for net in _rebuildings(trial, answers) if net.gives(answers, backpropagate))
         if (net := next(fitting, None)) is None:
             return None
         rebuilt[id(trial.case)] = net
     return Network(calls, rebuilt)
 
 
-def _parameters(trial: Trial) -> list[Answer]:
+def _right_answers(trial: Trial) -> list[Answer]:
     """The key's answers, as if they were the student's, whose own may be out of order."""
     key = replace(trial, returned=Returned(values=trial.convention.expected(trial.case)))
     return list(gradients_of(key))
 
 
-def _agrees(gradient: Any, predicted: Array, answer: Answer) -> bool:
-    predicted = np.squeeze(predicted)
-    if answer.trial.case.penalty:
-        predicted = predicted + np.squeeze(answer.penalty)
-    return close(np.squeeze(gradient), predicted)
-
-
-def _is_right(net: Rebuilt, answers: Sequence[Answer]) -> bool:
-    predicted = net.gradients(backpropagate)
-    return all(_agrees(answer.right, predicted[answer.pair.label], answer) for answer in answers)
+def _agrees(answer: Answer, predicted: Array) -> bool:
+    """Our biases are flat, and our network knows of no penalty."""
+    penalty = np.squeeze(answer.penalty) if answer.trial.case.penalty else 0
+    return close(np.squeeze(answer.yours), np.squeeze(predicted) + penalty)
 
 
 def _rebuildings(trial: Trial, answers: Sequence[Answer]) -> Iterator[Rebuilt]:

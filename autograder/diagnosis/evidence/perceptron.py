@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
@@ -38,7 +39,7 @@ class Layer:
     z: Array
     out: Array
 
-    @property
+    @cached_property
     def slope(self) -> Array:
         return slope_from(self.kinds, self.out)
 
@@ -51,18 +52,17 @@ def forward(weights: list[Array], biases: list[Array], kinds: list[Any], x: Arra
     layers = []
     for w, b, layer_kinds in zip_longest(weights, biases, kinds, fillvalue=0.0):
         z = w @ x + b
-        layers.append(Layer(w, layer_kinds, x, z, x := bend(layer_kinds, z)))
+        layers.append(Layer(w, layer_kinds, x, z, bend(layer_kinds, z)))
+        x = layers[-1].out
     return layers
 
 
 def backpropagate(
-    layers: Sequence[Layer],
-    upstream: Array,
-    slope: Callable[[Layer], Array] = lambda layer: layer.slope,
+    layers: Sequence[Layer], upstream: Array, slopes: Sequence[Array] = ()
 ) -> list[Array]:
-    """The gradient at each layer's z."""
-    flows = []
-    for layer in reversed(layers):
-        flows.append(upstream * slope(layer))
-        upstream = layer.w.T @ flows[-1]
-    return flows[::-1]
+    """The gradient at each layer's z, by the true slopes unless others are given."""
+    flows: list[Array] = []
+    for n in reversed(range(len(layers))):
+        flows.insert(0, upstream * (slopes[n] if slopes else layers[n].slope))
+        upstream = layers[n].w.T @ flows[0]
+    return flows

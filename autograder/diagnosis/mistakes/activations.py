@@ -6,7 +6,6 @@ import numpy as np
 
 from autograder.diagnosis.arrays import close, products, same, sigmoid
 from autograder.diagnosis.evidence.activation import Activation, is_squashed
-from autograder.diagnosis.evidence.faults import raised
 from autograder.diagnosis.evidence.gates import Gate, Gates, Rule
 from autograder.diagnosis.evidence.graphs import Graphs, Op
 from autograder.diagnosis.evidence.network import Network
@@ -53,6 +52,7 @@ ACTIVATION_DERIVATIVE_MISSING = Mistake(
     "activation-derivative-missing",
     "The backward pass skips the activation's slope",
     "Go through your forward pass line by line. Where is each line undone on the way back?",
+    refines=("chain-wrong-gradient",),  # with one hidden layer, the two give the same numbers
 )
 
 
@@ -121,7 +121,8 @@ MATMUL_FOR_ELEMENTWISE = Mistake(
 @MATMUL_FOR_ELEMENTWISE.shows_in(Activation)
 def multiplies_matrices_when_they_are_square(activation: Activation) -> bool:
     calls = activation.calls
-    if not all(raised(a.trial.fault, "ValueError") or not a.pair.fits for a in calls.wrong[:1]):
+    first = calls.wrong[0]
+    if first.pair.fits:
         return False
     (square,) = calls.run(calls.exam.bank.probes)
     gate, answer = activation.gate(square), activation.main(square)

@@ -16,6 +16,9 @@ from reference.arrays import Array
 
 LARGEST_EXPONENT = 709  # exp of anything more is no float
 
+Axes = tuple[int | None, ...]  # along which the maximum is taken, and along which the sum
+AXES = list(product((0, -1, None), repeat=2))
+
 SOFTMAX_DIAGONAL = Mistake(
     "softmax-diagonal",
     "Softmax is differentiated as if each output had one input",
@@ -43,29 +46,26 @@ SOFTMAX_WRONG_AXIS = Mistake(
 
 @SOFTMAX_WRONG_AXIS.shows_in(Calls)
 def layer_normalises_other_entries(calls: Calls) -> bool:
-    def is_normalised(axes: tuple[int | None, int | None], answer: Answer) -> bool:
+    def is_normalised(axes: Axes, answer: Answer) -> bool:
         (scores,) = (x for x in answer.others if _is_softmax(answer.right, x))
         return close(answer.yours, _softmax_along(scores, *axes))
 
     return bool(calls.wrong_values) and any(
-        all(is_normalised(axes, answer) for answer in calls.values) for axes in _AXES
+        all(is_normalised(axes, answer) for answer in calls.values) for axes in AXES
     )
 
 
 @SOFTMAX_WRONG_AXIS.shows_in(Classifier)
 def loss_normalises_other_entries(classifier: Classifier) -> bool:
-    def loss(axes: tuple[int | None, int | None], scores: Scores, right: Array) -> Array:
+    def loss(axes: Axes, scores: Scores, right: Array) -> Array:
         return -scores.share * np.log(_softmax_along(scores.table, *axes)[scores.is_true]).sum()
 
-    def gradient(axes: tuple[int | None, int | None], scores: Scores, right: Array) -> Array:
+    def gradient(axes: Axes, scores: Scores, right: Array) -> Array:
         return scores.gradient(_softmax_along(scores.table, *axes) - scores.is_true)
 
     return classifier.kind == "softmax" and any(
-        classifier.follows(partial(loss, axes), partial(gradient, axes)) for axes in _AXES
+        classifier.follows(partial(loss, axes), partial(gradient, axes)) for axes in AXES
     )
-
-
-_AXES = list(product((0, -1, None), repeat=2))
 
 
 def _softmax_along(scores: Array, axis_of_max: int | None, axis_of_sum: int | None) -> Array:

@@ -52,7 +52,7 @@ def is_right_once_we_add_the_bias(activation: Activation) -> bool:
     for trial in calls.exam.forward:
         shifted = {str(activation.main(trial).target): activation.gate(trial).x}
         cases.append(Case(inputs=trial.case.inputs | shifted, expected=trial.case.expected))
-    return all(t.values_are_right and t.gradients_are_right for t in calls.run(cases))
+    return all(trial.values_are_right for trial in calls.run(cases, forward_only=True))
 
 
 TRANSPOSE_MISSING = Mistake(

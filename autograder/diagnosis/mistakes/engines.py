@@ -1,7 +1,8 @@
 """Mistakes in the machinery of a scalar engine."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from itertools import product
 
 import msgspec
@@ -23,7 +24,11 @@ GRAD_OVERWRITE = Mistake(
 
 
 @GRAD_OVERWRITE.shows_in(Op)
-def keeps_one_contribution(graphs: Graphs) -> bool:
+def keeps_one_contribution(op: Op) -> bool:
+    return _keeps_one_path(op)
+
+
+def _keeps_one_path(graphs: Graphs) -> bool:
     def is_one_of_several(graph: Graph, step: int) -> bool:
         paths, yours = graph.paths(step), graph.run.traced.gradients[step]
         return len(graph.edges_into(step)) > 1 and any(close(yours, path) for path in paths)
@@ -40,7 +45,7 @@ def keeps_the_last_contribution(graphs: Traversal) -> bool:
     """A walk that never returns to a node keeps one too, but that is the first to arrive."""
     x, y = variable("x"), variable("y")
     probes = [graph_case(root, {"x": 1.5, "y": 2.5}) for root in (x * y + x, x + x * y)]
-    return keeps_one_contribution(graphs) and all(
+    return _keeps_one_path(graphs) and all(
         close(np.sort(graph.yours), [1.5, 2.5]) for graph in graphs.probe(probes)
     )
 
@@ -95,7 +100,7 @@ NO_TOPOLOGICAL_ORDER = Mistake(
 
 @NO_TOPOLOGICAL_ORDER.shows_in(Traversal)
 def counts_some_paths_again(graphs: Traversal) -> bool:
-    return _miscounts_paths(graphs, range(1, 13), is_shared=lambda users: len(users) > 1)
+    return _miscounts_paths(graphs, counts=range(1, 13))
 
 
 VISITED_TOO_EARLY = Mistake(
@@ -108,25 +113,28 @@ VISITED_TOO_EARLY = Mistake(
 
 @VISITED_TOO_EARLY.shows_in(Traversal)
 def loses_some_paths(graphs: Traversal) -> bool:
-    # Both operands of one gate hear from it at once, so neither can be late.
-    return _miscounts_paths(graphs, (0, 1), is_shared=lambda users: len(set(users)) > 1)
+    def is_gate_used_twice(graph: Graph) -> bool:
+        first, *rest = graph.sources(-1)
+        return rest == [first] and bool(graph.sources(first))
+
+    # In a + a, both contributions arrive at once. If one is lost there, it was not for being late.
+    survives = any(is_gate_used_twice(graph) for graph in graphs.all if graph.run.is_right)
+    return survives and _miscounts_paths(graphs, counts=(0, 1))
 
 
-def _miscounts_paths(
-    graphs: Graphs, counts: Sequence[int], is_shared: Callable[[list[int]], bool]
-) -> bool:
+def _miscounts_paths(graphs: Graphs, counts: Sequence[int]) -> bool:
     """Only inputs below a shared gate are wrong, and in a diamond each path has such a count."""
     diamonds = []
     for graph in graphs.misses:
         gates = [step for step in range(len(graph.case.steps)) if graph.sources(step)]
-        uses = [(gate, source) for gate in gates for source in graph.sources(gate)]
-        shared = (n for n in gates if is_shared([gate for gate, source in uses if source == n]))
+        uses = Counter(source for gate in gates for source in graph.sources(gate))
+        shared = (gate for gate in gates if uses[gate] > 1)
         wrong = graph.run.wrong_gradients
         if graph.run.wrong_values or not graph.steps_below(shared).issuperset(wrong):
             return False
         if len(gates) <= 4:
             diamonds += [(graph, step) for step in wrong if len(graph.paths(step)) == 2]
-    weights = np.array(list(product(counts, repeat=2)))[1:]
+    weights = np.array([pair for pair in product(counts, repeat=2) if any(pair)])
     return bool(diamonds) and all(
         same(weights @ graph.paths(step), graph.run.traced.gradients[step]).any()
         for graph, step in diamonds
@@ -176,12 +184,10 @@ CONSTANT_NOT_WRAPPED = Mistake(
 
 @CONSTANT_NOT_WRAPPED.shows_in(Op)
 def reads_an_attribute_of_a_number(op: Op) -> bool:
-    def blames_the_number(graph: Graph) -> bool:
-        plain = [step[-1] for step in graph.case.steps if step[0] in ("constant", "pow")]
-        message = graph.run.fault.message if graph.run.fault else ""
-        return any(message.startswith(f"'{type(n).__name__}' object has no attr") for n in plain)
-
-    return all(map(blames_the_number, op.misses))
+    messages = [graph.run.fault.message if graph.run.fault else "" for graph in op.misses]
+    types = {message.partition(" object has no attribute ")[0] for message in messages}
+    # Our nodes hold floats, so an int can only be the plain operand.
+    return "'int'" in types and types <= {"'int'", "'float'"}
 
 
 POW_EXPONENT_LOG = Mistake(
@@ -202,7 +208,6 @@ def fails_where_a_logarithm_would(op: Op) -> bool:
             return bool(re.match("math domain|expected a positive", graph.run.fault.message))
         return bool(np.isnan(graph.yours).all())
 
-    negative = [graph for graph in op.all if base(graph) < 0]
-    return bool(negative) and all(
-        base(g) <= 0 and is_out_of_domain(g) for g in op.misses + negative
-    )
+    # Dividing by a base of 0 gives NaN too, so NaN tells of a logarithm only below 0.
+    is_telling = any(graph.run.fault or base(graph) < 0 for graph in op.misses)
+    return is_telling and all(base(graph) <= 0 and is_out_of_domain(graph) for graph in op.misses)
