@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class Pair:
         allowed = RELATIVE * size + OF_LARGEST * size.max(initial=0) + self.slack
         return np.abs(self.yours - self.expected) <= allowed
 
-    @property
+    @cached_property
     def is_right(self) -> bool:
         return self.fits and bool(self.matches.all())
 

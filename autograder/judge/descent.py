@@ -10,7 +10,7 @@ import numpy as np
 from autograder import snippets
 from autograder.judge import suspicion
 from autograder.judge.bench import Bench
-from autograder.judge.compare import Pair, mismatch, pair_up, stored_number
+from autograder.judge.compare import Pair, as_array, mismatch, pair_up, stored_number
 from autograder.judge.finding import Finding
 from autograder.judge.stand_ins import StandIns
 from autograder.judge.trials import flat_numbers
@@ -44,6 +44,8 @@ class Walk:
 
     def steps_along(self, path: Any) -> int:
         """How many steps agree before the first that diverges."""
+        if Pair("path", as_array(self.walked.path), path).is_right:
+            return len(path)
         return next((n for n, pair in enumerate(self.steps(path)) if not pair.is_right), len(path))
 
 

@@ -31,7 +31,9 @@ def examine_networks(bench: Bench, bank: NetworkBank, right_layers: Collection[s
         if all_right(pairs):
             continue
         of_gradients = pairs[0].is_right or outcome.fault is not None
-        function = bank.layers[_layers(case)[0]].calls[of_gradients].function
+        # Each layer is right on its own, so we cannot tell which of them is at fault.
+        passes = (bank.layers[name].calls[of_gradients] for name in dict.fromkeys(_layers(case)))
+        function = " with ".join(bench.student_name(call.function) for call in passes)
         wrong = [pair.label for pair in pairs if not pair.is_right]
         facts: dict[str, Any] = {
             "code": _code(bench, bank, case, wrong),

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -74,7 +75,10 @@ class TrainingBank(Bank, frozen=True, kw_only=True):
     cases: tuple[Case, ...]
 
 
-class GraphCase(Struct, frozen=True, kw_only=True):
+HELPER_INPUT = "w"  # its gradient is the business of an op that only helps to test another
+
+
+class GraphCase(Struct, frozen=True, kw_only=True, dict=True):
     steps: tuple[tuple[Any, ...], ...]  # as from `reference.flatten`
     inputs: dict[str, float]
     values: tuple[float, ...]
@@ -82,8 +86,18 @@ class GraphCase(Struct, frozen=True, kw_only=True):
     uses: tuple[str, ...]  # the problems whose ops appear, outside the tested steps
     tested: tuple[int, ...] = ()  # the steps that belong to the problem in hand
 
+    @cached_property
+    def nodes(self) -> list[int]:
+        """The steps that are not plain numbers."""
+        return [n for n, step in enumerate(self.steps) if step[0] != "constant"]
+
+    @cached_property
+    def graded_inputs(self) -> list[int]:
+        helper = ("variable", HELPER_INPUT) if self.tested else None
+        return [n for n, step in enumerate(self.steps) if step[0] == "variable" and step != helper]
+
     def uses_only(self, problems: Collection[str]) -> bool:
-        return all(problem in problems for problem in self.uses)
+        return all(map(problems.__contains__, self.uses))
 
 
 class Role(StrEnum):

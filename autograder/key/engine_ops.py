@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.key.banks import Check, Role
+from autograder.key.banks import HELPER_INPUT, Check, Role
 from autograder.key.graph_cases import graph_case, is_proved
 from reference import Node, backprop, variable
 from reference.steps import BINARY, SCALAR_OPS
@@ -43,8 +43,7 @@ POWERS: list[tuple[Range, Sequence[float]]] = [
 ]
 TYPICAL = 2
 
-x, y, z, w = map(variable, "xyzw")
-HELPER_INPUT = "w"  # its gradient is the business of the op that helps
+x, y, z, w = map(variable, ["x", "y", "z", HELPER_INPUT])
 
 # Ops that can hand an upstream gradient to the node under test.
 CARRIERS: list[Callable[[Node], Node]] = [

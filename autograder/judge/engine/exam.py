@@ -69,7 +69,7 @@ class EngineExam(Survey):
             cases = [case for case in self.graph_bank.cases if case.uses_only(right)]
             if not cases:
                 return blocked_by(next(name for name in self.ops if name not in right))
-            self.traversal_runs = self.runner.run(cases)
+            self.traversal_runs = self.runner.run_many(cases)
             self.traversal_misses = [run for run in self.traversal_runs if not run.is_right]
         if not self.traversal_misses:
             return Finding(concerns=() if right & set(FEEDERS) else (_ONLY_CHAINS,))

@@ -75,7 +75,7 @@ def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False
 def _picture(run: Run, forward: bool) -> Graph:
     steps = run.case.steps
     gates = [n for n, step in enumerate(steps) if step[0] not in ("variable", "constant")]
-    gradients = _numbers([] if forward else run.traced.gradients, len(steps))
+    gradients = _numbers([] if forward else run.traced.gradients, run.case)
     if not any(gradients[n] for n in gates):  # some engines free these as they go
         gradients = tuple(None if n in gates else number for n, number in enumerate(gradients))
     known = [n for n, number in enumerate(gradients) if number is not None]
@@ -91,12 +91,12 @@ def _picture(run: Run, forward: bool) -> Graph:
     return Graph(
         steps=steps,
         inputs=run.case.inputs,
-        values=_numbers(run.traced.values, len(steps)),
+        values=_numbers(run.traced.values, run.case),
         gradients=gradients,
         first_wrong=first_wrong,
     )
 
 
-def _numbers(readings: list[Reading], count: int) -> tuple[Number | None, ...]:
-    padded = (readings + [""] * count)[:count]
-    return tuple(None if isinstance(x, str) else stored_number(x) for x in padded)
+def _numbers(readings: list[Reading], case: GraphCase) -> tuple[Number | None, ...]:
+    found = {n: x for n, x in enumerate(readings) if n in case.nodes and not isinstance(x, str)}
+    return tuple(stored_number(found[n]) if n in found else None for n in range(len(case.steps)))

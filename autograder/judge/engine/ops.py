@@ -58,7 +58,7 @@ class OpExam:
             if check.role is role
         )
         checks = [forms for forms in usable if forms]
-        runs = self.runner.run([forms[0] for forms in checks])
+        runs = self.runner.run_many([forms[0] for forms in checks])
         self.misses[role] = []
         for n, (run, forms) in enumerate(zip(runs, checks, strict=False)):
             if not run.wrong_gradients:
@@ -70,10 +70,12 @@ class OpExam:
         self.runs[role] = runs
 
     def is_consistent(self) -> bool:
-        runs = [run for role in Role for run in self.runs.get(role, ())]
-        is_numeric = all(numbers(run.traced.gradients, run.inputs) is not None for run in runs)
-        practice = list({run.case.steps: run for run in runs}.values())  # one of each shape
-        return is_numeric and is_own_derivative(map(self._claim, practice))
+        """Wherever the numbers are wrong, the gradients must be the derivatives of the values."""
+        suspects = [run for role in Role for run in self.runs.get(role, ()) if not run.is_right]
+        if any(numbers_of(run) is None for run in suspects):
+            return False
+        one_of_each_shape = {run.case.steps: run for run in suspects}.values()
+        return is_own_derivative(map(self._claim, one_of_each_shape))
 
     def _claim(self, run: Run) -> Claim:
         def forward(point: Point) -> float:

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from autograder.judge.bench import Bench
 from autograder.judge.compare import OF_LARGEST, RELATIVE
 from autograder.judge.stand_ins import OpStandIns
 from autograder.key.banks import GraphCase
-from autograder.key.engine_ops import HELPER_INPUT
 from autograder.sandbox import Fault
 
 Reading = float | str  # a number, or a few words on what stood in its place
@@ -23,8 +24,11 @@ class Traced(msgspec.Struct, frozen=True):
     malformed: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Readings(msgspec.Struct, frozen=True):
+    readings: Any  # each graph's values, then its gradients
+
+
+class Run(msgspec.Struct, frozen=True):
     """One graph, and the student's numbers at each of its steps."""
 
     case: GraphCase
@@ -35,15 +39,11 @@ class Run:
     @property
     def inputs(self) -> list[int]:
         """The steps whose gradients count. An engine need not keep those of inner nodes."""
-        helper = ("variable", HELPER_INPUT) if self.case.tested else None
-        return [
-            n for n, step in enumerate(self.case.steps) if step[0] == "variable" and step != helper
-        ]
+        return self.case.graded_inputs
 
     @property
     def wrong_values(self) -> list[int]:
-        nodes = [n for n, step in enumerate(self.case.steps) if step[0] != "constant"]
-        return self._wrong(self.traced.values, self.case.values, nodes)
+        return self._wrong(self.traced.values, self.case.values, self.case.nodes)
 
     @property
     def wrong_gradients(self) -> list[int]:
@@ -95,6 +95,26 @@ class Runner:
             Run(case, outcome.answer or Traced(), outcome.fault, outcome.printed)
             for case, outcome in zip(cases, outcomes, strict=False)
         ]
+
+    def run_many(self, cases: Sequence[GraphCase]) -> list[Run]:
+        """The same in one message. If anything but numbers comes of it, go graph by graph."""
+        if self.stand_ins or len(cases) < 2:
+            return self.run(cases)
+        graphs = [(case.steps, case.inputs) for case in cases]
+        request = {"names": self.names, "cases": graphs, "preset": self.preset}
+        (outcome,) = self.bench.call("engine.graphs", [request], Readings)
+        found = outcome.answer and outcome.answer.readings
+        count = 2 * sum(len(case.steps) for case in cases)
+        is_plain = (
+            isinstance(found, np.ndarray) and found.dtype == float and found.shape == (count,)
+        )
+        if outcome.printed or not is_plain:
+            return self.run(cases)
+        readings, runs = iter(np.asarray(found).tolist()), []
+        for case in cases:
+            values = list(islice(readings, len(case.steps)))
+            runs.append(Run(case, Traced(values, list(islice(readings, len(values)))), None, ""))
+        return runs
 
     def run_at(self, case: GraphCase, inputs: dict[str, float], **options: Any) -> Traced:
         """The same graph at another point."""

@@ -71,6 +71,23 @@ def graph(
     return {"values": values, "gradients": read(nodes, names["grad"])}
 
 
+def graphs(
+    host: Host, names: Names, cases: Sequence[tuple[Sequence[Step], dict[str, float]]], preset: bool
+) -> dict[str, Any]:
+    """The same for many graphs, in one array: a message for each costs more than the graph."""
+    node_class, data, grad = host.find(names["Value"]), names["data"], names["grad"]
+    readings: list[Any] = []
+    for steps, inputs in cases:
+        SetOrder.restart(node_class, 1)
+        nodes: list[Any] = []
+        for step in steps:
+            nodes.append(apply(node_class, names, step, nodes, inputs))
+        readings += [getattr(node, data, np.nan) for node in nodes]  # a constant has neither
+        run_backward(nodes[-1], names, preset)
+        readings += [getattr(node, grad, np.nan) for node in nodes]
+    return {"readings": np.array(readings)}
+
+
 def apply(
     node_class: Any, names: Names, step: Step, nodes: list[Any], inputs: dict[str, float]
 ) -> Any:
