@@ -36,13 +36,16 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _work(config: pytest.Config) -> Work | None:
-    here = config.invocation_params.dir
+    here, assignment = config.invocation_params.dir, config.option.assignment
     named = config.option.submission and (here / Path(config.option.submission).expanduser())
-    if config.option.assignment:
-        return Work(config.option.assignment, named or here, named or here, is_alone=True)
-    if config.inipath and (starter := config.getini("gradcheck_starter")):
+    starter = config.getini("gradcheck_starter")
+    # A student's installation has no bundled assignments, so the repo answers to its own name.
+    if config.inipath and starter and assignment in (None, Path(starter).stem):
         repo = config.inipath.parent
-        return Work(str(repo / KEY_FILE), named or repo, named or repo / starter, bool(named))
+        is_alone = bool(named or assignment)
+        return Work(str(repo / KEY_FILE), named or repo, named or repo / starter, is_alone)
+    if assignment:
+        return Work(assignment, named or here, named or here, is_alone=True)
     # pytest looks for its configuration beside the submission, which may lie outside the repo.
     keys = (folder / KEY_FILE for folder in (here, *here.parents))
     if named and (key := next(filter(Path.is_file, keys), None)):

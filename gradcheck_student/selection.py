@@ -26,7 +26,7 @@ def select(config: pytest.Config, work: Work, problems: Sequence[str]) -> list[s
     for argument in config.args:
         text, _, problem = argument.partition("::")
         path = (config.invocation_params.dir / text).resolve()
-        if path == label or (path.suffix == ".ipynb" and path.is_file()):
+        if path == label:
             if problem and problem not in problems:
                 raise pytest.UsageError(f"No problem {problem!r} among: {', '.join(problems)}.")
             chosen.update([problem] if problem else problems)

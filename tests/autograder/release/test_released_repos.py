@@ -1,0 +1,147 @@
+"""From a release to a mark, by the routes that a student takes."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+from judging import key_of
+from student_repos import assignment_called, cloned, fill_in, run_in_kernel, run_pytest, shown
+
+from autograder.key.key import Key
+from autograder.release.wheel import build_wheel
+
+SAMPLE_CLASS = Path(__file__).parents[2] / "data" / "sample-class" / "engine"
+BUGS = {
+    "engine": ("exp", "(upstream * result,)", "(result,)"),
+    "gates": ("sgd", "W - rate * dW", "W + rate * dW"),
+    "layers": (
+        "tanh",
+        "def tanh_backward(dout, cache):",
+        "def tanh_backward(dout, cache):\n    dout = 1",
+    ),
+    "network": ("neuron", "return loss, dz * x, dz", "return loss, dz, dz"),
+    "hw3": ("square", "2 * x * dout", "x * dout"),
+}
+# Run at the start of every interpreter in an environment, it leaves what Windows has.
+NOT_LINUX = """
+import os, signal, socket, sys
+for module, names in [
+    (os, "fork forkpty setsid killpg setuid pidfd_open wait4"),
+    (signal, "alarm setitimer SIGALRM SIGVTALRM SIGPROF"),
+    (socket, "send_fds recv_fds"),
+]:
+    for name in names.split():
+        vars(module).pop(name, None)
+sys.modules.update(dict.fromkeys(["landlockpy", "seccompy"]))
+import resource
+del resource.setrlimit, resource.prlimit
+open(os.path.join(sys.prefix, "starts"), "a").write(sys.orig_argv[-1] + "\\n")
+"""
+
+
+def graded(assignment, submissions, out, *options):
+    command = ["grade", assignment, submissions, "--out", out, "--unconfined", *options]
+    subprocess.run([sys.executable, "-P", "-m", "autograder", *command], check=True)
+    return {path.stem: json.loads(path.read_bytes()) for path in out.glob("results/*.json")}
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_the_starter_fails_every_problem_the_solution_none_and_a_bug_one(name, tmp_path):
+    problem, *bug = BUGS[name]
+    repos = [cloned(name, tmp_path / kind) for kind in ("starter", "solution", "bug")]
+    fill_in(repos[1], name)
+    fill_in(repos[2], name, *bug)
+    with ThreadPoolExecutor(2) as pool:
+        starter, solution, buggy = pool.map(run_pytest, repos)
+    problems = assignment_called(name).problem_names
+    assert list(starter.faults) == problems and starter.last_line.startswith("Score: 0 /")
+    failures = starter.output.partition(" FAILURES ")[2].partition("generated xml")[0]
+    assert len(failures.split("\n")[1:-1]) == 2 * len(problems)  # a heading and a line for each
+    assert (solution.code, solution.statuses) == (0, dict.fromkeys(problems, "correct"))
+    assert buggy.faults == {problem: "wrong"}
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_a_filled_in_starter_runs_in_a_kernel_and_earns_full_marks(name, tmp_path):
+    pytest.importorskip("ipykernel")
+    repo, assignment = cloned(name, tmp_path / "class"), assignment_called(name)
+    book = run_in_kernel(fill_in(repo, name), repo)
+    assert sorted(shown(book)) == sorted(f"{p} is correct" for p in assignment.problem_names)
+    nbformat.write(book, repo / f"{name}.ipynb")
+    result = graded(assignment.folder, tmp_path / "class", tmp_path / "out")["repo"]
+    assert (result["status"], result["score"]) == ("graded", result["max_score"])
+
+
+def test_pytest_and_grade_agree_on_the_whole_sample_class(tmp_path):
+    results = graded("engine", SAMPLE_CLASS, tmp_path / "out", "--seed", "1")
+    repo = cloned("engine", tmp_path)
+    (repo / "practice.key").write_bytes(key_of("engine", "1").to_bytes())
+
+    def statuses(path):
+        # Only the plugin under test, since sixteen start-ups add up.
+        options = ["-p", "gradcheck", "-p", "no:cacheprovider", "--submission", path]
+        return path.stem, run_pytest(repo, *options, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").statuses
+
+    with ThreadPoolExecutor(2) as pool:
+        from_pytest = dict(pool.map(statuses, SAMPLE_CLASS.iterdir()))
+    assert len(from_pytest) == 16
+    assert from_pytest == {
+        student: {problem["name"]: problem["status"] for problem in result["problems"]}
+        for student, result in results.items()
+    }
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, every test takes this path")
+def test_the_requirements_install_and_work_without_anything_that_only_linux_has(tmp_path):
+    repo, home = cloned("engine", tmp_path), tmp_path / "environment"
+    venv.create(home, symlinks=True)
+    python = home / "bin" / "python"
+    install = ["install", "--no-index", "--no-deps", "--no-compile", "-r", "requirements.txt"]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--python", python, *install], cwd=repo, check=True
+    )
+    # The libraries are borrowed, since a test cannot count on a network.
+    (packages,) = home.glob("lib/*/site-packages")
+    (packages / "not_linux.py").write_text(NOT_LINUX)
+    (packages / "borrowed.pth").write_text(f"{sysconfig.get_path('purelib')}\nimport not_linux\n")
+    fill_in(repo, "engine", "param.data -= lr * param.grad", "while True: pass")
+    run = run_pytest(repo, command=(python, "-m", "pytest"))
+    assert (run.faults, run.last_line) == ({"sgd": "timeout"}, "Score: 28 / 30")
+    assert len((home / "starts").read_text().splitlines()) >= 3  # pytest, its child and a worker
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_a_release_holds_no_solution_and_no_seed(name, tmp_path):
+    repo = cloned(name, tmp_path)
+    assert Key.from_bytes((repo / "practice.key").read_bytes()).seed is None
+    starter = nbformat.read(repo / f"{name}.ipynb", 4)
+    nbformat.validate(starter)
+    assert not any("SOLUTION" in cell.source or cell.get("outputs") for cell in starter.cells)
+    (wheel,) = repo.glob("*.whl")
+    held = zipfile.ZipFile(wheel).namelist()
+    assert "gradcheck_student/plugin.py" in held
+    assert not [each for each in held if each.startswith(("assignments/", "autograder/demo"))]
+
+
+def test_the_wheel_does_not_depend_on_when_it_is_built(monkeypatch):
+    first = build_wheel()
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000000000")  # the wheel library's clock
+    assert build_wheel() == first
+
+
+def test_the_workflow_installs_the_requirements_and_runs_pytest(tmp_path):
+    path = cloned("hw3", tmp_path) / ".github" / "workflows" / "tests.yml"
+    steps = yaml.safe_load(path.read_text())["jobs"]["pytest"]["steps"]
+    commands = [step["run"] for step in steps if "run" in step]
+    assert commands == ["pip install -r requirements.txt", "pytest"]
+    if actionlint := shutil.which("actionlint"):
+        subprocess.run([actionlint, path], check=True)

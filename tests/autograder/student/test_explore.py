@@ -1,0 +1,75 @@
+import textwrap
+
+import pytest
+from engines import CLOSURES, ENGINES
+from judging import faults, key_of, planted, sandbox
+from student_repos import cloned, fill_in, run_pytest
+
+from autograder.batch.single import judge_path
+from autograder.key.banks import GraphBank, OpBank
+from autograder.student import explore
+from reference.generate.growth import NUMBERS
+
+
+@pytest.fixture
+def explored(tmp_path, monkeypatch):
+    monkeypatch.setattr(explore, "GRAPHS", 100)
+
+    def run(source):
+        key, path = key_of("engine"), tmp_path / "work.py"
+        path.write_text(source)
+        result = judge_path(key, path, sandbox())
+        return faults(result), explore.exploration(key, path, result, sandbox(), seed="0")
+
+    return run
+
+
+def graph_cases(bank):
+    if isinstance(bank, OpBank):
+        return [form for check in bank.checks for form in check.forms]
+    return bank.cases if isinstance(bank, GraphBank) else []
+
+
+def pasted(text):
+    return textwrap.dedent("\n".join(line for line in text.split("\n") if line.startswith("    ")))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_nothing_is_found_in_a_right_engine(explored, engine):
+    _, text = explored(ENGINES[engine])
+    assert text.startswith("No failure in") and not text.startswith("No failure in 0")
+
+
+def test_a_failure_shrinks_to_code_that_shows_it_when_pasted(explored, capsys):
+    source = planted(CLOSURES, "self.grad += out.data * out.grad", "self.grad += out.data")
+    code = pasted(explored(source)[1])
+    assert code.count(" = ") <= 3 and ".exp()" in code
+    exec(source + code, {})
+    yours, right = (float(part.split()[-1]) for part in code.split("#")[1].split(", but"))
+    assert float(capsys.readouterr().out) == pytest.approx(yours) != right
+
+
+def test_an_op_that_is_only_wrong_through_another_is_not_searched_as_if_it_were_right(explored):
+    source = planted(CLOSURES, "k * self.data ** (k - 1)", "k * self.data ** k")
+    found, text = explored(source)
+    assert found == {"pow": "wrong"} and text.count("smallest failure") == 1
+
+
+def test_a_fault_is_shown_as_a_comment(explored):
+    source = planted(CLOSURES, "math.log(self.data)", "math.ln(self.data)")
+    assert "# raised: AttributeError" in pasted(explored(source)[1])
+
+
+def test_an_unwritten_engine_gets_one_line(explored):
+    assert explored("x = 1")[1].startswith("There is nothing to explore")
+
+
+def test_a_bug_beyond_the_practice_bank_is_found_and_changes_no_mark(tmp_path):
+    repo = cloned("engine", tmp_path)
+    cases = [case for bank in key_of("engine").banks for case in graph_cases(bank)]
+    tried = {case.values[step[1]] for case in cases for step in case.steps if step[0] == "exp"}
+    gaps = set(NUMBERS) - tried
+    fill_in(repo, "engine", "upstream * result,", f"upstream * result * (self.data not in {gaps}),")
+    run = run_pytest(repo, "--explore", "--hypothesis-seed=0")
+    assert (run.code, run.last_line) == (0, "Score: 30 / 30")
+    assert ".exp()" in pasted(run.output.partition("smallest failure")[2])
