@@ -17,7 +17,7 @@ DEPTH_FIRST = """done = set()
 BREADTH_FIRST = """queue = [self]
         for node in queue:
             node.push()
-            queue += [child for child in node.children if child not in queue]"""
+            queue += [child for child in dict.fromkeys(node.children) if child not in queue]"""
 TRAIN_STEP = "param - epoch_rate * grad / len(batch)"
 EPOCH_RATE = "epoch_rate = decayed_rate(rate, decay, epoch)"
 WRAP = "other = other if isinstance(other, Value) else Value(other)  # "
@@ -497,6 +497,7 @@ UNLISTED = [
     plant("layers.affine", "rows.T @ dout", "x.T @ dout"),
     plant("layers.affine", "rows.T @ dout", "rows.T @ duot"),
     plant("layers.affine", "rows @ w + b", "rows @ w - b"),
+    plant("layers.affine", "(dout @ w.T)", "len(x) * (dout @ w.T)"),
     plant("layers.affine", "return dx, dw, db", "return dw, dx, db"),
     plant("layers.relu", "dout * (x > 0)", "dout * x"),
     plant("layers.relu", "dout * (x > 0)", "x * (x > 0)"),

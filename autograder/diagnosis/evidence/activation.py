@@ -42,26 +42,26 @@ class Activation(Gates):
 def activation_in(calls: Calls) -> Activation | None:
     if calls.task.upstream is None or len(calls.task.gradients) != 1 + len(calls.biases):
         return None
-    activation, trials = Activation(calls), calls.exam.forward
-    if any(np.shape(a.x) != a.upstream.shape for a in calls.gradients if _is_main(a, calls)):
+    mains = [answer for answer in calls.gradients if answer.target not in calls.biases]
+    if any(np.shape(answer.x) != answer.upstream.shape for answer in mains):
         return None
-    gates = [activation.gate(trial) for trial in trials]
+    activation = Activation(calls)
+    gates = [activation.gate(answer.trial) for answer in mains]
     if calls.wrong_values:  # the student's forward pass cannot tell us, so go by the key's
         return activation if any(is_squashed(gate.x, gate.out).any() for gate in gates) else None
-    slopes = np.concatenate([np.ravel(gate.slope) for gate in gates])
-    is_straight = all(close(gate.out, gate.slope * gate.x) for gate in gates) and not any(
-        close(np.maximum(gate.out, 0), np.maximum(gate.x, 0)) for gate in gates
-    )
-    if is_straight or same(slopes, slopes[0]).all():
+    if not _bends(gates):
         return None
-    main = activation.main(trials[-1])
-    change = calls.rate_of_change(main)
-    is_entrywise = np.allclose(change, gates[-1].slope * direction(main), rtol=0.02, atol=0.02)
-    return activation if is_entrywise else None
+    # If each output depends on its own input alone, its slope accounts for all of its change.
+    change, expected = calls.rate_of_change(mains[-1]), gates[-1].slope * direction(mains[-1])
+    return activation if np.allclose(change, expected, rtol=0.02, atol=0.02) else None
 
 
-def _is_main(answer: Answer, calls: Calls) -> bool:
-    return answer.target not in calls.biases
+def _bends(gates: list[Gate]) -> bool:
+    """Unlike a shift, a scaling or a dropout mask."""
+    slopes = np.concatenate([gate.slope for gate in gates], axis=None)
+    is_proportional = all(close(gate.out, gate.slope * gate.x) for gate in gates)
+    is_rectifier = any(close(np.maximum(gate.out, 0), np.maximum(gate.x, 0)) for gate in gates)
+    return not same(slopes, slopes[0]).all() and (is_rectifier or not is_proportional)
 
 
 def is_squashed(x: Array, out: Array) -> Array:

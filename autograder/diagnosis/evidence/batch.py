@@ -1,6 +1,7 @@
 """Work out which axis of a problem counts its samples."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,11 @@ def batch_sizes(calls: Calls) -> list[Callable[[Answer], int]]:
     if biases:  # there is one for each unit, so the samples lie along the other axis
         axes = [n for n in axes if any(_per_sample(a).shape[n] != a.x.size for a in biases)]
     axes = [n for n in axes if all(_is_averaged_along(n, a) for a in answers)] or axes
-    return [lambda answer, axis=axis: _per_sample(answer).shape[axis] for axis in axes]  # type: ignore[misc]
+    return [partial(_length_along, axis) for axis in axes]
+
+
+def _length_along(axis: int, answer: Answer) -> int:
+    return int(_per_sample(answer).shape[axis])
 
 
 def _per_sample(answer: Answer) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -80,6 +81,7 @@ def _readings(answer: Answer) -> Iterator[Scores]:
 
 
 def _tables(answer: Answer) -> Iterator[tuple[Array, PullBack]]:
+    """The input may be the scores themselves, or weights that turn samples into scores."""
     if np.ndim(answer.x) != 2:
         return
     for turn in (np.asarray, np.transpose):
@@ -87,7 +89,11 @@ def _tables(answer: Answer) -> Iterator[tuple[Array, PullBack]]:
         for data in map(np.atleast_2d, answer.others):
             for rows in (data, data.T):
                 if rows.shape[1:] == turn(answer.x).shape[:1]:
-                    yield rows @ turn(answer.x), lambda g, r=rows, t=turn: t(r.T @ g)  # type: ignore[misc]
+                    yield rows @ turn(answer.x), partial(_through_product, rows, turn)
+
+
+def _through_product(rows: Array, turn: PullBack, gradient: Array) -> Array:
+    return turn(rows.T @ gradient)
 
 
 def _one_hot(labels: Array, shape: tuple[int, ...]) -> Iterator[Array]:

@@ -28,6 +28,17 @@ def keeps_one_contribution(op: Op) -> bool:
     return _keeps_one_path(op)
 
 
+@GRAD_OVERWRITE.shows_in(Traversal)
+def keeps_the_last_contribution(graphs: Traversal) -> bool:
+    """A walk that never returns to a node keeps one too, but that is the first to arrive."""
+    x, y = variable("x"), variable("y")
+    probes = [graph_case(root, {"x": 1.5, "y": 2.5}) for root in (x * y + x, x + x * y)]
+    # What comes through the product arrives last, and gives each input the other's value.
+    return _keeps_one_path(graphs) and all(
+        close(graph.yours, [2.5, 1.5]) for graph in graphs.probe(probes)
+    )
+
+
 def _keeps_one_path(graphs: Graphs) -> bool:
     def is_one_of_several(graph: Graph, step: int) -> bool:
         paths, yours = graph.paths(step), graph.run.traced.gradients[step]
@@ -37,16 +48,6 @@ def _keeps_one_path(graphs: Graphs) -> bool:
         graph.case.tested and is_one_of_several(graph, step)
         for graph in graphs.misses
         for step in graph.run.wrong_gradients
-    )
-
-
-@GRAD_OVERWRITE.shows_in(Traversal)
-def keeps_the_last_contribution(graphs: Traversal) -> bool:
-    """A walk that never returns to a node keeps one too, but that is the first to arrive."""
-    x, y = variable("x"), variable("y")
-    probes = [graph_case(root, {"x": 1.5, "y": 2.5}) for root in (x * y + x, x + x * y)]
-    return _keeps_one_path(graphs) and all(
-        close(np.sort(graph.yours), [1.5, 2.5]) for graph in graphs.probe(probes)
     )
 
 

@@ -3,11 +3,12 @@
 import difflib
 import re
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
 from autograder.diagnosis.evidence.batch import batch_sizes
-from autograder.diagnosis.evidence.calls import Calls
+from autograder.diagnosis.evidence.calls import Answer, Calls
 from autograder.diagnosis.evidence.faults import Complaint
 from autograder.diagnosis.mistake import Mistake
 from autograder.result import Symptom
@@ -76,14 +77,14 @@ def reads_a_variable_that_is_not_there(complaint: Complaint) -> bool:
 def divides_by_the_size_of_other_data(calls: Calls) -> bool:
     needs, modules = set(calls.exam.bank.needs), calls.exam.bench.program.modules
     used = (s for statements in modules.values() for s in statements if needs & set(s.needed_by))
-    if not any(re.match(r"[\w, ]+=", statement.location.text) for statement in used):
-        return False
+    reads_data = any(re.match(r"[\w, ]+=", statement.location.text) for statement in used)
+    return reads_data and any(_has_fixed_divisor(calls, size) for size in batch_sizes(calls))
+
+
+def _has_fixed_divisor(calls: Calls, size: Callable[[Answer], int]) -> bool:
     first = calls.wrong[0]
-    for size in batch_sizes(calls):
-        data, yours = (np.abs(x - first.penalty).sum() for x in (first.right, first.yours))
-        divisor = round(size(first) * data / yours)
-        if divisor > 1 and calls.follow(
-            lambda a: (a.right - a.penalty) * size(a) / divisor + a.penalty  # noqa: B023
-        ):
-            return True
-    return False
+    right, yours = (np.abs(x - first.penalty).sum() for x in (first.right, first.yours))
+    divisor = round(size(first) * right / yours)
+    return divisor > 1 and calls.follow(
+        lambda a: (a.right - a.penalty) * size(a) / divisor + a.penalty
+    )

@@ -1,6 +1,7 @@
 """Mistakes that leave a gradient too large or too small by a telling factor."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,15 +15,15 @@ from reference.arrays import Array
 Factor = Callable[[Answer], float]
 
 
-def _is_scaled(calls: Calls, factor: Factor) -> bool:
+def _is_scaled(calls: Calls, factor: Factor, power: int = 1) -> bool:
     """The whole answer is, or all of it but the penalty."""
-    return calls.follow(lambda a: factor(a) * a.right) or calls.follow(
-        lambda a: factor(a) * (a.right - a.penalty) + a.penalty
+    return calls.follow(lambda a: factor(a) ** power * a.right) or calls.follow(
+        lambda a: factor(a) ** power * (a.right - a.penalty) + a.penalty
     )
 
 
 def _is_scaled_by_batch(calls: Calls, power: int) -> bool:
-    return any(_is_scaled(calls, lambda a: size(a) ** power) for size in batch_sizes(calls))  # noqa: B023
+    return any(_is_scaled(calls, size, power) for size in batch_sizes(calls))
 
 
 BATCH_MEAN_MISSING = Mistake(
@@ -34,8 +35,10 @@ BATCH_MEAN_MISSING = Mistake(
 
 @BATCH_MEAN_MISSING.shows_in(Calls)
 def is_n_times_too_large(calls: Calls) -> bool:
-    if calls.task.upstream or not calls.task.gradients:
-        return not calls.wrong_values and _is_scaled_by_batch(calls, 1)
+    if any(answer.out.ndim for answer in calls.values):
+        # No loss, so it takes a mean only if the assignment says that its gradients do.
+        has_mean = bool(calls.exam.bank.gradient_scales) and not calls.wrong_values
+        return has_mean and _is_scaled_by_batch(calls, 1)
     return _is_scaled_by_batch(calls, 1) or _is_scaled(calls, lambda a: a.others[0].size)
 
 
@@ -109,10 +112,11 @@ def _is_a_squared_error(calls: Calls) -> bool:
     """Along its targets, such a loss is a parabola."""
     answer = calls.gradients[-1]
     for name, x in answer.inputs.items():
-        if isinstance(x, np.ndarray | float) and np.asarray(x).dtype.kind == "f":
-            along = Answer(answer.trial, answer.pair, name, x)
-            bends = np.diff(calls.outputs_along(along, (0, 1, 2, 3)), 2)
-            if name not in calls.task.gradients.values() and bends[0] > 1e-6 and close(*bends):
+        is_real = isinstance(x, np.ndarray | float) and np.asarray(x).dtype.kind == "f"
+        if is_real and name not in calls.task.gradients.values():
+            losses = calls.outputs_along(replace(answer, target=name, x=x), (0, 1, 2, 3))
+            curvatures = np.diff(losses, 2)
+            if curvatures[0] > 1e-6 and close(*curvatures):
                 return True
     return False
 
@@ -126,15 +130,16 @@ L2_FACTOR = Mistake(
 
 @L2_FACTOR.shows_in(Calls)
 def scales_the_penalty_in_one_of_the_two(calls: Calls) -> bool:
-    factors: list[Factor] = [lambda _: 2, lambda _: 0.5]
-    for size in batch_sizes(calls):
-        factors += [size, lambda a, size=size: 1 / size(a)]  # type: ignore[misc]
     is_one_of_two = bool(calls.wrong_values) != bool(calls.wrong_gradients)
-    return is_one_of_two and any(_has_penalty_scaled(calls, factor) for factor in factors)
+    return is_one_of_two and any(
+        _has_penalty_scaled(calls, factor, power)
+        for factor in (lambda _: 2, *batch_sizes(calls))
+        for power in (1, -1)
+    )
 
 
-def _has_penalty_scaled(calls: Calls, factor: Factor) -> bool:
-    return calls.follow(lambda a: a.right + (factor(a) - 1) * a.penalty)
+def _has_penalty_scaled(calls: Calls, factor: Factor, power: int = 1) -> bool:
+    return calls.follow(lambda a: a.right + (factor(a) ** power - 1) * a.penalty)
 
 
 DECAY_SIGN = Mistake(

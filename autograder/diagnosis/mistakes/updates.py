@@ -3,6 +3,7 @@
 import math
 
 import msgspec
+import numpy as np
 
 from autograder.diagnosis.arrays import close
 from autograder.diagnosis.evidence.updates import Descent, Training, Update
@@ -43,7 +44,7 @@ def takes_every_step_as_its_first(descent: Descent) -> bool:
         """A fresh walk from where this one stood. Its answer is the student's own next step."""
         path, weights = walk.walked.path, next(iter(walk.case.inputs))
         inputs = walk.case.inputs | {weights: path[step - 1]}
-        return msgspec.structs.replace(walk.case, inputs=inputs, paths=([path[step]],))
+        return msgspec.structs.replace(walk.case, inputs=inputs, paths=(np.array([path[step]]),))
 
     if descent.exam.bank.engine or not descent.first_steps_are(lambda _, a, b: close(a, b)):
         return False

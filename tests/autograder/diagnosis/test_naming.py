@@ -1,10 +1,13 @@
 """A diagnosis holds back when in doubt, and never affects a grade."""
 
+import re
+
 import pytest
 from judging import faults, grade, key_of
 from planted import SOLUTIONS, plant
 
 from autograder import diagnosis
+from autograder.diagnosis.catalogue import MISTAKES
 from autograder.sandbox import Session
 
 TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
@@ -91,3 +94,18 @@ def test_a_probe_that_hangs_or_dies_is_the_last_and_changes_no_grade(trap, probe
 def test_odd_numbers_get_no_name_and_leave_the_forward_half(dx):
     result = plant("layers.relu", "dout * (x > 0)", dx).graded_alone()
     assert (result.score, result.mistake) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mistake"),
+    [("grad += ", "grad = ", "grad-overwrite"), (" * out.grad", "", "upstream-dropped")],
+)
+def test_a_mistake_made_in_every_op_is_named(old, new, mistake):
+    result = grade(key_of("engine"), SOLUTIONS["closures"][1].replace(old, new))
+    assert {p.mistake for p in result.problems if p.failure} == {mistake}
+
+
+def test_the_manual_lists_every_mistake(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "mistakes.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `([a-z0-9-]+)` \| (.*?)\. \|", manual, re.MULTILINE)
+    assert dict(listed) == {mistake.id: mistake.title for mistake in MISTAKES.values()}

@@ -44,7 +44,7 @@ def test_a_listed_mistake_is_caught_named_and_shown(mistake, bug, tmp_path):
 @pytest.mark.parametrize("mistake", PLANTED)
 def test_a_grading_key_gives_the_same_name_as_the_practice_key(mistake):
     bug = PLANTED[mistake][-1]
-    assert bug.graded_alone(seed="private").mistake == mistake
+    assert bug.graded_alone(seed="1").mistake == mistake
 
 
 @pytest.mark.parametrize("mistake", ["no-topological-order", "visited-too-early"])
