@@ -27,8 +27,8 @@ PATTERNS = {
     Pattern.WRONG_OVERALL: "is wrong along a random direction, though f is too noisy to say where.",
 }
 REASONS = {
-    Reason.KINK: "f has a kink there, so its slopes to the left and right differ. "
-    "Check at a point away from zeros and ties.",
+    Reason.KINK: "f has a kink there or close by, so its slopes to the left and right differ. "
+    "Check in float64, at a point away from zeros and ties.",
     Reason.JUMP: "f has a jump there or close by. Check at a point away from the jump.",
     Reason.NOISE: "f changes too little to measure against its rounding noise. Compute in float64, "
     "drop large constants, or check at a point where f is not saturated.",
