@@ -1,7 +1,8 @@
 """The one judge, behind `grade`, `check`, pytest and the checks in a notebook.
 
 `grading` leads the way. It sets one exam for each kind of problem (`functions`, `engine`,
-`networks`, `descent`, `training`), and `blame` then sees to it that one bug costs once.
+`networks`, `descent`, `training`), then `blame` sees to it that one bug costs once, `review`
+finds what needs a person, and `diagnosis` names the mistakes.
 """
 
 from autograder.judge.grading import judge, judge_program, ungraded

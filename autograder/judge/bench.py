@@ -13,6 +13,7 @@ from autograder.key.key import Key
 from autograder.program import Location, Program, Statement
 from autograder.result import Failure, Symptom
 from autograder.sandbox import Fault, Reply, Session
+from autograder.sandbox.process import SERVER_LOST
 
 Answer = TypeVar("Answer")
 
@@ -139,6 +140,8 @@ def fault_text(fault: Fault) -> str:
 
 def _checked(reply: Reply, form: type[Answer]) -> Outcome[Answer]:
     """The drivers share a process with the student's code, so even their replies are suspect."""
+    if reply.fault == SERVER_LOST:  # a fault of ours must not become a student's zero
+        raise RuntimeError("the fork server was killed, twice in a row")
     if reply.fault:
         return Outcome(None, reply.fault, reply.printed)
     try:

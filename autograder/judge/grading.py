@@ -6,10 +6,10 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from autograder import diagnosis
 from autograder.judge.bench import Bench
 from autograder.judge.blame import Findings, credit_consistency, excuse_callers
 from autograder.judge.descent import DescentExam
+from autograder.judge.diagnosis import diagnose
 from autograder.judge.engine.exam import EngineExam
 from autograder.judge.finding import Finding
 from autograder.judge.functions import FunctionExam
@@ -126,7 +126,7 @@ def _problem_result(bench: Bench, bank: AnyBank, finding: Finding) -> ProblemRes
         status=finding.status,
         score=round(float(finding.share * bank.points), 4),
         max_score=bank.points,
-        mistake=diagnosis.diagnose(finding, bench),
+        mistake=diagnose(finding, bench),
         failure=finding.failure,
         blocker=finding.blocker,
         remarks=finding.remarks,

@@ -87,7 +87,7 @@ def hint_for(mistake: str | None) -> Hint | None:
     """None also for a stored result that names a mistake which the catalogue no longer has."""
     if mistake is None:
         return None
-    from autograder.diagnosis.catalogue import MISTAKES  # slow: it imports the whole judge
+    from autograder.judge.diagnosis.catalogue import MISTAKES  # slow: it imports the whole judge
 
     known = MISTAKES.get(mistake)
     return Hint(known.title, known.hint) if known else None
@@ -107,6 +107,8 @@ def notes_on(result: Result) -> list[str]:
 
 def adjustment_text(adjustment: Adjustment) -> str:
     what = f"The mark for `{adjustment.problem}`" if adjustment.problem else "The total"
+    if adjustment.before == adjustment.after:
+        return f"{what} was confirmed by hand: {adjustment.reason}"
     how = "set" if adjustment.before is None else f"changed from {points(adjustment.before)}"
     return f"{what} was {how} to {points(adjustment.after)} by hand: {adjustment.reason}"
 

@@ -8,10 +8,10 @@ from itertools import product
 import msgspec
 import numpy as np
 
-from autograder.diagnosis.arrays import close, same
-from autograder.diagnosis.evidence.faults import raised
-from autograder.diagnosis.evidence.graphs import Graph, Graphs, Op, Traversal
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.arrays import close, same
+from autograder.judge.diagnosis.evidence.faults import raised
+from autograder.judge.diagnosis.evidence.graphs import Graph, Graphs, Op, Traversal
+from autograder.judge.diagnosis.mistake import Mistake
 from autograder.key.banks import GraphCase, Role
 from autograder.key.graph_cases import graph_case
 from reference import unflatten, variable

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.diagnosis.evidence.faults import raised, require_responsive
+from autograder.judge.diagnosis.evidence.faults import raised, require_responsive
 from autograder.judge.engine.exam import EngineExam
 from autograder.judge.engine.ops import OpExam, numbers
 from autograder.judge.engine.runs import Run, Runner

@@ -6,17 +6,17 @@ because the key's right answers behave like one, so instructors' own assignments
 
 from collections.abc import Iterator
 
-from autograder.diagnosis.evidence.activation import activation_in
-from autograder.diagnosis.evidence.calls import Calls
-from autograder.diagnosis.evidence.classifier import classifier_in
-from autograder.diagnosis.evidence.faults import Complaint
-from autograder.diagnosis.evidence.gates import EngineGates, FunctionGates
-from autograder.diagnosis.evidence.graphs import Op, Traversal
-from autograder.diagnosis.evidence.network import network_in
-from autograder.diagnosis.evidence.pooling import pooling_in
-from autograder.diagnosis.evidence.updates import Descent, Training
 from autograder.judge.bench import Bench
 from autograder.judge.descent import DescentExam
+from autograder.judge.diagnosis.evidence.activation import activation_in
+from autograder.judge.diagnosis.evidence.calls import Calls
+from autograder.judge.diagnosis.evidence.classifier import classifier_in
+from autograder.judge.diagnosis.evidence.faults import Complaint
+from autograder.judge.diagnosis.evidence.gates import EngineGates, FunctionGates
+from autograder.judge.diagnosis.evidence.graphs import Op, Traversal
+from autograder.judge.diagnosis.evidence.network import network_in
+from autograder.judge.diagnosis.evidence.pooling import pooling_in
+from autograder.judge.diagnosis.evidence.updates import Descent, Training
 from autograder.judge.engine.exam import EngineExam
 from autograder.judge.engine.ops import OpExam
 from autograder.judge.finding import Finding

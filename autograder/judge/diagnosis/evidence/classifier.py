@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, softmax
-from autograder.diagnosis.evidence.calls import Answer, Calls
+from autograder.judge.diagnosis.arrays import close, softmax
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls
 from reference.arrays import Array
 
 PullBack = Callable[[Array], Array]  # from the gradient of the scores to that of the input

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.faults import require_responsive
 from autograder.judge.descent import DescentExam, Walk
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.faults import require_responsive
 from autograder.judge.training import Replay, TrainingExam
 from autograder.judge.trials import flat_numbers
 from autograder.key.banks import DescentCase

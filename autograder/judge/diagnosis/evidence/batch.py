@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.calls import Answer, Calls
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls
 from reference.arrays import Array
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.diagnosis.arrays import sigmoid
+from autograder.judge.diagnosis.arrays import sigmoid
 from reference.arrays import Array
 
 Curve = Callable[[Array], Array]

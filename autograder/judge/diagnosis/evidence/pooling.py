@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import reference
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.calls import Answer, Calls
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls
 from autograder.key.banks import Case
 from autograder.nests import leaves, map_leaves
 from reference.arrays import Array

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from autograder.diagnosis.catalogue import MISTAKES, Mistake
-from autograder.diagnosis.evidence import gather
-from autograder.diagnosis.evidence.faults import Unresponsive
 from autograder.judge.bench import Bench
+from autograder.judge.diagnosis.catalogue import MISTAKES, Mistake
+from autograder.judge.diagnosis.evidence import gather
+from autograder.judge.diagnosis.evidence.faults import Unresponsive
 from autograder.judge.finding import Finding
 
 

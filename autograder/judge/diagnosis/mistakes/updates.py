@@ -5,11 +5,11 @@ import math
 import msgspec
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.updates import Descent, Training, Update
-from autograder.diagnosis.mistake import Mistake
 from autograder.judge.batches import batches_drawn, without_measurements
 from autograder.judge.descent import Walk
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.updates import Descent, Training, Update
+from autograder.judge.diagnosis.mistake import Mistake
 from autograder.key.banks import DescentCase
 from reference.arrays import Array
 

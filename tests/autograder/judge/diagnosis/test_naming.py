@@ -6,8 +6,8 @@ import pytest
 from judging import faults, grade, key_of
 from planted import SOLUTIONS, plant
 
-from autograder import diagnosis
-from autograder.diagnosis.catalogue import MISTAKES
+from autograder.judge import diagnosis
+from autograder.judge.diagnosis.catalogue import MISTAKES
 from autograder.sandbox import Session
 
 TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, is_vector
-from autograder.diagnosis.evidence.faults import require_responsive
 from autograder.judge.compare import Pair
 from autograder.judge.consistency import moved
+from autograder.judge.diagnosis.arrays import close, is_vector
+from autograder.judge.diagnosis.evidence.faults import require_responsive
 from autograder.judge.functions import FunctionExam
 from autograder.judge.trials import Convention, Trial
 from autograder.key.banks import Case

@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, softmax
-from autograder.diagnosis.evidence.calls import Answer, Calls
-from autograder.diagnosis.evidence.classifier import Classifier, Scores
-from autograder.diagnosis.evidence.faults import raised
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.arrays import close, softmax
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls
+from autograder.judge.diagnosis.evidence.classifier import Classifier, Scores
+from autograder.judge.diagnosis.evidence.faults import raised
+from autograder.judge.diagnosis.mistake import Mistake
 from autograder.judge.trials import Trial, flat_numbers
 from autograder.nests import leaves
 from reference.arrays import Array

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from autograder.diagnosis.evidence.batch import batch_sizes
-from autograder.diagnosis.evidence.calls import Answer, Calls
-from autograder.diagnosis.evidence.faults import Complaint
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.evidence.batch import batch_sizes
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls
+from autograder.judge.diagnosis.evidence.faults import Complaint
+from autograder.judge.diagnosis.mistake import Mistake
 from autograder.result import Symptom
 
 MODULES = {"np", "numpy", "scipy", "torch", *sys.stdlib_module_names}

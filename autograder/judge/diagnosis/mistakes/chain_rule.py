@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.calls import Answer, Calls, direction
-from autograder.diagnosis.evidence.gates import Gate, Gates
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls, direction
+from autograder.judge.diagnosis.evidence.gates import Gate, Gates
+from autograder.judge.diagnosis.mistake import Mistake
 from reference.arrays import Array, unbroadcast
 
 UPSTREAM_DROPPED = Mistake(

@@ -1,7 +1,7 @@
 """Every mistake that we can name, by its id."""
 
-from autograder.diagnosis.mistake import Mistake
-from autograder.diagnosis.mistakes import (
+from autograder.judge.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.mistakes import (
     activations,
     chain_rule,
     classifiers,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.calls import Answer, Calls
-from autograder.diagnosis.evidence.graphs import Edge, Graph, Graphs
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls
+from autograder.judge.diagnosis.evidence.graphs import Edge, Graph, Graphs
 from reference.arrays import Array
 
 

@@ -4,6 +4,6 @@
 tests read the `evidence` that an exam left, and `naming` picks the one mistake that fits.
 """
 
-from autograder.diagnosis.naming import diagnose
+from autograder.judge.diagnosis.naming import diagnose
 
 __all__ = ["diagnose"]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from autograder.diagnosis.evidence.calls import Answer
-from autograder.diagnosis.evidence.pooling import Pooling
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.evidence.calls import Answer
+from autograder.judge.diagnosis.evidence.pooling import Pooling
+from autograder.judge.diagnosis.mistake import Mistake
 from reference.arrays import Array
 
 POOL_OVERWRITE = Mistake(

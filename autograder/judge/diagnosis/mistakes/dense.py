@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, is_vector, products
-from autograder.diagnosis.evidence.activation import Activation
-from autograder.diagnosis.evidence.calls import Answer, Calls, gradients_of, wrong
-from autograder.diagnosis.evidence.faults import raised
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.arrays import close, is_vector, products
+from autograder.judge.diagnosis.evidence.activation import Activation
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls, gradients_of, wrong
+from autograder.judge.diagnosis.evidence.faults import raised
+from autograder.judge.diagnosis.mistake import Mistake
 from autograder.key.banks import Case
 from reference.arrays import Array
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, same, sigmoid
-from autograder.diagnosis.evidence.calls import Answer, Calls, direction, gradients_of
-from autograder.diagnosis.evidence.gates import Gate, Gates, Rule, gate_of
+from autograder.judge.diagnosis.arrays import close, same, sigmoid
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls, direction, gradients_of
+from autograder.judge.diagnosis.evidence.gates import Gate, Gates, Rule, gate_of
 from autograder.judge.trials import Trial
 from autograder.nests import leaves
 from reference.arrays import Array, unbroadcast

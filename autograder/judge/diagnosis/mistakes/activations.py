@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, products, same, sigmoid
-from autograder.diagnosis.evidence.activation import Activation, is_squashed
-from autograder.diagnosis.evidence.gates import Gate, Gates, Rule
-from autograder.diagnosis.evidence.graphs import Graphs, Op
-from autograder.diagnosis.evidence.network import Network
-from autograder.diagnosis.evidence.perceptron import bend, slope_from
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.arrays import close, products, same, sigmoid
+from autograder.judge.diagnosis.evidence.activation import Activation, is_squashed
+from autograder.judge.diagnosis.evidence.gates import Gate, Gates, Rule
+from autograder.judge.diagnosis.evidence.graphs import Graphs, Op
+from autograder.judge.diagnosis.evidence.network import Network
+from autograder.judge.diagnosis.evidence.perceptron import bend, slope_from
+from autograder.judge.diagnosis.mistake import Mistake
 from autograder.judge.stand_ins import OpStandIns
 from autograder.key.banks import OpBank, Role
 from reference.arrays import Array

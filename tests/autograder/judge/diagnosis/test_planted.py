@@ -8,7 +8,7 @@ from judging import faults, grade, key_of, problem
 from planted import SOLUTIONS, plant, printed_by
 from planted_mistakes import PLANTED, UNLISTED
 
-from autograder.diagnosis.catalogue import MISTAKES
+from autograder.judge.diagnosis.catalogue import MISTAKES
 
 LISTED = [(mistake, bug) for mistake, bugs in PLANTED.items() for bug in bugs]
 

@@ -8,9 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, is_vector, softmax
-from autograder.diagnosis.evidence.calls import Answer, Calls, gradients_of
-from autograder.diagnosis.evidence.perceptron import BENDS, Backward, Layer, backpropagate, forward
+from autograder.judge.diagnosis.arrays import close, is_vector, softmax
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls, gradients_of
+from autograder.judge.diagnosis.evidence.perceptron import (
+    BENDS,
+    Backward,
+    Layer,
+    backpropagate,
+    forward,
+)
 from autograder.judge.trials import Returned, Trial
 from autograder.nests import leaves
 from reference.arrays import Array

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.batch import batch_sizes
-from autograder.diagnosis.evidence.calls import Answer, Calls
-from autograder.diagnosis.evidence.updates import Descent, Training
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.batch import batch_sizes
+from autograder.judge.diagnosis.evidence.calls import Answer, Calls
+from autograder.judge.diagnosis.evidence.updates import Descent, Training
+from autograder.judge.diagnosis.mistake import Mistake
 from reference.arrays import Array
 
 Factor = Callable[[Answer], float]

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.network import Network
-from autograder.diagnosis.evidence.perceptron import Layer, backpropagate, bend, slope_from
-from autograder.diagnosis.mistake import Mistake
+from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.network import Network
+from autograder.judge.diagnosis.evidence.perceptron import Layer, backpropagate, bend, slope_from
+from autograder.judge.diagnosis.mistake import Mistake
 from autograder.judge.trials import Trial
 from autograder.nests import leaves
 from reference.arrays import Array
