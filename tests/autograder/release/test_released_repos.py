@@ -82,7 +82,6 @@ def test_a_filled_in_starter_runs_in_a_kernel_and_earns_full_marks(name, tmp_pat
 
 
 def test_pytest_and_grade_agree_on_the_whole_sample_class(tmp_path):
-    results = graded("engine", SAMPLE_CLASS, tmp_path / "out", "--seed", "1")
     repo = cloned("engine", tmp_path)
     (repo / "practice.key").write_bytes(key_of("engine", "1").to_bytes())
 
@@ -92,11 +91,12 @@ def test_pytest_and_grade_agree_on_the_whole_sample_class(tmp_path):
         return path.stem, run_pytest(repo, *options, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").statuses
 
     with ThreadPoolExecutor(2) as pool:
+        results = pool.submit(graded, "engine", SAMPLE_CLASS, tmp_path / "out", "--seed", "1")
         from_pytest = dict(pool.map(statuses, SAMPLE_CLASS.iterdir()))
     assert len(from_pytest) == 16
     assert from_pytest == {
         student: {problem["name"]: problem["status"] for problem in result["problems"]}
-        for student, result in results.items()
+        for student, result in results.result().items()
     }
 
 
