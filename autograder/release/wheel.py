@@ -9,9 +9,9 @@ from zipfile import ZipInfo
 
 from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
-# `assignments` and the demo hold solutions, so they stay behind.
+# `assignments`, the demo and the example of `autograder new` hold solutions, so they stay behind.
 _PACKAGES = ("autograder", "gradcheck", "gradcheck_student", "reference")
-_DEMO = "autograder/demo/"
+_WITH_SOLUTIONS = ("autograder/demo/", "autograder/authoring/")
 _TAG = "py3-none-any"
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: gradcheck\nRoot-Is-Purelib: true\nTag: {_TAG}\n"
 
@@ -45,7 +45,7 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
         for path in (root / package).rglob("*"):
             name = path.relative_to(root).as_posix()
             is_litter = "/." in name or "/__pycache__/" in name
-            if path.is_file() and not is_litter and not name.startswith(_DEMO):
+            if path.is_file() and not is_litter and not name.startswith(_WITH_SOLUTIONS):
                 yield name, path.read_bytes()
 
 

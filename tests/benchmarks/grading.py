@@ -12,7 +12,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import textwrap
 import time
 from functools import partial
 from pathlib import Path
@@ -75,7 +74,7 @@ def otter(rivals, homework, folder, size, buggy):
     for name, test in homework.tests.items():
         (folder / f"tests/{name}.py").write_text(
             f"from otter.test_files import test_case\nOK_FORMAT = False\nname = {name!r}\n"
-            f"@test_case(points=1)\ndef test(env):\n{textwrap.indent(f'exec({test!r}, env)', '    ')}"
+            f"@test_case(points=1)\ndef test(env):\n    exec({test!r}, env)\n"
         )
     timed([rivals / "otter", "generate"], folder)
     seconds, printed = timed(
@@ -129,8 +128,8 @@ def at_scale():
             rerun, _ = timed(grade_command(homework, folder))
             index = (folder / "out/index.html").stat().st_size
         print(
-            f"  {size}: {seconds:.1f} s ({seconds / size * 1000:.0f} ms each), {memory / 2**20:.0f} MB;"
-            f" rerun {rerun:.1f} s; index.html {index / 2**10:.0f} kB",
+            f"  {size}: {seconds:.1f} s ({seconds / size * 1000:.0f} ms each),"
+            f" {memory / 2**20:.0f} MB; rerun {rerun:.1f} s; index.html {index / 2**10:.0f} kB",
             flush=True,
         )
     print(f"autograder --help: {min(timed([AUTOGRADER, '--help'])[0] for _ in range(5)):.2f} s")

@@ -8,8 +8,8 @@ import pytest
 from judging import key_of, problem
 from report_gallery import BUGS, NOISE, SCRIPT, changed, result_of
 
-from autograder.judge.diagnosis.catalogue import MISTAKES
 from autograder.judge import ungraded
+from autograder.judge.diagnosis.catalogue import MISTAKES
 from autograder.report.terminal import problem_text, result_text, score_line
 from autograder.result import Adjustment, Concern, Failure, Remark, Standing, Status, Symptom
 from autograder.submission import Submission

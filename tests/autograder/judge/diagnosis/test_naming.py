@@ -6,7 +6,7 @@ import pytest
 from judging import faults, grade, key_of
 from planted import SOLUTIONS, plant
 
-from autograder.judge import diagnosis
+from autograder.judge import grading
 from autograder.judge.diagnosis.catalogue import MISTAKES
 from autograder.sandbox import Session
 
@@ -16,7 +16,7 @@ TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
 @pytest.fixture
 def probes(monkeypatch):
     """The drivers that diagnosis calls in the student's process."""
-    called, diagnose, call = [], diagnosis.diagnose, Session.call
+    called, diagnose, call = [], grading.diagnose, Session.call
 
     def record(session, driver, *args, **kwargs):
         called.append(driver)
@@ -27,7 +27,7 @@ def probes(monkeypatch):
             patch.setattr(Session, "call", record)
             return diagnose(finding, bench)
 
-    monkeypatch.setattr(diagnosis, "diagnose", watched)
+    monkeypatch.setattr(grading, "diagnose", watched)
     return called
 
 
