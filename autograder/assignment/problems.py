@@ -226,6 +226,7 @@ class Engine(metaclass=CheckedArguments):
 
     points: Mapping[str, float]
     names: Mapping[str, str] = field(default_factory=dict)  # such as {"Value": "Scalar"}
+    forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
 
     def __post_init__(self) -> None:
         known = (*ENGINE_OPS, "constants", "graphs", "sgd")

@@ -127,6 +127,7 @@ class GraphBank(Bank, frozen=True, kw_only=True):
 
     engine: dict[str, str]  # what the assignment calls "Value", "data", "grad", "backward", ...
     cases: tuple[GraphCase, ...]
+    forward_is_given: bool = False  # then no op earns anything for its value
 
 
 AnyBank = FunctionBank | NetworkBank | DescentBank | TrainingBank | OpBank | GraphBank

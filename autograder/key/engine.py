@@ -34,7 +34,14 @@ def engine_banks(engine: Engine, workshop: Workshop) -> Iterator[AnyBank]:
             yield descent_bank(update, workshop, engine=names)
         elif name == "graphs":
             cases = tuple(case for seed in workshop.seeds for case in _graphs(seed, declared))
-            yield GraphBank(name=name, points=points, needs=needs, engine=names, cases=cases)
+            yield GraphBank(
+                name=name,
+                points=points,
+                needs=needs,
+                engine=names,
+                cases=cases,
+                forward_is_given=bool(engine.forward_is_given),
+            )
         else:
             streams = (stream(seed, name) for seed in workshop.seeds)
             checks = [check for random in streams for check in op_checks(name, declared, random)]

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 from autograder.batch.single import judge_path
 from autograder.errors import UserError
-from autograder.key.banks import OpBank
 from autograder.key.key import Key
 from autograder.loading import read_notebook
 from autograder.loading.reading import NOTEBOOK, SCRIPT, read_sources
@@ -78,8 +77,6 @@ def _refuse_copies(starter: Starter, texts: Mapping[str, str]) -> None:
 
 
 def _refuse_marks(starter: Starter, key: Key) -> None:
-    # An engine's op is one method, whose region may rightly leave the value in plain view.
-    ops = {bank.name for bank in key.banks if isinstance(bank, OpBank)}
     result = _judged(key, starter.name, starter.content)
     if result.ungraded:
         raise UserError(f"the starter cannot be graded: {result.ungraded}")
@@ -89,7 +86,7 @@ def _refuse_marks(starter: Starter, key: Key) -> None:
                 f"without its solution, {problem.failure.function} is not valid Python "
                 f"({problem.failure.detail}). Put the markers around whole statements."
             )
-        if problem.status is Status.CORRECT or (problem.score and problem.name not in ops):
+        if problem.score:
             raise UserError(f"the starter earns marks for {problem.name!r} as it is. {_ADVICE}")
     # A stub that raises would hide an answer that was left below it.
     unstubbed = starter.content.replace(RAISE.encode(), b"pass")

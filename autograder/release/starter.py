@@ -8,7 +8,6 @@ import nbformat
 from nbconvert.preprocessors import ClearOutputPreprocessor
 
 from autograder.assignment.declaration import Assignment
-from autograder.key.build import build_key
 from autograder.key.key import Key
 from autograder.loading import read_notebook
 from autograder.loading.reading import NOTEBOOK, read_sources, stem
@@ -32,12 +31,6 @@ class Starter:
     master_name: str
     master: list[Source]
     solutions: list[str]  # the text of each region that was taken out
-
-
-def starter_files(assignment: Assignment) -> dict[str, bytes]:
-    """What a student would hand in without writing anything."""
-    starter = make_starter(assignment, build_key(assignment))
-    return {starter.name: starter.content}
 
 
 def make_starter(assignment: Assignment, key: Key, first_cell: str = "") -> Starter:

@@ -16,7 +16,10 @@ from autograder.result import Failure, Symptom
 _LEAF = GraphCase(
     steps=(("variable", "x"),), inputs={"x": 1.5}, values=(1.5,), gradients=(1.0,), uses=()
 )
-_ONLY_CHAINS = "No op with two inputs is right, so the traversal was tried on chains alone."
+_ONLY_CHAINS = (
+    "No op with two inputs is right, so only chains could be tried. Faults in the traversal, "
+    "and gradients that are overwritten, may have gone unseen."
+)
 
 
 class EngineExam(Survey):
@@ -26,6 +29,13 @@ class EngineExam(Survey):
         self.backward_name = f"{graph_bank.engine['Value']}.{graph_bank.engine['backward']}"
 
     def findings(self) -> dict[str, Finding]:
+        findings = self._findings()
+        if self.graph_bank.forward_is_given:
+            for name in (name for name in self.ops if not findings[name].is_correct):
+                findings[name] = replace(findings[name], share=0, is_consistent=False)
+        return findings
+
+    def _findings(self) -> dict[str, Finding]:
         if failure := self._class_failure():
             banks = [*self.banks, self.graph_bank]
             return {bank.name: Finding(share=0, failure=failure) for bank in banks}

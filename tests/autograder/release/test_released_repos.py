@@ -129,7 +129,8 @@ def test_a_release_holds_no_solution_and_no_seed(name, tmp_path):
     (wheel,) = repo.glob("*.whl")
     held = zipfile.ZipFile(wheel).namelist()
     assert "gradcheck_student/plugin.py" in held
-    assert not [each for each in held if each.startswith(("assignments/", "autograder/demo"))]
+    with_solutions = ("assignments/", "autograder/demo", "autograder/authoring")
+    assert not [each for each in held if each.startswith(with_solutions)]
 
 
 def test_the_wheel_does_not_depend_on_when_it_is_built(monkeypatch):

@@ -8,8 +8,9 @@ from student_repos import DECLARATION, IMPORTS, MSE, SQUARE, assignment_called, 
 from student_repos import custom_assignment as custom
 
 from autograder.errors import UserError
+from autograder.key.build import build_key
 from autograder.release.leaks import refuse_leaks
-from autograder.release.starter import make_starter, starter_files
+from autograder.release.starter import make_starter
 
 BEGIN, END = "    ### BEGIN SOLUTION\n", "\n    ### END SOLUTION"
 FORWARD, BACKWARD = "    return x * x", "    return 2 * x * dout"
@@ -72,7 +73,8 @@ def test_a_script_is_released_as_a_script_however_it_was_saved(tmp_path):
     assignment = custom(tmp_path, {"assignment.py": declaration})
     text = "\n".join(["# coding: latin-1", "# café", IMPORTS, SQUARE, MSE])
     (tmp_path / "solution.py").write_bytes(text.replace("\n", "\r\n").encode("latin-1"))
-    ((name, content),) = starter_files(assignment).items()
+    starter = make_starter(assignment, build_key(assignment))
+    name, content = starter.name, starter.content
     assert name == "hw3.py" and content.decode().startswith("# café\nimport numpy")
     assert content.count(b"    raise NotImplementedError") == 3 and b"return" not in content
 
