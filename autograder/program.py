@@ -14,6 +14,10 @@ class Location(Struct, frozen=True, kw_only=True):
     line: int  # from 1, within the cell or script
     text: str = ""
 
+    def __str__(self) -> str:
+        cell = f", cell {self.cell}" if self.cell else ""
+        return f"{self.file}{cell}, line {self.line}"
+
 
 class Source(Struct, frozen=True, kw_only=True):
     """A cell or a script, as the student wrote it."""

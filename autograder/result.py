@@ -103,6 +103,7 @@ class Remark(Struct, frozen=True):
         "mutation",  # subject: the argument that changed, at no cost
         "excused",  # subject: the problems whose faults were put right before marking this one
         "consistent",  # the backward pass is the derivative of the student's own wrong forward
+        "tape",  # `backward` visits every node ever made, not only those of its own graph
         "tie",  # subject: the function that gives every tied entry the whole gradient
     ]
     subject: str = ""
@@ -147,5 +148,6 @@ class Result(Struct, frozen=True, kw_only=True):
     ungraded: str | None = None  # why the score is None, in words fit for the student
     review: tuple[Concern, ...] = ()
     adjustments: tuple[Adjustment, ...] = ()
+    unused_adjustments: tuple[str, ...] = ()  # each with its cause; they are in `review` too
     late: bool = False
     confinement: str = "none"

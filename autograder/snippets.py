@@ -83,9 +83,15 @@ def node_names(steps: Sequence[Sequence[Any]]) -> list[str]:
 def graph_lines(
     steps: Sequence[Sequence[Any]], inputs: Mapping[str, float], engine: Mapping[str, str]
 ) -> str:
-    names = node_names(steps)
-    leaves = [f"{name} = {engine['Value']}({value!r})" for name, value in inputs.items()]
-    gates = []
+    return f"{leaf_lines(inputs, engine)}\n{gate_lines(steps, engine)}".strip()
+
+
+def leaf_lines(inputs: Mapping[str, float], engine: Mapping[str, str]) -> str:
+    return "\n".join(f"{name} = {engine['Value']}({value!r})" for name, value in inputs.items())
+
+
+def gate_lines(steps: Sequence[Sequence[Any]], engine: Mapping[str, str]) -> str:
+    names, gates = node_names(steps), []
     for name, (op, *operands) in zip(names, steps, strict=True):
         if op in _SYMBOLS:
             gates.append(f"{name} = {names[operands[0]]} {_SYMBOLS[op]} {names[operands[1]]}")
@@ -95,4 +101,4 @@ def graph_lines(
             gates.append(f"{name} = -{names[operands[0]]}")
         elif op not in ("variable", "constant"):
             gates.append(f"{name} = {names[operands[0]]}.{engine[op]}()")
-    return "\n".join(leaves + gates)
+    return "\n".join(gates)

@@ -26,6 +26,7 @@ affine = Layer(
     backward="affine_backward(dout, cache) -> dx, dw, db",
     inputs={"x": array("N D"), "w": array("D M"), "b": array("M")},
     examples=[
+        {"x": array("1 9"), "w": array("9 M")},
         {"x": array("N D K"), "w": array("D*K M")},
         {"x": array("N 1 D 2"), "w": array("2*D M")},
     ],
@@ -67,7 +68,8 @@ def running_statistics(x: Any, gamma: Any, beta: Any, bn_param: dict[str, Any]) 
 
 def inference(x: Any, gamma: Any, beta: Any, bn_param: dict[str, Any]) -> Any:
     spread = np.sqrt(bn_param["running_var"] + bn_param["eps"])
-    return gamma * (x - bn_param["running_mean"]) / spread + beta
+    unchanged = {name: bn_param[name] for name in ("running_mean", "running_var")}
+    return gamma * (x - bn_param["running_mean"]) / spread + beta, unchanged
 
 
 batchnorm = Layer(
@@ -92,6 +94,7 @@ batchnorm = Layer(
         Function(
             "batchnorm",
             call="batchnorm_forward(x, gamma, beta, bn_param) -> out, _",
+            updates=["bn_param"],
             inputs=batchnorm_inputs("test"),
             cases=2,
             reference=inference,
@@ -164,7 +167,10 @@ def loss(name: str, op: reference.Op) -> Loss:
         call=f"{name}(x, y) -> loss, dx",
         inputs={"x": array("N C"), "y": labels("N", classes="C")},
         # Rows of very different size: shifting all of them by one maximum is not enough.
-        extreme={"x": np.array([[1000.0, 998.5, 997.0], [-1000.0, -1002.5, -997.0]])},
+        extreme={
+            "x": np.array([[1000.0, 998.5, 0.0], [-1000.0, -1002.5, -997.0]]),
+            "y": np.array([2, 0]),
+        },
         reference=op,
     )
 

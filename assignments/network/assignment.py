@@ -48,6 +48,7 @@ neuron = Loss(
         *({"w": 0.5, "b": 0.3, "x": x, "y": 0.2, "kind": "relu"} for x in (2.5, -2.5)),
     ],
     cases=12,
+    extreme={"w": 1.0, "x": -1000.0, "kind": "sigmoid"},
     reference=lambda w, b, x, y, kind: reference.squared_error(ACTIVATIONS[kind](w * x + b), y),
 )
 

@@ -57,13 +57,14 @@ def without_measurements(batches: list[Batch], inputs: dict[str, Any], final: An
         while len(batch.samples) > count and sorted(batch.samples[-count:]) == everyone:
             del batch.samples[-count:]
     ends = [flat_numbers({"p": params}, ["p"]) for params in (batches[-1].params, final)]
-    has_moved = len(batches) > 1
-    return batches[:-1] if has_moved and np.array_equal(*ends) else batches
+    return batches[:-1] if np.array_equal(*ends) else batches
 
 
 def check_epochs(batches: Sequence[Batch], inputs: dict[str, Any]) -> None:
     count, size, epochs = inputs["X"].shape[1], inputs["batch_size"], inputs["epochs"]
     per_epoch = math.ceil(count / size)
+    if not batches:
+        raise BadBatches("it asks for gradients, but the parameters never change")
     if len(batches) != epochs * per_epoch:
         raise BadBatches(
             f"it changed the parameters {_times(len(batches))}, but {count} samples in batches "

@@ -40,6 +40,7 @@ class Definition(msgspec.Struct, frozen=True):
     filename: str = ""
     line: int = 0
     computes: bool = True  # False if it holds no arithmetic, like most starter code
+    mentions: tuple[str, ...] = ()  # the attributes that it reads or writes
 
 
 class Bench:

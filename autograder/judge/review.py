@@ -13,6 +13,8 @@ _NEEDS_SOMETHING = re.compile("ModuleNotFoundError|ImportError|FileNotFoundError
 _OLDER_VERSIONS = re.compile(
     "module 'numpy.*' has no attribute|was removed in|argument 'newshape'"
     "|only 0-dimensional arrays can be converted|name 'xrange' is not defined"
+    # In Python 2, `6 / 2` was a whole number.
+    "|'float' object cannot be interpreted as an integer|slice indices must be integers"
 )
 
 
@@ -25,7 +27,7 @@ def reasons_to_review(bench: Bench, bank: AnyBank, findings: dict[str, Finding])
     if failure is None or finding.status is Status.UNFINISHED:
         return
     if failure.symptom is Symptom.UNPARSABLE:
-        yield f"The last definition of {failure.function} is not valid Python: {failure.detail}"
+        yield f"The last definition of {failure.function} is not valid Python ({failure.location})."
     elif failure.symptom is Symptom.FORBIDDEN:
         yield f"It imports {failure.detail}, which the assignment forbids."
     elif failure.detail.endswith(IN_ALL):

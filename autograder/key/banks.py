@@ -85,6 +85,7 @@ class GraphCase(Struct, frozen=True, kw_only=True, dict=True):
     gradients: tuple[float, ...]
     uses: tuple[str, ...]  # the problems whose ops appear, outside the tested steps
     tested: tuple[int, ...] = ()  # the steps that belong to the problem in hand
+    pattern: str = ""  # the same for the cases that put different ops in the same place
 
     @cached_property
     def nodes(self) -> list[int]:
@@ -120,6 +121,7 @@ class OpBank(Bank, frozen=True, kw_only=True):
     """For one op of an engine, or for its constants."""
 
     checks: tuple[Check, ...]
+    extreme: tuple[GraphCase, ...] = ()  # on which a careless formula overflows
 
 
 class GraphBank(Bank, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from autograder.assignment.inputs import array, number
 from autograder.assignment.problems import ENGINE_NAMES, ENGINE_OPS, Engine, Optimizer
 from autograder.key.banks import AnyBank, GraphBank, GraphCase, OpBank
 from autograder.key.descent import descent_bank
-from autograder.key.engine_ops import op_checks
+from autograder.key.engine_ops import extreme_cases, op_checks
 from autograder.key.graph_cases import graph_case, is_proved, problem_of
 from autograder.key.streams import stream
 from autograder.key.workshop import Workshop
@@ -45,7 +45,13 @@ def engine_banks(engine: Engine, workshop: Workshop) -> Iterator[AnyBank]:
         else:
             streams = (stream(seed, name) for seed in workshop.seeds)
             checks = [check for random in streams for check in op_checks(name, declared, random)]
-            yield OpBank(name=name, points=points, needs=needs, checks=tuple(checks))
+            yield OpBank(
+                name=name,
+                points=points,
+                needs=needs,
+                checks=tuple(checks),
+                extreme=extreme_cases(name),
+            )
 
 
 def _graphs(seed: str, declared: Collection[str]) -> Iterator[GraphCase]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.key.banks import HELPER_INPUT, Check, Role
+from autograder.key.banks import HELPER_INPUT, Check, GraphCase, Role
 from autograder.key.graph_cases import graph_case, is_proved
 from reference import Node, backprop, variable
 from reference.steps import BINARY, SCALAR_OPS
@@ -88,18 +88,26 @@ def op_checks(problem: str, declared: Collection[str], random: Any) -> list[Chec
         _constant_uses(declared, random) if problem == "constants" else _uses(problem, random)
     )
     typical = [use for use in uses if use.is_typical]
-    families = [
-        *((Role.ALONE, _alone(use)) for use in uses),
-        *((Role.CARRIED, _carried(use, sign, random)) for use in typical for sign in (1, -1)),
-        *((Role.SHARED, forms) for use in typical for forms in _shared(use)),
-        *((Role.FED, _fed(use, side)) for use in typical for side in range(len(use.point))),
-    ]
+    families = [(Role.ALONE, "alone", _alone(use)) for use in uses]
+    for use in typical:
+        families += [(Role.CARRIED, f"sign {s}", _carried(use, s, random)) for s in (1, -1)]
+        families += [(Role.FED, f"side {n}", _fed(use, n)) for n in range(len(use.point))]
+        families += [(Role.SHARED, pattern, forms) for pattern, forms in _shared(use)]
+    if problem == "pow":  # an exponent that is kept on the base would be overwritten
+        families.append((Role.SHARED, "two exponents", _joined(*typical)))
     checks = []
-    for role, forms in families:
-        cases = [graph_case(*form) for form in forms if is_proved(*form[:2])]
+    for role, pattern, forms in families:
+        cases = [graph_case(*form, pattern) for form in forms if is_proved(*form[:2])]
         if usable := tuple(case for case in cases if case.uses_only(declared)):
             checks.append(Check(role=role, forms=usable))
     return checks
+
+
+def extreme_cases(problem: str) -> tuple[GraphCase, ...]:
+    if problem not in ("tanh", "sigmoid"):
+        return ()
+    node = SCALAR_OPS[problem](x)
+    return tuple(graph_case(node, {"x": far}, [node]) for far in (1000.0, -1000.0))
 
 
 def _number(random: np.random.RandomState, low: float, high: float) -> float:
@@ -158,13 +166,18 @@ def _fed(use: Use, side: int) -> list[Form]:
     return forms
 
 
-def _shared(use: Use) -> Iterator[list[Form]]:
-    first, second = use.apply(*use.operands), use.apply(*use.operands)
+def _shared(use: Use) -> Iterator[tuple[str, list[Form]]]:
     # Whichever copy goes last would wipe out the other's share, so the traversal order is moot.
-    yield [(join(first, second), use.inputs, [first, second]) for join in JOINERS]
+    yield "twins", _joined(use, use)
     if len(use.point) == 2:
         both = use.apply(x, x)
-        yield [(both, use.inputs, [both])]
+        yield "both operands", [(both, use.inputs, [both])]
     else:
         # This one also catches a closed gate that writes its zero over what was there.
-        yield [(join(first, x), use.inputs, [first]) for join in JOINERS]
+        node = use.apply(x)
+        yield "beside its input", [(join(node, x), use.inputs, [node]) for join in JOINERS]
+
+
+def _joined(left: Use, right: Use) -> list[Form]:
+    first, second = left.apply(*left.operands), right.apply(*right.operands)
+    return [(join(first, second), left.inputs, [first, second]) for join in JOINERS]

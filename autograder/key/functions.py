@@ -35,7 +35,8 @@ def function_bank(problem: Calculation, workshop: Workshop) -> FunctionBank:
     cases = [maker.special("examples", example, proved=True) for example in problem.examples]
     for seed in workshop.seeds:
         cases += [maker.clear(seed, n) for n in range(problem.cases)]
-        cases += maker.ends() if seed == PRACTICE_SEED else []
+        if seed == PRACTICE_SEED:  # the first failure is the one shown, so it should be small
+            cases = sorted(cases + maker.ends(), key=_entries)
     unused = ", ".join(set(problem.sizes).difference(*(case.sizes for case in cases)))
     require(problem.name, "sizes", not unused, f"no input's shape mentions {unused}")
     fields: dict[str, Any] = {}
@@ -65,6 +66,10 @@ def function_bank(problem: Calculation, workshop: Workshop) -> FunctionBank:
         reference=next(named, None),
         **fields,
     )
+
+
+def _entries(case: Case) -> int:
+    return sum(np.size(leaf) for leaf in leaves(case.inputs).values())
 
 
 def _formulas(problem: Calculation, field: str, cases: Sequence[Case]) -> tuple[float | str, ...]:

@@ -11,7 +11,9 @@ def problem_of(op: str) -> str:
     return "sub" if op == "neg" else op
 
 
-def graph_case(root: Node, inputs: Mapping[str, float], tested: Collection[Node] = ()) -> GraphCase:
+def graph_case(
+    root: Node, inputs: Mapping[str, float], tested: Collection[Node] = (), pattern: str = ""
+) -> GraphCase:
     trace = backprop(root, inputs)
     steps = [_with_whole_numbers(step) for step in flatten(root)]
     places = [place for place, node in enumerate(trace.nodes) if node in tested]
@@ -29,6 +31,7 @@ def graph_case(root: Node, inputs: Mapping[str, float], tested: Collection[Node]
         gradients=tuple(trace.gradients[node] for node in trace.nodes),
         uses=tuple(sorted(uses)),
         tested=tuple(places),
+        pattern=pattern,
     )
 
 

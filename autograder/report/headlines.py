@@ -32,7 +32,7 @@ def _complaint(failure: Failure) -> str:
         case Symptom.MUTATION:
             return f"changes its argument `{detail}`"
         case Symptom.BATCHES:
-            return "does not go through the data as it should"
+            return "does not make one update for each batch of an epoch"
         case Symptom.RAISED:
             exception = re.match(r"\w+", detail)
             return f"raises {exception[0] if exception else 'an exception'}"
@@ -74,11 +74,16 @@ def remark_text(remark: Remark) -> str:
             )
         case "excused":
             culprits = names(remark.subject.split(", ")) if remark.subject else "other problems"
-            return f"This passes with {culprits} put right, so it keeps its marks."
+            return f"This keeps its marks, but it will not work until you put {culprits} right."
         case "consistent":
             return (
                 "Your backward pass is the true derivative of your own forward pass, "
-                "so it keeps its marks."
+                "so it keeps the backward half of the marks."
+            )
+        case "tape":
+            return (
+                "Your backward pass also runs the nodes of earlier graphs. That costs nothing "
+                "here, but a training loop would go wrong unless it clears them at every step."
             )
         case "tie":
             return (

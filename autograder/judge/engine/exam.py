@@ -11,7 +11,7 @@ from autograder.judge.engine.runs import Run, Runner
 from autograder.judge.engine.survey import FEEDERS, SAME_FAULT, Survey
 from autograder.judge.finding import HALF, Finding, blocked_by
 from autograder.key.banks import GraphBank, GraphCase, OpBank, Role
-from autograder.result import Failure, Symptom
+from autograder.result import Failure, Remark, Symptom
 
 _LEAF = GraphCase(
     steps=(("variable", "x"),), inputs={"x": 1.5}, values=(1.5,), gradients=(1.0,), uses=()
@@ -43,6 +43,8 @@ class EngineExam(Survey):
         if findings := self._without_a_backward_pass():
             return findings
         self.try_together()
+        if findings := self._without_a_backward_pass():
+            return findings
         findings = {name: self._op_finding(op) for name, op in self.ops.items()}
         findings["graphs"] = self._traversal_finding()
         excuse_derived_ops(self, findings)
@@ -57,16 +59,19 @@ class EngineExam(Survey):
 
     def _without_a_backward_pass(self) -> dict[str, Finding] | None:
         """The findings, if `backward` works for no op at all."""
-        if self.right:
+        if self.right - (self.excused & {"add"}):  # add can pass alone by luck: its slope is 1
             return None
-        runs = [run for op in self.written for run in op.backward_misses]
-        runs = runs or self.runner.run([_LEAF])
-        if not runs[0].wrong_gradients:
-            return None
+        failing = [op for op in self.written if op.misses[Role.ALONE]]
+        runs = [run for op in failing for run in op.misses[Role.ALONE]]
+        if len(failing) < SAME_FAULT:
+            # Too few to tell, unless `backward` is blank, or breaks down with no op at all.
+            (leaf,) = self.runner.run([_LEAF])
+            is_blank = leaf.gradients_are_zero and self.bench.looks_blank(self.backward_name)
+            if not (leaf.fault or is_blank):
+                return None
+            runs = runs or [leaf]
         failure = graph_failure(self.runner, runs[0], self.backward_name)
         graphs = Finding(share=0, failure=failure, evidence=self)
-        if not graphs.is_unwritten and len(self.written) < SAME_FAULT:
-            return None
         self.traversal_runs = self.traversal_misses = runs
         # Nobody reviews an unwritten problem, so the forward halves must count now.
         rest = Finding(share=HALF, failure=failure) if graphs.is_unwritten else blocked_by("graphs")
@@ -82,22 +87,45 @@ class EngineExam(Survey):
             self.traversal_runs = self.runner.run_many(cases)
             self.traversal_misses = [run for run in self.traversal_runs if not run.is_right]
         if not self.traversal_misses:
-            return Finding(concerns=() if right & set(FEEDERS) else (_ONLY_CHAINS,))
+            remarks = self._try_twice(cases[0])
+        if not self.traversal_misses:
+            concerns = () if right & set(FEEDERS) else (_ONLY_CHAINS,)
+            return Finding(remarks=remarks, concerns=concerns)
         runner = replace(self.runner, preset=False)
         run = _steadiest(runner, self.traversal_misses)
         return Finding(
             share=0,
-            failure=graph_failure(runner, run, self.backward_name),
+            failure=graph_failure(runner, run, self._culprit(run)),
             concerns=varying(runner, run, self.backward_name),
             evidence=self,
         )
+
+    def _try_twice(self, case: GraphCase) -> tuple[Remark, ...]:
+        """A `backward` that remembers its earlier calls is right once, and then ruins training."""
+        runner = replace(self.runner, twice=True)
+        (run,) = runner.run([case])
+        if run.is_right or run.fault:
+            return ()
+        if not runner.run([case], first_backward=False)[0].is_right:
+            return (Remark("tape"),)  # a sound design, whose user must clear it between steps
+        self.runner, self.traversal_runs, self.traversal_misses = runner, [run], [run]
+        return ()
+
+    def _culprit(self, run: Run) -> str:
+        """Where every op overwrites for itself, `backward` is no place to look."""
+        failed = {other.case.pattern for other in self.traversal_runs if not other.is_right}
+        if failed >= {"twins", "both operands"} and self.touches_grad(self.written[0]):
+            return method_of(run.case, self.runner.names)
+        return self.backward_name
 
     def _op_finding(self, op: OpExam) -> Finding:
         misses = op.forward_misses or op.backward_misses
         method = method_of((misses or op.runs[Role.ALONE])[0].case, self.runner.names)
         concerns = op.concerns(method)
         if not misses:
-            return Finding(concerns=concerns)
+            excuses = [Remark("excused", "graphs")] if op.bank.name in self.excused else []
+            finding = self._on_extreme_inputs(op, method)
+            return replace(finding, concerns=concerns, remarks=(*excuses, *finding.remarks))
         failure = graph_failure(self.runner, misses[0], method, forward=bool(op.forward_misses))
         is_wrong_twice = failure.symptom is Symptom.VALUE and bool(op.backward_misses)
         return Finding(
@@ -107,6 +135,15 @@ class EngineExam(Survey):
             concerns=concerns,
             evidence=op,
         )
+
+    def _on_extreme_inputs(self, op: OpExam, method: str) -> Finding:
+        cost, runs = self.bench.key.overflow_cost, self.runner.run(op.bank.extreme)
+        for run in (run for run in runs if not run.is_right):
+            if not cost:
+                return Finding(remarks=(Remark("overflow", method),))
+            forward = bool(run.traced.values and run.wrong_values)
+            return Finding(share=1 - cost, failure=graph_failure(self.runner, run, method, forward))
+        return Finding()
 
 
 def _steadiest(runner: Runner, misses: list[Run]) -> Run:

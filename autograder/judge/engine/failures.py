@@ -1,5 +1,6 @@
 """Write up a failing graph: the code to paste, both sets of numbers, and the node to blame."""
 
+from textwrap import indent
 from typing import Any
 
 import numpy as np
@@ -33,11 +34,8 @@ def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False
     labels = [f"{name}.{names[attribute]}" for name in snippets.node_names(run.case.steps)]
     shown = (wrong[:1] if readings else wrong[-1:]) if forward else run.inputs
     shown = sorted(shown, key=lambda step: step not in wrong)
-    code = snippets.script(
-        snippets.graph_lines(run.case.steps, run.case.inputs, names),
-        "" if forward else f"out.{names['backward']}()",
-        snippets.printing(labels[step] for step in shown),
-    )
+    printing = snippets.printing(labels[step] for step in shown)
+    code = snippets.script(_code(runner, run.case, forward), printing)
     facts: dict[str, Any] = {"code": code, "printed": run.printed}
     if run.fault:
         return bench.fault_failure(run.fault, function, **facts)
@@ -69,6 +67,18 @@ def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False
         comparisons=comparisons,
         graph=_picture(run, forward),
         **facts,
+    )
+
+
+def _code(runner: Runner, case: GraphCase, forward: bool) -> str:
+    names = runner.names
+    backward = "" if forward else f"out.{names['backward']}()"
+    if not runner.twice:
+        return snippets.script(snippets.graph_lines(case.steps, case.inputs, names), backward)
+    zeroing = " = ".join(f"{name}.{names['grad']}" for name in case.inputs) + " = 0.0"
+    body = snippets.script(zeroing, snippets.gate_lines(case.steps, names), backward)
+    return (
+        f"{snippets.leaf_lines(case.inputs, names)}\nfor step in range(2):\n{indent(body, '    ')}"
     )
 
 

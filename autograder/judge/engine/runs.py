@@ -80,12 +80,13 @@ class Runner:
     bench: Bench
     names: dict[str, str]
     preset: bool = False  # set the root's gradient to 1 before the backward pass
+    twice: bool = False  # report the second of two passes over the same leaves
     stand_ins: OpStandIns | None = None  # in force while the tested steps run
 
     def run(self, cases: Sequence[GraphCase], **options: Any) -> list[Run]:
         request = {"names": self.names, "preset": self.preset, **options}
         requests = [request | {"steps": case.steps, "inputs": case.inputs} for case in cases]
-        driver, answer = "engine.graph", None
+        driver, answer = "engine.graph_twice" if self.twice else "engine.graph", None
         if self.stand_ins:
             driver, answer = "engine_put_right.graph", self.stand_ins.answer
             for each, case in zip(requests, cases, strict=True):

@@ -122,7 +122,7 @@ Layer("repeat.free", {SCALE}, backward="once(d, layer) -> dk"),
 Layer("repeat.pinned", {SCALE}, backward="twice(d, layer) -> dk", gradient_scales={{"dk": 2}}),
 Optimizer("copy.free", call="sgd(w, dw, lr) -> w", inputs={STEP}),
 Function("copy.pinned", call="sgd(w, dw, lr) -> new_w", inputs={STEP} | {{"dw": array("N")}}),
-Optimizer("in_place.free", call="sgd_in_place(w, dw, lr) -> w", inputs={STEP}),
+Optimizer("in_place.free", call="sgd_in_place(w, dw, lr)", inputs={STEP}),
 Function("in_place.pinned", call="sgd_in_place(w, dw, lr)", updates=["w"],
          inputs={STEP} | {{"dw": array("N")}}),
 Optimizer("momentum.free", {MOMENTUM}, alternatives=[

@@ -75,7 +75,7 @@ def test_the_first_update_that_diverges_is_reported(old, new, step):
         ("np.random.permutation(count)", "np.arange(count) // 2", "uses sample 0 twice"),
         ("Y[:, batch]", "Y[:, start : start + batch_size]", "targets of other samples"),
         ("X[:, batch]", "X[:, batch] / 2", "not a sample"),
-        ("params = [p", "updated = [p", "but 5 samples"),
+        ("params = [p", "updated = [p", "the parameters never change"),
     ],
 )
 def test_batches_that_break_the_rules_of_an_epoch_are_named(old, new, complaint):
@@ -125,3 +125,8 @@ def test_an_optimiser_that_forgets_its_state_diverges_at_the_second_step():
 def test_an_optimiser_that_gives_no_weights_says_how(body, status, symptom):
     found = problem(optimised(f"def sgd(w, dw, config): {body}"), "sgd")
     assert (found.status, found.failure.symptom, found.score) == (status, symptom, 0)
+
+
+def test_an_optimiser_must_return_what_its_signature_says():
+    found = problem(grade(key_of("gates"), "def sgd_step(W, dW, rate): W -= rate * dW"), "sgd")
+    assert (found.status, found.failure.symptom) == ("wrong", "form")

@@ -249,3 +249,27 @@ def test_an_op_whose_forward_pass_is_given_earns_only_for_its_gradient():
     source = planted(CLOSURES, "self.grad += out.data * out.grad", "raise NotImplementedError")
     result = grade(build_key(Assignment("given", [engine])), source)
     assert (faults(result), result.score) == ({"exp": "unfinished"}, 4)
+
+
+def test_an_engine_that_clears_its_tape_pays_once_for_a_bug():
+    source = planted(CLOSURES, "self.push = lambda: None", "self.push = int; TAPE.append(self)")
+    source = planted(source, "visit(self)", "order = TAPE[:]; TAPE.clear()") + "TAPE = []"
+    assert faults(graded(source)) == {}
+    assert_costs_half_of("mul", planted(source, "other.grad += self.data", "other.grad += 1"))
+
+
+def test_an_exponent_that_is_kept_on_the_base_costs_pow():
+    source = planted(CLOSURES, "__pow__(self, k):", "__pow__(self, k):\n        self.k = k")
+    slope = "self.k * self.data ** (self.k - 1)"
+    assert_costs_half_of("pow", planted(source, SLOPE["pow"], slope))
+
+
+def test_a_tanh_that_overflows_earns_a_remark_and_costs_nothing():
+    careless = "(math.exp(2 * self.data) - 1) / (math.exp(2 * self.data) + 1)"
+    found = problem(graded(planted(CLOSURES, "math.tanh(self.data)", careless)), "tanh")
+    assert (found.status, [remark.kind for remark in found.remarks]) == ("correct", ["overflow"])
+
+
+def test_a_helper_that_is_looked_up_by_name_is_loaded():
+    source = planted(CLOSURES, "math.exp(self.data)", "globals()['e_to' + '_the'](self.data)")
+    assert faults(graded(f"{source}\ndef e_to_the(x): return math.exp(x)")) == {}

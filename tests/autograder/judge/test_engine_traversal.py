@@ -121,3 +121,80 @@ def test_an_empty_file_goes_to_review():
     result = graded("x = 1")
     assert set(faults(result).values()) == {"missing"}
     assert (result.score, result.status) == (0, "needs-review")
+
+
+ZEROING = "        for node in order: node.grad = 0.0\n"
+
+
+@pytest.mark.parametrize(
+    ("engine", "old", "new", "mistake"),
+    [
+        (CLOSURES, "        self.grad = 1.0\n", ZEROING, "seed-missing"),
+        (CLOSURES, "self.grad = 1.0", "self.grad = 0.0", "seed-missing"),
+        (CLOSURES, "self.grad = 1.0", "self.grad = -1.0", None),
+        (CLOSURES, "order, seen = [], set()", "order, seen = ORDER, SEEN", "stale-gradients"),
+        (SLOPES, "source.grad += slope *", "source.grad += (node.grad > 0) * slope *", None),
+    ],
+    ids=lambda value: "" if "class Value" in str(value) else str(value)[:40],
+)
+def test_rarer_faults_in_backward_cost_only_graphs_too(engine, old, new, mistake):
+    result = graded("ORDER, SEEN = [], set()" + planted(engine, old, new))
+    assert faults(result) == {"graphs": "wrong"}
+    assert problem(result, "graphs").mistake == mistake
+
+
+def test_an_order_that_is_not_reversed_costs_only_graphs_when_every_op_is_a_primitive():
+    source = (
+        master_source("engine")
+        + """
+def unreversed(self):
+    def below(node):
+        return [earlier for source in node.inputs for earlier in below(source)] + [node]
+    self.grad = 1.0
+    for node in dict.fromkeys(below(self)):
+        for source, share in zip(node.inputs, node.rule(node.grad) if node.rule else ()):
+            source.grad += share
+Value.backward = unreversed
+"""
+    )
+    result = graded(source)
+    assert faults(result) == {"graphs": "wrong"}
+    assert [(r.kind, r.subject) for r in problem(result, "exp").remarks] == [("excused", "graphs")]
+
+
+def test_the_code_for_a_backward_that_remembers_repeats_the_failure(capsys):
+    source = planted(CLOSURES, "seen = [], set()", "seen = ORDER, SEEN") + "ORDER, SEEN = [], set()"
+    failure = problem(graded(source), "graphs").failure
+    exec(f"{source}\n{failure.code}", {})
+    printed = [float(number) for number in capsys.readouterr().out.split()]
+    assert printed == pytest.approx([each.yours.values[0] for each in failure.comparisons])
+
+
+def test_backward_is_blamed_for_overwriting_even_when_only_add_is_written():
+    source = planted(master_source("engine"), "source.grad += c", "source.grad = c")
+    result = graded(source[: source.index("def mul(")])
+    assert (problem(result, "add").status, faults(result)["graphs"]) == ("correct", "wrong")
+    assert problem(result, "graphs").failure.function == "Value.backward"
+
+
+def test_when_every_op_overwrites_the_one_charge_points_at_an_op():
+    result = graded(CLOSURES.replace(".grad +=", ".grad ="))
+    assert faults(result) == {"graphs": "wrong"}
+    assert problem(result, "graphs").failure.function == "Value.__add__"
+
+
+def test_two_ops_that_overwrite_are_not_taken_for_the_traversal():
+    source = CLOSURES.replace("other.grad +=", "other.grad =")
+    assert faults(graded(source)) == {"add": "wrong", "mul": "wrong"}
+
+
+def test_a_backward_that_add_survives_by_luck_still_blocks_the_other_ops():
+    result = graded(planted(PATHS, "self.grad += up", "self.grad = up = 1.0"))
+    assert (faults(result)["graphs"], faults(result)["mul"]) == ("wrong", "blocked")
+
+
+def test_one_tape_for_all_graphs_earns_a_remark_and_costs_nothing():
+    source = planted(CLOSURES, "self.push = lambda: None", "self.push = int; TAPE.append(self)")
+    result = graded(planted(source, "visit(self)", "order = TAPE") + "TAPE = []")
+    assert (faults(result), result.review) == ({}, ())
+    assert [remark.kind for remark in problem(result, "graphs").remarks] == ["tape"]

@@ -185,3 +185,19 @@ def test_a_cache_kept_in_a_global_fails_only_in_networks():
 def test_an_error_that_an_older_numpy_would_not_raise_goes_to_review():
     result = graded("layers", affine(db="dout.sum(0).astype(np.float)"))
     assert "older Python or NumPy" in result.review[0].reason
+
+
+def test_a_batch_of_one_sample_keeps_its_shape():
+    assert faults(graded("layers", affine(out=f"np.squeeze({OUT})"))) == {"affine": "wrong"}
+
+
+def test_batch_norm_must_leave_its_statistics_alone_in_test_mode():
+    result = graded(
+        "layers",
+        "right = batchnorm_forward\n"
+        "def batchnorm_forward(x, gamma, beta, bn_param):\n"
+        "    returned = right(x, gamma, beta, bn_param)\n"
+        "    bn_param['running_mean'] += bn_param['mode'] == 'test'\n"
+        "    return returned",
+    )
+    assert faults(result) == {"batchnorm": "wrong"}

@@ -13,7 +13,7 @@ from autograder.judge.diagnosis.evidence.calls import Calls
 from autograder.judge.diagnosis.evidence.classifier import classifier_in
 from autograder.judge.diagnosis.evidence.faults import Complaint
 from autograder.judge.diagnosis.evidence.gates import EngineGates, FunctionGates
-from autograder.judge.diagnosis.evidence.graphs import Op, Traversal
+from autograder.judge.diagnosis.evidence.graphs import Op, SecondPass, Traversal
 from autograder.judge.diagnosis.evidence.network import network_in
 from autograder.judge.diagnosis.evidence.pooling import pooling_in
 from autograder.judge.diagnosis.evidence.updates import Descent, Training
@@ -39,6 +39,8 @@ def gather(finding: Finding, bench: Bench) -> Iterator[object]:
             yield calls
             yield activation_in(calls) or FunctionGates(calls)
             yield classifier_in(calls) or pooling_in(calls) or network_in(calls)
+        case EngineExam() if exam.runner.twice:
+            yield SecondPass(exam.runner, exam.traversal_runs)
         case OpExam() | EngineExam():
             graphs = Op(exam) if isinstance(exam, OpExam) else Traversal(exam)
             yield graphs

@@ -106,6 +106,10 @@ class Traversal(Graphs):
         super().__init__(exam.runner, exam.traversal_runs)
 
 
+class SecondPass(Graphs):
+    """A graph that is right the first time, built again on the same leaves."""
+
+
 def _lacks_op(run: Run) -> bool:
     message = run.fault.message if run.fault else ""
     return raised(run.fault, "TypeError") and "operand type" in message

@@ -89,7 +89,11 @@ SEED_MISSING = Mistake(
 @SEED_MISSING.shows_in(Traversal)
 def works_once_the_root_is_set(graphs: Traversal) -> bool:
     """The exam presets the root's gradient only if that has brought some op to life."""
-    return graphs.runner.preset and all(graph.run.gradients_are_zero for graph in graphs.misses)
+    runs = (graph.run for graph in graphs.misses)
+    # Where gradients start as None, the first product with one raises.
+    return graphs.runner.preset and all(
+        run.gradients_are_zero or raised(run.fault, "TypeError") for run in runs
+    )
 
 
 NO_TOPOLOGICAL_ORDER = Mistake(
@@ -187,8 +191,9 @@ CONSTANT_NOT_WRAPPED = Mistake(
 def reads_an_attribute_of_a_number(op: Op) -> bool:
     messages = [graph.run.fault.message if graph.run.fault else "" for graph in op.misses]
     types = {message.partition(" object has no attribute ")[0] for message in messages}
-    # Our nodes hold floats, so an int can only be the plain operand.
-    return "'int'" in types and types <= {"'int'", "'float'"}
+    # Our nodes hold floats, so a float may also be a node's data that was taken for a node.
+    is_operand = "'int'" in types or op.exam.bank.name == "constants"
+    return is_operand and types <= {"'int'", "'float'"}
 
 
 POW_EXPONENT_LOG = Mistake(

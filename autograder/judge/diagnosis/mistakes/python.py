@@ -7,9 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from autograder.judge.diagnosis.arrays import close
 from autograder.judge.diagnosis.evidence.batch import batch_sizes
 from autograder.judge.diagnosis.evidence.calls import Answer, Calls
 from autograder.judge.diagnosis.evidence.faults import Complaint
+from autograder.judge.diagnosis.evidence.graphs import Graph, Op
 from autograder.judge.diagnosis.mistake import Mistake
 from autograder.result import Symptom
 
@@ -44,14 +46,26 @@ def gives_none(complaint: Complaint) -> bool:
 
 MUTATES_ARGUMENT = Mistake(
     "mutates-argument",
-    "The function changes an array that belongs to its caller",
-    "Which of your lines writes into an array, and who else is holding that array?",
+    "The function changes something that belongs to its caller",
+    "Which of your lines writes into an argument, and who else is holding it?",
 )
 
 
 @MUTATES_ARGUMENT.shows_in(Complaint)
 def leaves_an_argument_changed(complaint: Complaint) -> bool:
     return complaint.failure.symptom is Symptom.MUTATION
+
+
+@MUTATES_ARGUMENT.shows_in(Op)
+def leaves_its_result_in_an_input(op: Op) -> bool:
+    def is_overwritten(graph: Graph) -> bool:
+        first = graph.run.wrong_values[0]
+        return first in graph.run.inputs and close(
+            graph.run.traced.values[first], graph.case.values[-1]
+        )
+
+    alone = [Graph(run) for run in op.exam.forward_misses]
+    return bool(alone) and all(map(is_overwritten, alone))
 
 
 HIDDEN_GLOBAL = Mistake(

@@ -8,6 +8,7 @@ import numpy as np
 from autograder.judge.batches import batches_drawn, without_measurements
 from autograder.judge.descent import Walk
 from autograder.judge.diagnosis.arrays import close
+from autograder.judge.diagnosis.evidence.graphs import SecondPass
 from autograder.judge.diagnosis.evidence.updates import Descent, Training, Update
 from autograder.judge.diagnosis.mistake import Mistake
 from autograder.key.banks import DescentCase
@@ -57,6 +58,14 @@ STALE_GRADIENTS = Mistake(
     "Gradients from earlier steps leak into later ones",
     "Your first step is right. What is left over from it when the second begins?",
 )
+
+
+@STALE_GRADIENTS.shows_in(SecondPass)
+def runs_the_first_graph_again(graphs: SecondPass) -> bool:
+    """The old graph's nodes still hold their gradients, so each leaf gets a whole multiple."""
+    right = [graph.case.gradients[step] for graph in graphs.all for step in graph.run.inputs]
+    ratios = np.concatenate([graph.yours for graph in graphs.all]) / right
+    return bool((ratios > 1).all()) and close(2 * ratios, np.round(2 * ratios))
 
 
 @STALE_GRADIENTS.shows_in(Training)

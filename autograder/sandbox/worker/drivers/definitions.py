@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
@@ -21,14 +22,18 @@ def describe(host: Host, name: str) -> dict[str, Any]:
     code = getattr(inspect.unwrap(found), "__code__", None)
     if code is None:
         return {}
+    steps = list(_instructions(code))
     return {
         "filename": code.co_filename,
         "line": code.co_firstlineno,
-        "computes": _computes(code),
+        "computes": any(step.opname in _ARITHMETIC for step in steps),
+        "mentions": sorted({step.argval for step in steps if step.opname.endswith("_ATTR")}),
     }
 
 
-def _computes(code: CodeType) -> bool:
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    steps = dis.get_instructions(code)
-    return any(step.opname in _ARITHMETIC for step in steps) or any(map(_computes, inner))
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Those of the functions inside it too."""
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)

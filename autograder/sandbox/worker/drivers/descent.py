@@ -30,10 +30,9 @@ def arrays(
             before = snapshot(state[weights])
             state[gradient] = before - target
             returned = host.find(function)(*(state[name] for name in parameters))
-            in_place = len(names) <= 1 and not np.array_equal(state[weights], before)
             try:
-                if not (returned is None and in_place):
-                    state |= unpack(returned, names)
+                # With no result in the signature, an update in place will do, and so will a copy.
+                state |= unpack(returned, names or ([] if returned is None else [weights]))
             except Malformed as problem:
                 return {"path": path, "malformed": str(problem)}
             path.append(snapshot(state[weights]))

@@ -71,6 +71,32 @@ def graph(
     return {"values": values, "gradients": read(nodes, names["grad"])}
 
 
+def graph_twice(
+    host: Host,
+    names: Names,
+    steps: Sequence[Step],
+    inputs: dict[str, float],
+    first_backward: bool = True,
+    **options: Any,
+) -> dict[str, Any]:
+    """The second of two graphs on the same leaves, as in a training loop."""
+    node_class, grad = host.find(names["Value"]), names["grad"]
+    SetOrder.restart(node_class, 1)
+    leaves = {name: node_class(value) for name, value in inputs.items()}
+    for runs_backward in (first_backward, True):
+        nodes: list[Any] = []
+        for leaf in leaves.values():
+            setattr(leaf, grad, 0.0)
+        for step in steps:
+            is_leaf = step[0] == "variable"
+            nodes.append(leaves[step[1]] if is_leaf else apply(node_class, names, step, nodes, {}))
+        if runs_backward:
+            run_backward(nodes[-1], names, preset=False)
+        else:
+            setattr(nodes[-1], grad, 1.0)  # bait, for a pass that visits every node ever made
+    return {"values": read(nodes, names["data"]), "gradients": read(nodes, grad)}
+
+
 def graphs(
     host: Host, names: Names, cases: Sequence[tuple[Sequence[Step], dict[str, float]]], preset: bool
 ) -> dict[str, Any]:
@@ -111,8 +137,10 @@ def apply(
 
 
 def run_backward(root: Any, names: Names, preset: bool) -> None:
-    if preset:
-        setattr(root, names["grad"], 1.0)
+    if preset:  # for good, since `backward` may begin by zeroing every gradient
+        always_one = property(lambda node: 1.0, lambda node, gradient: None)
+        members = {names["grad"]: always_one, "__slots__": ()}
+        object.__setattr__(root, "__class__", type(type(root).__name__, (type(root),), members))
     getattr(root, names["backward"])()
 
 

@@ -66,10 +66,9 @@ def graph(
             fresh = build()
             total += slope * fresh.gradients(fresh.cuts[cut][1][side][0], at_cuts, preset)
         at_cuts.append(total)
-    return {
-        "values": values,
-        "gradients": whole.gradients(whole.nodes[-1], at_cuts, preset).tolist(),
-    }
+    whole = build()  # afresh, since an engine with a tape may clear it in every backward pass
+    gradients = whole.gradients(whole.nodes[-1], at_cuts, preset)
+    return {"values": values, "gradients": gradients.tolist()}
 
 
 class CutGraph:
