@@ -90,8 +90,9 @@ def op_checks(problem: str, declared: Collection[str], random: Any) -> list[Chec
     typical = [use for use in uses if use.is_typical]
     families = [(Role.ALONE, "alone", _alone(use)) for use in uses]
     for use in typical:
+        arity = len(use.point)
         families += [(Role.CARRIED, f"sign {s}", _carried(use, s, random)) for s in (1, -1)]
-        families += [(Role.FED, f"side {n}", _fed(use, n)) for n in range(len(use.point))]
+        families += [(Role.FED, f"input {n} of {arity}", _fed(use, n)) for n in range(arity)]
         families += [(Role.SHARED, pattern, forms) for pattern, forms in _shared(use)]
     if problem == "pow":  # an exponent that is kept on the base would be overwritten
         families.append((Role.SHARED, "two exponents", _joined(*typical)))
