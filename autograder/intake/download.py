@@ -9,6 +9,7 @@ from pathlib import Path
 from autograder import limits
 from autograder.errors import UserError
 from autograder.intake import names
+from autograder.intake.additions import with_additions
 from autograder.intake.archive import open_zip
 from autograder.intake.blackboard import read_blackboard
 from autograder.intake.canvas import read_canvas
@@ -22,6 +23,7 @@ from autograder.intake.tree import File, Folder, Item, Unreadable, on_disk
 
 _WRAPPERS = 3  # folders around the submissions, one inside the other
 _BESIDE_A_WRAPPER = 3  # such as the zip that it came from, or the solution
+_SPREADSHEETS = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,11 @@ def _open_root(path: Path, ignore: Sequence[Path], stack: ExitStack) -> Folder:
             f"{path} is one submission, not a class. "
             "Give the folder that holds it, or use `autograder check`."
         )
+    if suffix in _SPREADSHEETS:
+        raise UserError(
+            f"{path} is a spreadsheet. Give the folder or zip of submissions here, "
+            "and a gradebook after --gradebook."
+        )
     if not path.is_file():
         raise Unreadable("is not a folder or a zip")
     return open_zip(stem, stack.enter_context(path.open("rb")))
@@ -79,7 +86,7 @@ def _find_layout(folder: Folder, assignment: str, *, zipped: bool, depth: int = 
     """The layout of a platform's download in this folder, or of a class that it only wraps."""
     items = folder.contents()
     if layout := _read_platform(folder, items, assignment):
-        return layout
+        return with_additions(layout, items)
     work = [item for item in items if could_be_work(item)]
     if len(work) > _BESIDE_A_WRAPPER or depth > _WRAPPERS:
         return None
@@ -123,11 +130,11 @@ def _as_folder(item: Item, *, unzip: bool) -> Folder | None:
 
 def _with_safe_ids(entries: list[Entry]) -> tuple[Entry, ...]:
     ids = names.student_ids([entry.student for entry in entries])
-    alike = Counter(map(names.folded, ids))
+    alike = Counter(map(names.original, ids))
     renamed = []
     for entry in entries:
         concerns = entry.concerns
-        if alike[names.folded(entry.student)] > 1:
+        if alike[names.original(entry.student)] > 1:
             concerns += ("Another submission has almost the same name: is it the same student's?",)
         renamed.append(replace(entry, student=ids[entry.student], concerns=concerns))
     return tuple(sorted(renamed, key=lambda entry: entry.student))

@@ -13,6 +13,8 @@ _WINDOWS_DEVICE = re.compile(r"(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|\Z))", re.I
 # Browsers save a notebook as "work.ipynb.txt" or "work.ipynb.json".
 _KNOWN_SUFFIX = re.compile(r"(.+)(\.ipynb|\.py|\.zip)(?:\.txt|\.json)?", re.IGNORECASE | re.DOTALL)
 _DIGEST = re.compile(r"~[0-9a-f]{8}$", re.IGNORECASE)
+# As browsers, Windows, macOS, Jupyter and Colab name a second file. Longer numbers may be ids.
+_COPY = re.compile(r"^(copy of )+|( ?\(\d\d?\)|( - |[ _-])copy ?\d*)+$")
 _LONGEST_STEM = 150  # in bytes; most file systems allow 255 for the whole name
 
 
@@ -32,6 +34,11 @@ def composed(text: str) -> str:
 def folded(name: str) -> str:
     """What is left of a name on a file system that ignores case and Unicode form."""
     return composed(name).casefold()
+
+
+def original(stem: str) -> str:
+    """What a stem shares with those of its copies: "Kim (1)" and "kim-Copy1" give "kim"."""
+    return _COPY.sub("", folded(stem))
 
 
 def safe(name: str) -> str:

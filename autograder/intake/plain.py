@@ -23,10 +23,10 @@ _LARGEST_PROJECT = 30  # notebooks, scripts and folders at its top
 def read_plain(items: list[Item]) -> Layout:
     layout = Layout(Platform.FOLDER)
     work: dict[str, list[Item]] = defaultdict(list)
-    students = {_stem(item) for item in items if could_be_work(item)}
+    students = {stem_of(item) for item in items if could_be_work(item)}
     for item in items:
-        if _stem(item) in students:
-            work[_stem(item)].append(replace(item, name="") if isinstance(item, Folder) else item)
+        if stem_of(item) in students:
+            work[stem_of(item)].append(replace(item, name="") if isinstance(item, Folder) else item)
         else:
             layout.leave_out([item], "it is not a notebook, a Python file, a zip or a folder")
     layout.entries = [Entry(student=stem, items=tuple(own)) for stem, own in work.items()]
@@ -43,13 +43,13 @@ def holds_a_class(folder: Folder, *, likely: bool) -> bool:
     named_as_class = bool(_CLASS_NAME.search(folder.name))
     if len(work) > _LARGEST_PROJECT or (named_as_class and len(work) == 1):
         return True
-    stems = {_stem(item) for item in work if not _PROJECT_PART.fullmatch(_stem(item))}
+    stems = {stem_of(item) for item in work if not _PROJECT_PART.fullmatch(stem_of(item))}
     unrelated = stems.difference(*map(_imports, work))
     is_repository = any(item.name == ".git" for item in folder.listing())
     return len(unrelated) >= (2 if (likely or named_as_class) and not is_repository else 3)
 
 
-def _stem(item: Item) -> str:
+def stem_of(item: Item) -> str:
     return item.name if isinstance(item, Folder) else names.split(item.name)[0]
 
 

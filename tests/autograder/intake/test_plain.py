@@ -61,6 +61,16 @@ def test_names_that_some_systems_confuse_are_kept_apart_and_reviewed(tmp_path, r
     assert [bool(each.concerns) for each in submissions.values()].count(True) == 2
 
 
+@pytest.mark.parametrize(
+    "copy", ["kim (1)", "Kim(2)", "kim copy 2", "kim - Copy (2)", "kim-Copy1", "Copy of kim"]
+)
+def test_a_file_and_its_copy_are_both_reviewed(tmp_path, copy):
+    others = ["kimcopy", "kim (4101)", "kim-1", "lee (1)"]
+    tree = {f"{stem}.ipynb": b"x" for stem in ["kim", copy, *others]}
+    submissions = read_class(lms.write_folder(tmp_path, tree))[1]
+    assert {student for student, each in submissions.items() if each.concerns} == {"kim", copy}
+
+
 LABELS = st.text("aAß.:~ /é\u0301", min_size=1, max_size=4) | st.sampled_from(
     ["con", "NUL.x", "x" * 300, "x" * 301, "名" * 200]
 )
@@ -118,6 +128,8 @@ def test_our_own_output_is_not_a_student(tmp_path, monkeypatch):
         ({".DS_Store": b"", "notes.txt": b""}, ".", "holds no submissions"),
         ({"a.zip": lms.zip_bytes({})}, "a.zip", "holds no submissions"),
         ({"a.ipynb": b"{}"}, "a.ipynb", "autograder check"),
+        ({"a.CSV": b"Student,ID"}, "a.CSV", "--gradebook"),
+        ({"a.xlsx": lms.zip_bytes({"xl/workbook.xml": b""})}, "a.xlsx", "--gradebook"),
         ({"a.tar.gz": b"\x1f\x8b"}, "a.tar.gz", "unpack it"),
     ],
 )

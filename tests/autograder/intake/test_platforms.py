@@ -59,6 +59,27 @@ def test_a_stray_file_is_listed(read, build):
     assert len(submissions) == 3
 
 
+@pytest.mark.parametrize("build", [lms.canvas, lms.moodle, lms.blackboard])
+@pytest.mark.parametrize("name", ["4107.ipynb", "4107/work.py"])
+def test_work_named_by_an_id_alone_joins_the_download(read, build, name):
+    download, submissions = read(lms.inside("all", build(PEOPLE) | {name: b"x", "4108.pdf": b""}))
+    assert (len(submissions), list(submissions["4107"].files.values())) == (4, [b"x"])
+    assert [each.path for each in download.unplaced] == ["all/4108.pdf"]
+
+
+@pytest.mark.parametrize("platform", ["canvas", "moodle", "blackboard", "gradescope"])
+def test_work_named_by_an_id_takes_the_place_of_that_students_upload(read, platform):
+    build, id = lms.LAYOUTS[platform]
+    student, tree = getattr(PEOPLE[1], id), build(PEOPLE)
+    before = read(tree)[1][student]
+    folder = "assignment_5501_export/" if platform == "gradescope" else ""
+    download, submissions = read(tree | {f"{folder}{student}.py": b"mailed"})
+    after = submissions[student]
+    assert after.files == {f"{student}.py": b"mailed"}
+    assert (after.name, after.late) == (before.name, before.late)
+    assert download.unplaced and all("in its place" in each.reason for each in download.unplaced)
+
+
 def test_a_download_is_found_beside_the_zip_that_it_came_from(read):
     tree = lms.canvas(PEOPLE)
     download, submissions = read(lms.inside("all", tree) | {"all.zip": lms.zip_bytes(tree)})
