@@ -9,6 +9,7 @@ from autograder.errors import UserError
 from autograder.gradebook.sheet import Row, Sheet, printable
 
 NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+NOT_TO_BE_GRADED = ("ex", "n/a")  # excused, and not assigned to this student
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 

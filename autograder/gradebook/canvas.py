@@ -4,6 +4,7 @@ import re
 
 from autograder.errors import UserError
 from autograder.gradebook.book import (
+    NOT_TO_BE_GRADED,
     NUMBER,
     Book,
     Person,
@@ -107,8 +108,9 @@ def _guess_column(header: Row, columns: list[int], people: list[Person], assignm
         return _named_column(header, columns, assignment)
     word = re.compile(rf"\b{re.escape(normal(assignment))}\b")
     likely = [i for i in columns if word.search(normal(header[i]))] or columns
-    # A guess must never replace the grades of another assignment.
-    if len(likely) > 1 or any(NUMBER.fullmatch(person.row[likely[0]]) for person in people):
+    # A guess must never replace the grades of another assignment, be they numbers or letters.
+    grades = {normal(person.row[likely[0]]) for person in people} - {"", *NOT_TO_BE_GRADED}
+    if len(likely) > 1 or grades:
         cause = f"It is not clear which column of the gradebook is for {assignment!r}."
         raise which_column(cause, header, columns)
     return likely[0]

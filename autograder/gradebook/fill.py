@@ -8,13 +8,11 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from autograder.errors import UserError
-from autograder.gradebook.book import NUMBER, Book
+from autograder.gradebook.book import NOT_TO_BE_GRADED, NUMBER, Book
 from autograder.gradebook.canvas import read_canvas
 from autograder.gradebook.moodle import read_moodle
 from autograder.gradebook.sheet import normal, printable, read_sheet
 from autograder.result import Result, Standing
-
-_NOT_TO_BE_GRADED = ("ex", "n/a")  # excused, and not assigned to this student
 
 
 class Student(NamedTuple):
@@ -29,6 +27,8 @@ class Filled:
     data: bytes
     platform: str  # "canvas" or "moodle"
     column: str  # the heading of the column that was filled
+    points: float  # the column's full marks, to which scores were scaled
+    names: dict[str, str]  # as the gradebook spells them, by the results' ids
     by_group: bool  # if so, each result is a group's, and its id is no participant's
     filled: tuple[Student, ...]
     replaced: tuple[Student, ...]  # those of `filled` who had another grade before
@@ -54,7 +54,7 @@ def fill_gradebook(
     for person in book.people:
         student, before = Student(person.id, printable(person.name)), person.row[book.column]
         score = matched.get(person.row.line)
-        if normal(before) in _NOT_TO_BE_GRADED:
+        if normal(before) in NOT_TO_BE_GRADED:
             excused.append(student)
         elif score is None:
             absent.append(student)
@@ -71,6 +71,8 @@ def fill_gradebook(
         data=book.sheet.write(book.header, book.column, values),
         platform=book.platform,
         column=printable(book.header[book.column]),
+        points=float(book.points),
+        names={} if by_group else _names(book, matched),
         by_group=by_group,
         filled=tuple(filled),
         replaced=tuple(replaced),
@@ -112,6 +114,11 @@ def _match(book: Book, scores: list[_Score]) -> tuple[dict[int, _Score], bool]:
     id_columns = [{person.row.line: person.id for person in book.people}]
     id_columns += [{row.line: row[column] for row in rows} for column in book.other_ids]
     return max((_look_up(ids, by_id) for ids in id_columns), key=len), False
+
+
+def _names(book: Book, matched: dict[int, _Score]) -> dict[str, str]:
+    names = {person.row.line: printable(person.name) for person in book.people}
+    return {score.student.id: names[line] for line, score in matched.items()}
 
 
 def _index(scores: list[_Score], labels: list[str]) -> dict[str, _Score]:

@@ -139,6 +139,14 @@ def test_an_empty_column_that_mentions_the_assignment_is_chosen():
     assert fill(lms.canvas_gradebook(PEOPLE, "HW 2: Engine")).column == "HW 2: Engine (7002)"
 
 
+@pytest.mark.parametrize("grade", ["41.5", "0", "B+", "complete", "85%"])
+def test_the_only_column_is_not_taken_if_it_holds_any_kind_of_grade(grade):
+    empty = b"Student,ID,Section,Midterm (7)\nPoints Possible,,,50\nA,4101,,\nB,4102,,EX\n"
+    assert (fill(empty).column, fill(empty).points) == ("Midterm (7)", 50)
+    with pytest.raises(UserError, match="--column"):
+        fill(empty + f"C,4104,,{grade}".encode())
+
+
 CANVAS = lms.canvas_gradebook(PEOPLE)
 REFUSED = [
     (lms.canvas_gradebook(PEOPLE, "HW 2"), r"--column: 'Quiz 1 \(7001\)', 'HW 2 \(7002\)'\."),
