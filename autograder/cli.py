@@ -22,6 +22,7 @@ Parser = argparse.ArgumentParser
 Add = Callable[..., object]
 
 SUCCESS, NOT_CORRECT, REFUSED, OUR_FAULT, INTERRUPTED = 0, 1, 2, 3, 130
+PIPE_CLOSED = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -30,7 +31,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
     try:
         status: int = args.run(args)
+        sys.stdout.flush()
         return status
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except KeyboardInterrupt:
         return _fail(INTERRUPTED, "stopped. Run the same command to go on.")
     except UserError as error:
@@ -63,7 +69,8 @@ def grade(args: Arguments) -> int:
         jobs=args.jobs,
         scheduler=args.scheduler,
     )
-    return _done(*grade_class(request).lines())
+    summary = grade_class(request)
+    return _done(*summary.lines(), *summary.next_steps())
 
 
 def check(args: Arguments) -> int:
@@ -91,11 +98,12 @@ def demo(args: Arguments) -> int:
 def replay(args: Arguments) -> int:
     """Grade one student again, with the key and files that were used. Exits 1 if marks differ."""
     from autograder.batch.replay import replay
+    from autograder.report.index import Row
 
     replayed = replay(args.dir, args.student, _isolation(args))
     _show(replayed.now)
-    for concern in replayed.now.review:
-        _say(f"For review: {concern.reason}")
+    for reason, problems in Row.of(replayed.now).reasons.items():
+        _say(f"For review ({', '.join(problems) or 'all of it'}): {reason}")
     if differences := replayed.differences():
         _done("These marks differ from the recorded ones:", *differences)
         return NOT_CORRECT

@@ -14,5 +14,6 @@
     pool          sharing the work among this machine's cores
     cluster       or among Dask's workers
     totals        the files about the whole class
+    changes       whose marks differ from the last run's
     upload        the files for a learning platform
 """

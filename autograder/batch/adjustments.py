@@ -7,45 +7,88 @@ from msgspec.structs import replace
 
 from autograder.result import Adjustment, Concern, Result, Standing
 
+_ADVICE = "In adjustments.csv, correct or delete its row, or reword its reason to confirm it."
+
+
+class Basis(Struct, frozen=True, kw_only=True):
+    """How things stood when a row was written."""
+
+    work: str  # a digest of the submission's contents
+    out_of: float
+    beneath: float | None  # the score without this row
+    is_relative: bool
+
 
 class Mark(Struct, frozen=True, kw_only=True):
     """One row of adjustments.csv."""
 
     problem: str | None  # None for the total
     score: float | None  # None accepts the judge's score
+    is_relative: bool = False  # the score is added to the one beneath it
     out_of: float
     reason: str
-    is_outdated: bool = False  # the work, or the points, changed after the row was written
+    basis: Basis | None = None  # None until the row has met a verdict
 
 
-def adjusted(verdict: Result, marks: Sequence[Mark]) -> Result:
-    """A mark settles the review of its problem. A mark for the total settles all of it."""
+def adjusted(verdict: Result, marks: Sequence[Mark], work: str) -> Result:
+    """A row that cannot be used sends the submission to review."""
     result, unused = verdict, []
-    for mark in sorted(marks, key=lambda mark: mark.problem is None):  # the total goes last
-        if objection := _objection(mark, verdict):
-            subject = mark.problem or "the total"
-            unused.append(Concern(reason=f"The adjustment of {subject} is not used: {objection}"))
+    for mark in sorted(marks, key=_turn):
+        if objection := _objection(mark, _basis(mark, result, work)):
+            unused.append(f"{mark.problem or 'the total'}: {objection}")
         else:
             result = _with_problem(result, mark) if mark.problem else _with_total(result, mark)
-    review = (*result.review, *unused)
+    concerns = [
+        Concern(reason=f"An adjustment is not used for {each}. {_ADVICE}") for each in unused
+    ]
+    review = (*result.review, *concerns)
     status = Standing.NEEDS_REVIEW if review else Standing.GRADED
-    return replace(result, review=review, status=status)
+    return replace(result, review=review, status=status, unused_adjustments=tuple(unused))
 
 
-def _objection(mark: Mark, verdict: Result) -> str | None:
-    if mark.is_outdated:
-        return (
-            "the submission or the points have changed since it was made. "
-            "In adjustments.csv, delete its row, or reword its reason to confirm it."
+def anchored(marks: Sequence[Mark], verdict: Result, work: str) -> tuple[Mark, ...]:
+    """The marks, where each that had no basis is taken to be about this verdict."""
+    earlier: list[Mark] = []
+    for mark in sorted(marks, key=_turn):
+        basis = mark.basis or _basis(mark, adjusted(verdict, earlier, work), work)
+        earlier.append(replace(mark, basis=basis))
+    return tuple(earlier)
+
+
+def _turn(mark: Mark) -> tuple[bool, bool, bool]:
+    """Accept the judge's scores, then change the problems, then the total. Penalties go on top."""
+    return mark.score is not None, mark.problem is None, mark.is_relative
+
+
+def _basis(mark: Mark, result: Result, work: str) -> Basis:
+    beneath = _score_of(result, mark.problem)
+    return Basis(work=work, out_of=mark.out_of, beneath=beneath, is_relative=mark.is_relative)
+
+
+def _score_of(result: Result, problem: str | None) -> float | None:
+    if problem is None or result.score is None:
+        return result.score
+    return next((each.score for each in result.problems if each.name == problem), None)
+
+
+def _objection(mark: Mark, now: Basis) -> str | None:
+    then = mark.basis or now
+    if now.beneath is None and (mark.problem or mark.score is None or mark.is_relative):
+        return "work that could not be graded needs a score for the total, with no sign"
+    if (then.work, then.out_of) != (now.work, now.out_of):
+        return "the submission or the points have changed since it was made"
+    if then.is_relative and not now.is_relative:
+        return f"its + is gone, as happens in Excel, where you must write 'plus {mark.score:g}'"
+    if then.beneath != now.beneath and not mark.is_relative:
+        old, new = (
+            "blank" if each.beneath is None else f"{each.beneath:g}" for each in (then, now)
         )
-    if verdict.score is None and (mark.problem or mark.score is None):
-        return "work that could not be graded needs a score for the total."
+        return f"the score beneath it has changed from {old} to {new}"
     return None
 
 
 def _with_problem(result: Result, mark: Mark) -> Result:
-    before = next(problem.score for problem in result.problems if problem.name == mark.problem)
-    change = _change(mark, before)
+    change = _change(mark, result)
     problems = tuple(
         replace(problem, score=change.after) if problem.name == mark.problem else problem
         for problem in result.problems
@@ -54,17 +97,30 @@ def _with_problem(result: Result, mark: Mark) -> Result:
         result,
         problems=problems,
         score=round(sum(problem.score for problem in problems), 4),
-        review=tuple(concern for concern in result.review if concern.problem != mark.problem),
+        review=_unsettled(result, mark),
         adjustments=(*result.adjustments, change),
     )
 
 
 def _with_total(result: Result, mark: Mark) -> Result:
-    change = _change(mark, result.score)
-    return replace(result, score=change.after, review=(), adjustments=(*result.adjustments, change))
+    change = _change(mark, result)
+    return replace(
+        result,
+        score=change.after,
+        review=_unsettled(result, mark),
+        adjustments=(*result.adjustments, change),
+    )
 
 
-def _change(mark: Mark, before: float | None) -> Adjustment:
-    after = before if mark.score is None else mark.score
-    assert after is not None, "there is an objection to accepting a blank score"
+def _unsettled(result: Result, mark: Mark) -> tuple[Concern, ...]:
+    if mark.is_relative:  # a late penalty does not say that anyone has looked at the work
+        return result.review
+    return tuple(each for each in result.review if mark.problem not in (None, each.problem))
+
+
+def _change(mark: Mark, result: Result) -> Adjustment:
+    before, after = _score_of(result, mark.problem), mark.score
+    if after is None or mark.is_relative:
+        assert before is not None, "there is an objection to building on a blank score"
+        after = float(min(max(round(before + (after or 0), 4), 0), mark.out_of))
     return Adjustment(problem=mark.problem, before=before, after=after, reason=mark.reason)

@@ -14,6 +14,7 @@ import autograder
 import gradcheck
 import reference
 from autograder.sandbox.installation import library_folders
+from autograder.submission import Submission
 
 _PACKAGES = [Path(package.__path__[0]) for package in (autograder, gradcheck, reference)]
 
@@ -46,6 +47,11 @@ def of_assignment(folder: Path, ignore: Collection[Path]) -> str:
             status = path.stat()
             stamps.append((bytes(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     return digest(stamps)
+
+
+def of_work(submission: Submission) -> str:
+    """The contents alone: the same files under other names are the same work."""
+    return digest(sorted(submission.files.values()), submission.unreadable)
 
 
 def _files(top: Path, ignore: Collection[Path] = ()) -> Iterator[Path]:

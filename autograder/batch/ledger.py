@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec import json, msgpack
 from msgspec.structs import replace
 
-from autograder.batch.adjustments import Mark, adjusted
-from autograder.batch.fingerprints import digest, of_installation
+from autograder.batch.adjustments import Basis, Mark, adjusted, anchored
+from autograder.batch.fingerprints import digest, of_installation, of_work
 from autograder.batch.folder import PRIVATE, OutputFolder, Stored
 from autograder.batch.keys import Settings
 from autograder.batch.tasks import NOTEBOOKS, PAGE, RESULT, Outcome, Task, result_files, result_json
@@ -32,7 +32,7 @@ class Record(Stored, frozen=True, kw_only=True):
     key: str  # these two are names in the archive
     submission: str
     work: str  # a digest of the submission's contents alone
-    marked: dict[str, str]  # for each adjustment, the work and points that it was made for
+    marked: dict[str, Basis | None]  # what each adjustment was made for, even a deleted one
     annotated: bool
     files: dict[str, str]  # the digest of each output
 
@@ -74,31 +74,29 @@ class Ledger:
     def task_for(self, submission: Submission, *, annotate: bool) -> Task | None:
         """None if all of the student's outputs are up to date."""
         record = load_record(self._folder, submission.student)
-        marked = self._marked(submission, record)
-        marks = tuple(
-            replace(mark, is_outdated=marked[_identity(mark)] != _basis(mark, _work(submission)))
-            for mark in self._marks.get(submission.student, ())
-        )
+        marks = self._marks_for(submission.student, record)
         verdict = None
         if record and record.conditions == digest(self._conditions, submission):
             verdict = record.verdict
-            is_complete = record.marked == marked and (record.annotated or not annotate)
-            if is_complete and self._is_published(record, adjusted(verdict, marks)):
+            is_known = _bases(marks).items() <= record.marked.items()
+            is_complete = is_known and (record.annotated or not annotate)
+            if is_complete and self._is_published(record, adjusted(verdict, marks, record.work)):
                 return None
         return Task(submission=submission, marks=marks, annotate=annotate, verdict=verdict)
 
     def enter(self, task: Task, outcome: Outcome) -> None:
         submission, verdict, files = task.submission, outcome.verdict, outcome.files
+        work, last = of_work(submission), load_record(self._folder, submission.student)
         if verdict is None:
             verdict = ungraded(self._key, submission, OUR_FAULT, self._settings.problems)
-            files = result_files(adjusted(verdict, task.marks))
+            files = result_files(adjusted(verdict, task.marks, work))
         record = Record(
             verdict=verdict,
             conditions=digest(self._conditions, submission) if outcome.verdict else None,
             key=self._settings.key,
             submission=self._folder.archive(msgpack.encode(submission)),
-            work=_work(submission),
-            marked=self._marked(submission, load_record(self._folder, submission.student)),
+            work=work,
+            marked=(last.marked if last else {}) | _bases(anchored(task.marks, verdict, work)),
             annotated=task.annotate and not outcome.fault,
             files={name: digest(data) for name, data in files.items()},
         )
@@ -107,13 +105,13 @@ class Ledger:
         for name, data in files.items():
             self._folder.write(name, data)
 
-    def _marked(self, submission: Submission, record: Record | None) -> dict[str, str]:
-        """A new row is about the work that the instructor last saw, even if more has come since."""
-        seen, known = (record.work, record.marked) if record else (_work(submission), {})
-        return {
-            _identity(mark): known.get(_identity(mark), _basis(mark, seen))
-            for mark in self._marks.get(submission.student, ())
-        }
+    def _marks_for(self, student: str, record: Record | None) -> tuple[Mark, ...]:
+        """A new row is about what the instructor last saw, even if that has changed since."""
+        marks = tuple(self._marks.get(student, ()))
+        if record is None:
+            return marks
+        recalled = [replace(mark, basis=_recall(mark, record)) for mark in marks]
+        return anchored(recalled, record.verdict, record.work)
 
     def _is_published(self, record: Record, result: Result) -> bool:
         return record.files[RESULT.format(result.student)] == digest(result_json(result)) and all(
@@ -126,13 +124,15 @@ def _record_name(student: str) -> str:
     return f"records/{digest(student)}.json"
 
 
-def _work(submission: Submission) -> str:
-    return digest(sorted(submission.files.values()), submission.unreadable)
+def _bases(marks: Sequence[Mark]) -> dict[str, Basis | None]:
+    return {_identity(mark): mark.basis for mark in marks}
+
+
+def _recall(mark: Mark, record: Record) -> Basis | None:
+    # Excel saves +1 as 1, and that must not pass for a new row.
+    with_sign = replace(mark, is_relative=True)
+    return record.marked.get(_identity(with_sign)) or record.marked.get(_identity(mark))
 
 
 def _identity(mark: Mark) -> str:
-    return digest(mark.problem, mark.score, mark.reason)
-
-
-def _basis(mark: Mark, work: str) -> str:
-    return digest(work, float(mark.out_of))
+    return digest(mark.problem, mark.score, mark.is_relative, mark.reason)

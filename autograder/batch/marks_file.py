@@ -13,7 +13,10 @@ from autograder.gradebook.sheet import Row, normal, read_sheet
 COLUMNS = ("student", "problem", "score", "reason")
 # With the BOM, Excel opens the file as UTF-8, and saves it so.
 _EMPTY = f"{','.join(COLUMNS)}\r\n".encode("utf-8-sig")
-_SCORE = re.compile(r"\d+[.,]?\d*|[.,]\d+")
+# Excel saves +1 as 1, but leaves "plus 1" alone.
+_SCORE = re.compile(
+    r"(?:(?P<plus>\+|plus)|(?P<minus>[-\u2212\u2013]|minus))?\s*(?P<size>\d+[.,]?\d*|[.,]\d+)"
+)
 
 
 class _BadRow(Exception):
@@ -31,18 +34,23 @@ def read_marks(
         header, rows = _read_table(place.read_bytes())
     except _BadRow as error:
         raise UserError(f"{place}: {error}") from None
-    roll, problems = _Names("student", students), _Names("problem", points)
+    roll, problems = _Names(students), _Names(points)
     marks: dict[str, list[Mark]] = defaultdict(list)
     for row in rows:
         try:
             cells = _cells(row, header)
-            student, mark = roll.find(cells["student"]), _mark(cells, problems, points)
-            if any(other.problem == mark.problem for other in marks[student]):
+            student, mark = _student(cells["student"], roll), _mark(cells, problems, points)
+            if any(_clash(mark, other) for other in marks[student]):
                 raise _BadRow(f"{student} already has a row for {mark.problem or 'the total'}.")
         except _BadRow as error:
             raise UserError(f"{place}, line {row.line}: {error}") from None
         marks[student].append(mark)
     return dict(marks)
+
+
+def _clash(mark: Mark, other: Mark) -> bool:
+    """A new score and a penalty on top of it may stand together."""
+    return (mark.problem, mark.is_relative) == (other.problem, other.is_relative)
 
 
 def _read_table(data: bytes) -> tuple[list[str], list[Row]]:
@@ -79,44 +87,63 @@ def _cells(row: Row, header: list[str]) -> dict[str, str]:
     return cells
 
 
+def _student(cell: str, roll: "_Names") -> str:
+    # A near miss is never offered: it is a classmate, who would be given this mark.
+    if student := roll.find(cell):
+        return student
+    raise _BadRow(
+        f"there is no submission from {cell!r}. Give an id from grades.csv. If the work came "
+        "another way, put it among the unpacked submissions, named by the student's id."
+    )
+
+
+def _problem(cell: str, problems: "_Names", points: Mapping[str, float]) -> str:
+    if problem := problems.find(cell):
+        return problem
+    closest = difflib.get_close_matches(normal(cell), points, n=1)
+    advice = f"Did you mean {closest[0]}?" if closest else "See grades.csv."
+    raise _BadRow(f"there is no problem {cell!r}. {advice}")
+
+
 def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> Mark:
     is_total = normal(cells["problem"]) in {"", "total"} - set(points)
-    problem = None if is_total else problems.find(cells["problem"])
+    problem = None if is_total else _problem(cells["problem"], problems, points)
     out_of = points[problem] if problem else round(sum(points.values()), 4)
-    score, reason = _score(cells["score"], out_of), " ".join(cells["reason"].split())
+    score, is_relative = _score(cells["score"], out_of)
+    reason = " ".join(cells["reason"].split())
     if not reason:
         raise _BadRow("give a reason. The student will see it.")
     if score is None and reason.isdecimal():
         raise _BadRow(f"the score is blank and the reason is {reason}. Is a cell out of place?")
-    return Mark(problem=problem, score=score, out_of=out_of, reason=reason)
+    return Mark(problem=problem, score=score, is_relative=is_relative, out_of=out_of, reason=reason)
 
 
-def _score(cell: str, out_of: float) -> float | None:
+def _score(cell: str, out_of: float) -> tuple[float | None, bool]:
+    """The number, and whether it has a sign."""
     if not cell:
-        return None
-    # Signs are refused: Excel would turn a bonus of +1 into a score of 1.
-    if not _SCORE.fullmatch(cell) or (score := float(cell.replace(",", "."))) > out_of:
-        raise _BadRow(f"the score is {cell!r}. Give the new score, from 0 to {out_of:g}.")
-    return score
+        return None, False
+    found = _SCORE.fullmatch(cell.lower())
+    if not found or (size := float(found["size"].replace(",", "."))) > out_of:
+        raise _BadRow(
+            f"the score is {cell!r}. Give the new score, from 0 to {out_of:g}, "
+            "or a change in points, such as -1 or plus 1."
+        )
+    return -size if found["minus"] else size, bool(found["plus"] or found["minus"])
 
 
 class _Names:
     """Finds a name as it is retyped, or as Excel saves it: 007 becomes 7."""
 
-    def __init__(self, kind: str, names: Collection[str]) -> None:
-        self._kind = kind
+    def __init__(self, names: Collection[str]) -> None:
         self._alike: dict[str, list[str]] = defaultdict(list)
         for name in sorted(names):
             self._alike[normal(name)].append(name)
 
-    def find(self, cell: str) -> str:
+    def find(self, cell: str) -> str | None:
         # In grades.csv, an apostrophe guards a name that looks like a formula.
         found = self._alike.get(normal(cell)) or self._alike.get(normal(cell.removeprefix("'")), [])
         if cell in found:
             return cell
-        if len(found) == 1:
-            return found[0]
-        closest = difflib.get_close_matches(normal(cell), self._alike, n=1)
-        guesses = found or [name for key in closest for name in self._alike[key]]
-        advice = f"Did you mean {' or '.join(guesses)}?" if guesses else "See grades.csv."
-        raise _BadRow(f"there is no {self._kind} {cell!r}. {advice}")
+        if len(found) > 1:
+            raise _BadRow(f"{cell!r} could be {' or '.join(found)}. Write it as in grades.csv.")
+        return found[0] if found else None

@@ -13,7 +13,7 @@ from autograder.batch.keys import SETTINGS, settle_key
 from autograder.batch.ledger import Ledger, absent_students, withdraw
 from autograder.batch.marks_file import read_marks
 from autograder.batch.pool import Pool, local_pool
-from autograder.batch.tasks import Task, Terms
+from autograder.batch.tasks import NOTEBOOKS, Task, Terms
 from autograder.batch.totals import Notice, Summary, write_totals
 from autograder.batch.upload import UPLOAD, Gradebook, read_gradebook
 from autograder.errors import UserError
@@ -45,7 +45,7 @@ class Request:
 
 
 def grade_class(request: Request) -> Summary:
-    _check_paths(request)
+    _check(request)
     folder, name = OutputFolder(request.out), request.assignment.name
     with open_class(request.submissions, request.paths, assignment=name) as download:
         gradebook = None
@@ -55,12 +55,17 @@ def grade_class(request: Request) -> Summary:
             return _grade(request, folder, download, gradebook)
 
 
-def _check_paths(request: Request) -> None:
+def _check(request: Request) -> None:
     out, submissions = request.out.resolve(), request.submissions.resolve()
     if out == submissions or submissions in out.parent.parents:
         raise UserError(f"{request.out} lies among the students' files. Give another --out.")
     if request.gradebook and request.gradebook.resolve() == out / UPLOAD:
         raise UserError(f"{request.gradebook} would be overwritten. Give the platform's export.")
+    if request.gradebook and request.only:
+        raise UserError(
+            "with --only, a part of the marks would be scaled to the gradebook's full points. "
+            "Leave out --only or --gradebook."
+        )
 
 
 def _grade(
@@ -92,8 +97,15 @@ def _grade(
         Notice(f"In {ADJUSTMENTS}, but no longer in the class", sorted(marks.keys() & absent)),
     ]
     summary = write_totals(folder, settings, download, gradebook, notices, judged)
-    gone = Notice("No longer among the submissions, so taken out of the grades", withdrawn)
-    return replace(summary, notices=[gone, *summary.notices])
+    gone = Notice("No longer among the submissions, so taken out of the grades", withdrawn, None)
+    bare = _without_notebook(folder, present) if request.notebooks else []
+    no_notebook = Notice("No notebook to put feedback in, so only a feedback page", bare)
+    return replace(summary, notices=[gone, *summary.notices, no_notebook])
+
+
+def _without_notebook(folder: OutputFolder, students: Sequence[str]) -> list[str]:
+    pattern = NOTEBOOKS[".ipynb"]
+    return [each for each in students if not (folder.path / pattern.format(each)).exists()]
 
 
 def _open_pool(request: Request, terms: Terms) -> AbstractContextManager[Pool]:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from autograder.batch.adjustments import Mark, adjusted
+from autograder.batch.fingerprints import of_work
 from autograder.errors import UserError
 from autograder.judge import judge
 from autograder.key.key import Key
@@ -51,7 +52,7 @@ def carry_out(task: Task, key: Key, sandbox: Sandbox, problems: tuple[str, ...])
     outcome = Outcome()
     try:
         verdict = task.verdict or as_stored(judge(key, task.submission, sandbox, problems))
-        result = adjusted(verdict, task.marks)
+        result = adjusted(verdict, task.marks, of_work(task.submission))
         outcome = Outcome(verdict=verdict, files=result_files(result))
         if task.annotate:
             outcome.files.update(_notebook_files(task.submission, result))

@@ -1,10 +1,13 @@
 """The files about the whole class, and what the instructor must be told."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from autograder.batch.changes import record_changes
 from autograder.batch.fingerprints import digest
 from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
 from autograder.batch.keys import Settings
@@ -23,12 +26,12 @@ from autograder.result import Standing
 
 GRADES = "grades.csv"
 INDEX = "index.html"
-_NAMED_IN_A_SUMMARY = 3
 
 
 class Notice(NamedTuple):
     heading: str
     subjects: Sequence[str]
+    in_summary: int | None = 3  # how many to name there; None if they are told nowhere else
 
     def text(self, at_most: int | None = None) -> str:
         shown = self.subjects[:at_most]
@@ -42,6 +45,7 @@ class Summary:
     submissions: int
     judged: int  # in this run
     to_review: int
+    late: int
     notices: Sequence[Notice]
     uploads: Sequence[str]
 
@@ -50,13 +54,16 @@ class Summary:
         return [
             f"Graded {self.submissions} submission{'s' * (self.submissions != 1)}"
             f"{f' ({unchanged} unchanged)' if unchanged else ''}. "
-            f"{self.to_review or 'None'} need{'s' * (self.to_review == 1)} review.",
-            *(notice.text(_NAMED_IN_A_SUMMARY) for notice in self.notices if notice.subjects),
+            f"{self.to_review or 'None'} need{'s' * (self.to_review == 1)} review."
+            f"{f' {self.late} came late.' if self.late else ''}",
+            *(notice.text(notice.in_summary) for notice in self.notices if notice.subjects),
             f"Report: {self.out / INDEX}",
             f"Grades: {self.out / GRADES}",
             *(f"Upload: {self.out / name}" for name in self.uploads),
-            *([f"Settle reviews in {self.out / ADJUSTMENTS}, then rerun."] * bool(self.to_review)),
         ]
+
+    def next_steps(self) -> list[str]:
+        return [f"Settle reviews in {self.out / ADJUSTMENTS}, then rerun."] * bool(self.to_review)
 
 
 def write_totals(
@@ -69,16 +76,21 @@ def write_totals(
 ) -> Summary:
     """Each file reads the results afresh, so that they are never all in memory."""
     students = [entry.student for entry in download.entries]
-    unplaced = [f"{each.path} ({each.reason})" for each in download.unplaced]
-    notices, uploads = [*notices, Notice("Not graded", unplaced)], []
+    rows, unused = [], []
+    for result in read_results(folder, students):
+        rows.append(Row.of(result))
+        unused += [f"{result.student} ({each})" for each in result.unused_adjustments]
+    notices = [
+        *notices,
+        Notice(f"In {ADJUSTMENTS}, but not used", unused),
+        Notice("Not graded", [f"{each.path} ({each.reason})" for each in download.unplaced]),
+    ]
+    uploads = []
     if gradebook:
         filled = gradebook.fill(read_results(folder, students))
         uploads = write_upload(folder, filled, download)
-        notices += map(Notice._make, gradebook_notices(filled))
-    rows, to_review = [], 0
-    for result in read_results(folder, students):
-        rows.append(Row.of(result))
-        to_review += result.status is Standing.NEEDS_REVIEW
+        notices += (Notice(*each) for each in gradebook_notices(filled, rows[0].max_score))
+        rows = [_with_full_name(row, filled.names) for row in rows]
     texts = [notice.text() for notice in notices if notice.subjects]
     folder.write(INDEX, index_page(settings.assignment, rows, notices=texts).encode())
 
@@ -87,15 +99,22 @@ def write_totals(
     notices += [
         Notice(f"Edits to {GRADES} do not count (use {ADJUSTMENTS}). Yours are kept in", rescued),
         Notice("Removed until --gradebook is given again", list(filter(folder.remove, stale))),
+        Notice("Changed since the last finished run", record_changes(folder, rows), None),
     ]
     return Summary(
         out=folder.path,
         submissions=len(students),
         judged=judged,
-        to_review=to_review,
+        to_review=sum(row.status is Standing.NEEDS_REVIEW for row in rows),
+        late=sum(row.late for row in rows),
         notices=notices,
         uploads=uploads,
     )
+
+
+def _with_full_name(row: Row, names: Mapping[str, str]) -> Row:
+    """Canvas's download has "chenli" where its gradebook has "Chen, Li"."""
+    return row if " " in row.name else replace(row, name=names.get(row.student) or row.name)
 
 
 def _write_grades(folder: OutputFolder, grades: bytes) -> list[str]:

@@ -59,8 +59,10 @@ def write_upload(folder: OutputFolder, filled: Filled, download: Download) -> li
     return [UPLOAD, MOODLE_FEEDBACK]
 
 
-def gradebook_notices(filled: Filled) -> Iterator[tuple[str, list[str]]]:
-    """Who is missing from the upload, or changed by it."""
+def gradebook_notices(filled: Filled, out_of: float) -> Iterator[tuple[str, list[str]]]:
+    """Where the scores went, and who is missing from the upload or changed by it."""
+    scaling = "not scaled" if filled.points == out_of else f"scaled from {out_of:g}"
+    yield f"Column filled in {UPLOAD}", [f"{filled.column}, out of {filled.points:g} ({scaling})"]
     for heading, students in {
         "In the gradebook, but with no submission": filled.without_submission,
         "Submitted, but not in the gradebook": filled.without_student,

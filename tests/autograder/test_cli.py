@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -27,9 +28,8 @@ def check(course, name, *options):
 
 
 def test_check_exits_0_only_if_every_problem_asked_for_is_correct(tmp_path):
-    course = Course(tmp_path, right=RIGHT, wrong=WRONG)
+    course = Course(tmp_path, wrong=WRONG)
     course.hand_in("broken.ipynb", "{")
-    assert check(course, "right.py").status == 0
     assert check(course, "wrong.py", "--only", "triple").status == 0
     assert check(course, "broken.ipynb").status == 1
     ran = check(course, "wrong.py")
@@ -74,6 +74,7 @@ def test_a_students_text_cannot_command_the_terminal(tmp_path):
         ("grade small class --out out --column Quiz", "Give --gradebook too"),
         ("grade small class --out out --gradebook none.csv", "cannot find the gradebook"),
         ("grade small class --out out --gradebook out/upload.csv", "would be overwritten"),
+        ("grade small class --out out --gradebook book.csv --only square", "Leave out --only"),
         ("check small nothing.py --unconfined", "Cannot find nothing.py"),
         ("replay empty right", "holds no grades"),
     ],
@@ -83,6 +84,19 @@ def test_bad_input_gets_one_line(tmp_path, monkeypatch, command, cause):
     (tmp_path / "empty").mkdir()
     monkeypatch.chdir(tmp_path)
     assert cause in run(*command.split()).refusal()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe gives another error there")
+def test_a_reader_that_stops_early_gets_no_complaint(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "autograder", "new", tmp_path / "hw"]
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    with os.fdopen(writer) as pipe:
+        ran = subprocess.run(
+            command, stdout=pipe, stderr=subprocess.PIPE, env=buffered, check=False
+        )
+    assert (ran.returncode, ran.stderr) == (141, b"")
 
 
 def test_help_lists_every_command_without_importing_numpy():

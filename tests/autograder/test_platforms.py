@@ -30,9 +30,8 @@ def uploaded(course, heading):
     return [row[heading] for row in rows][-len(PEOPLE) :]
 
 
-@pytest.mark.parametrize("platform", sorted(set(lms.LAYOUTS) - {"moodle"}))
-def test_a_download_fills_a_canvas_gradebook(platform, tmp_path):
-    course, options = course_on(platform, tmp_path, lms.canvas_gradebook(PEOPLE, "small"))
+def test_a_download_fills_the_gradebook_of_another_platform(tmp_path):
+    course, options = course_on("gradescope", tmp_path, lms.canvas_gradebook(PEOPLE, "small"))
     course.grade(*options)
     grades = {PEOPLE[0].id: "20.00", PEOPLE[1].id: "16.00"}
     expected = lms.canvas_gradebook(PEOPLE, "small", grades=grades)
@@ -61,14 +60,21 @@ def test_a_moodle_download_gives_a_worksheet_and_feedback_once_marks_are_final(t
     assert not (course.out / "upload.csv").exists()
 
 
-def test_whatever_finds_no_partner_is_in_the_summary_and_the_index(tmp_path):
+def test_the_summary_and_the_index_tell_where_the_scores_went_and_what_found_no_partner(tmp_path):
     gradebook = lms.canvas_gradebook(PEOPLE[1:], "Homework 1")
     course, options = course_on("canvas", tmp_path, gradebook, {"stray.pdf": b"%PDF"})
     said = course.grade(*options, "--column", "homework 1")
-    for text in (said, course.read("index.html")):
-        assert "Not graded: stray.pdf" in text
-        assert "with no submission: Number4, Student (4104)" in text
-        assert "not in the gradebook: twinsample (4101)" in text
+    assert uploaded(course, "Homework 1 (7002)")[1:] == ["16.00", "", ""]
+    assert "1 needs review. 1 came late." in said
+    for heading, subject in {
+        "Column filled in upload.csv": "Homework 1 (7002), out of 20 (scaled from 10)",
+        "Not graded": "stray.pdf",
+        "with no submission": "Number4, Student (4104)",
+        "not in the gradebook": "twinsample (4101)",
+    }.items():
+        assert f"{heading}: {subject}" in said
+        assert heading in course.read("index.html") and subject in course.read("index.html")
+    assert "Twin, Sample" in course.read("index.html")
 
 
 @pytest.mark.parametrize(

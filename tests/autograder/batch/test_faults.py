@@ -53,7 +53,12 @@ def midway(tmp_path):
     """A course, and its run, frozen after the first result."""
     course, temporary = Course(tmp_path, **WORK), tmp_path / "temporary"
     temporary.mkdir()
-    process = start(*course.arguments("--seed", "1"), env=os.environ | {"TMPDIR": str(temporary)})
+    process = start(
+        *course.arguments("--seed", "1"),
+        env=os.environ | {"TMPDIR": str(temporary)},
+        # If pytest runs in a shell's background, Ctrl-C is ignored, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     wait_until((course.out / "results" / "first.json").exists)
     process.send_signal(signal.SIGSTOP)
     assert not (course.out / "grades.csv").exists()
@@ -103,8 +108,7 @@ def test_a_full_disk_leaves_the_old_files_whole(graded):
     (graded.out / ".private-grading" / "draft").symlink_to("/dev/full")
     assert "No space left on device" in graded.attempt().refusal()
     assert contents(graded.out) == before
-    graded.grade()
-    assert graded.scores()["wrong"] == "10"
+    assert "Changed since the last finished run: wrong (8 to 10)" in graded.grade()
 
 
 def test_new_code_regrades_and_its_faults_are_blank_and_retried(graded, tmp_path):

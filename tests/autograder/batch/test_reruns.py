@@ -19,19 +19,18 @@ def test_every_student_has_a_row_a_result_and_a_page(graded):
         assert f"feedback/{student}.html" in graded.read("index.html")
 
 
-def test_the_seed_is_drawn_for_each_folder_and_stands_in_no_shared_file(graded, tmp_path):
+def test_the_seed_stands_in_no_shared_file(graded):
     seed = graded.seed()
     assert not [name for name, data in published(graded.out).items() if seed.encode() in data]
     if os.name == "posix":
         assert (graded.out / ".private-grading").stat().st_mode & 0o077 == 0
-    graded.out = tmp_path / "another"
-    graded.grade()
-    assert graded.seed() != seed
 
 
 def test_a_rerun_with_nothing_changed_changes_nothing(graded):
     before, seed = published(graded.out), graded.seed()
-    assert "4 submissions (4 unchanged). 2 need review" in graded.grade()
+    said = graded.grade()
+    assert "4 submissions (4 unchanged). 2 need review.\nReport" in said
+    assert "Settle reviews in" in said
     assert (published(graded.out), graded.seed()) == (before, seed)
 
 
@@ -72,10 +71,10 @@ def test_after_changes_to_the_class_the_files_are_those_of_a_fresh_run(graded, t
     assert published(graded.out) == regraded
 
 
-@pytest.mark.parametrize("option", ["--seed=new", pytest.param("--unconfined", marks=linux_only)])
-def test_another_seed_or_isolation_regrades_everyone(graded, option):
-    assert "4 submissions." in graded.grade(option)
-    assert graded.seed() == "new" or graded.result("right")["confinement"] == "none"
+@linux_only
+def test_another_isolation_regrades_everyone(graded):
+    assert "4 submissions." in graded.grade("--unconfined")
+    assert graded.result("right")["confinement"] == "none"
 
 
 def test_lost_and_damaged_files_are_made_again(graded):
@@ -89,9 +88,10 @@ def test_lost_and_damaged_files_are_made_again(graded):
     assert published(graded.out) == before
 
 
-def test_only_can_be_widened_but_never_discards_marks(tmp_path):
+def test_only_can_be_widened_but_never_discards_marks(tmp_path, graded_once):
     course = Course(tmp_path, right=RIGHT)
     course.grade("--only", "square")
+    assert course.seed() != Course(graded_once).seed()  # each folder draws its own
     assert course.read("grades.csv").split() == [
         "student,status,score,max_score,square",
         "right,graded,4,4,4",
@@ -146,7 +146,11 @@ def test_what_was_typed_into_the_grades_is_kept_in_a_copy(graded):
 
 def test_annotated_notebooks_stay_until_they_are_out_of_date(graded):
     graded.hand_in("late.ipynb", notebook(RIGHT.replace("SLOPE = 3", "SLOPE = 2")))
-    assert "failed" not in graded.grade("--notebooks")
+    said = graded.grade("--notebooks")
+    assert "failed" not in said
+    assert (
+        "No notebook to put feedback in, so only a feedback page: broken; doubtful; right" in said
+    )
     graded.grade()
     assert "triple_backward" in graded.read("notebooks/late.html")
     assert "markdown" in graded.read("notebooks/late.ipynb")
@@ -181,8 +185,15 @@ def test_a_replay_needs_neither_the_assignment_nor_the_download(graded):
 
 
 @linux_only
-def test_a_replay_says_which_marks_come_out_differently(graded):
+def test_a_replay_says_which_marks_differ_and_gives_each_reason_for_review_once(graded):
+    graded.hand_in(
+        "doubtful.py",
+        "from absent import SLOPE\n" + RIGHT.replace("SLOPE = 3", "").replace("* x", "* SLOPE"),
+    )
+    graded.grade()
+    score = graded.result("doubtful")["score"]
     for record in graded.out.glob(".private-grading/records/*"):
-        record.write_text(record.read_text().replace('"score":8.0', '"score":7.0'))
-    ran = run("replay", graded.out, "wrong")
-    assert ran.status == 1 and "The total was 7, and is now 8." in ran.out
+        record.write_text(record.read_text().replace(f'"score":{score}', '"score":7.0', 1))
+    ran = run("replay", graded.out, "doubtful")
+    assert ran.status == 1 and f"The total was 7, and is now {score:g}." in ran.out
+    assert ran.out.count("For review") == ran.out.count("For review (square, triple): ") == 1
