@@ -17,10 +17,11 @@ DATA_BYTES = 5 * MB
 # Notebooks and scripts
 NOTEBOOK_BYTES = 50 * MB  # mostly saved pictures
 NOTEBOOK_CELLS = 5_000
-CODE_BYTES = 1 * MB  # of one notebook or script
-GRADED_CODE_BYTES = 4 * MB  # of all the files that mention a graded name
-STATEMENTS = 10_000  # at the top level of one file
-LOOKUPS = 200_000  # of names, while slicing; a long, honest notebook takes a few thousand
+CODE_BYTES = 256 * KB  # of one notebook or script; a long, honest one has about 40 KB
+GRADED_CODE_BYTES = 1 * MB  # of all the files that mention a graded name
+STATEMENTS = 2_000  # at the top level of one file
+LOOKUPS = 50_000  # of names, while slicing; a long, honest notebook takes a few thousand
+HISTORY_FACTOR = 4  # a live kernel's history holds every run of every cell, so it gets more room
 
 # Assignments
 ARRAY_ENTRIES = 2_000  # in one input of one case

@@ -14,7 +14,9 @@
     demos      which steps only try the work out
     changes    which steps alter what another step defined
     slicing    all that one graded name needs
+    stubs      which functions are not written yet
     entry      which file's version of that name is graded
+    replaced   whether that version has pushed written work aside
     compiling  the chosen steps into a Program
 """
 

@@ -10,10 +10,10 @@ from functools import cached_property
 from autograder.loading.modules import Module
 from autograder.loading.slicing import Slicer
 from autograder.loading.steps import Step, defined_names
+from autograder.loading.stubs import PLACEHOLDER, is_stub
 
 _LEFTOVER = re.compile(r"(?<![a-z])(old|backup|bak|copy|draft|checkpoints?|starter)(?![a-z])")
 _DOCSTRING = re.compile(r'(?ms)^ *(""".*?"""|\'\'\'.*?\'\'\')$')
-_PLACEHOLDER = re.compile(r"pass|raise NotImplemented.*|(return |.* = )?\.\.\.|.* = None")
 
 
 @dataclass(eq=False)
@@ -42,12 +42,12 @@ class Version:
     def written(self) -> set[str]:
         """The lines that do something."""
         lines = (line.strip() for line in self.lines if not line.endswith(":"))
-        return {line for line in lines if not _PLACEHOLDER.fullmatch(line)}
+        return {line for line in lines if not PLACEHOLDER.fullmatch(line)}
 
     @cached_property
     def stub_share(self) -> float:
         functions = (each for step in self.work for each in step.usage.functions)
-        stubs = [_is_stub(each) for each in functions if isinstance(each, ast.FunctionDef)]
+        stubs = [is_stub(each) for each in functions if isinstance(each, ast.FunctionDef)]
         return sum(stubs) / max(len(stubs), 1)
 
     @property
@@ -65,7 +65,7 @@ class Version:
         """Whether the other fills this one's gaps, or is written where this one is not."""
         if self.is_unwritten and not other.is_unwritten:
             return True
-        has_gaps = any(_PLACEHOLDER.fullmatch(line.strip()) for line in self.lines)
+        has_gaps = any(PLACEHOLDER.fullmatch(line.strip()) for line in self.lines)
         return has_gaps and self.written <= other.written
 
     def gives_way_to(self, other: "Version") -> bool:
@@ -116,14 +116,6 @@ def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]
         for version in found
         if not any(version.only_passes_on(each) for each in authors if each is not version)
     ]
-
-
-def _is_stub(function: ast.FunctionDef) -> bool:
-    """A template may give the first lines, and then raise; otherwise only an empty body counts."""
-    if any(isinstance(statement, ast.Raise) for statement in function.body):
-        return True
-    body = function.body[bool(ast.get_docstring(function)) :]
-    return all(_PLACEHOLDER.fullmatch(ast.unparse(statement)) for statement in body)
 
 
 def _adds_behaviour(step: Step) -> bool:

@@ -14,14 +14,21 @@ from autograder.loading.entry import Version, choose
 from autograder.loading.lookup import Lookup, Tangled
 from autograder.loading.modules import Module, lay_out
 from autograder.loading.parsing import Broken
-from autograder.loading.reading import SCRIPT, Unreadable, is_code, number_cells, read_sources
+from autograder.loading.reading import (
+    HISTORY,
+    SCRIPT,
+    Unreadable,
+    is_code,
+    number_cells,
+    read_sources,
+)
+from autograder.loading.replaced import replaced_work
 from autograder.loading.slicing import Slicer
 from autograder.program import Program, Source
 
 Files = Mapping[str, bytes]
 Documents = dict[str, list[Source]]
 
-HISTORY = "notebook"  # stands for the file's name when the cells come from a live kernel
 NO_FILES: Files = MappingProxyType({})
 
 
@@ -78,6 +85,7 @@ def _program(
 
     unbound = [name for name in names if name not in chosen]
     concerns += [*_broken_parts(chosen, program), *_imported_from_elsewhere(modules, unbound)]
+    concerns += filter(None, (replaced_work(slicer.lookup, *each) for each in chosen.items()))
     if faults and (unbound or any(version.is_unwritten for version in chosen.values())):
         concerns += faults  # the real work may be in a file that could not be read
     return replace(program, concerns=tuple(concerns))
@@ -113,9 +121,8 @@ def _broken_parts(chosen: Mapping[str, Version], program: Program) -> Iterator[s
             if not isinstance(step.node, Broken) or name in program.unparsable:
                 continue
             if step in version.steps or name in step.node.adds_to:
-                cell = f", cell {step.source.cell}" if step.source.cell else ""
-                place = f"{step.source.file}{cell}, line {step.line}"
-                yield f"{place} is part of {name}, but is not valid Python: {step.node.message}."
+                cause = step.node.message
+                yield f"{step.place} is part of {name}, but is not valid Python: {cause}."
 
 
 def _imported_from_elsewhere(modules: Mapping[str, Module], unbound: list[str]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from autograder import limits
 from autograder.loading.binders import Binders, aliases
 from autograder.loading.imports import Target
 from autograder.loading.parsing import Broken
+from autograder.loading.reading import room
 from autograder.loading.steps import Step, defined_names
 from autograder.loading.usage import Dotted, bound_name, dotted
 from autograder.loading.walking import reachable
@@ -30,6 +31,7 @@ class Lookup:
         self.modules = binders.modules
         self._provided = {module.path for module in self.modules.values() if module.provided}
         self._lookups = 0
+        self._most_lookups = limits.LOOKUPS * max(room(m.path) for m in self.modules.values())
         self._is_code: dict[tuple[Step, str], bool] = {}
         self.contenders = cache(self._contenders)
 
@@ -132,7 +134,7 @@ class Lookup:
 
     def _counted(self, steps: list[Step]) -> list[Step]:
         self._lookups += 1 + len(steps)
-        if self._lookups > limits.LOOKUPS:
+        if self._lookups > self._most_lookups:
             raise Tangled
         return steps
 

@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from typing import TypeVar
 
 from autograder import limits
 from autograder.loading import magics
 from autograder.loading.parsing import Broken, parse
-from autograder.loading.reading import SCRIPT, Unreadable, stem
+from autograder.loading.reading import SCRIPT, Unreadable, room, stem
 from autograder.loading.steps import Step, is_main_guard, split, usage_of
 from autograder.program import Source
 
@@ -22,6 +23,7 @@ _WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.writefile")
 _PYLAB = "import numpy; import numpy as np; from numpy import *"
 
 Statement = ast.stmt | Broken
+Item = TypeVar("Item")
 
 
 @dataclass(eq=False)
@@ -39,10 +41,7 @@ class Module:
     @cached_property
     def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
         found = ((source, each) for source, code in self.parts for each in _statements(code))
-        statements = list(islice(found, limits.STATEMENTS))
-        if next(found, None):
-            raise Unreadable(f"{self.path} has more than {limits.STATEMENTS:,} statements.")
-        return statements
+        return self._within_limit(found)
 
     @cached_property
     def code(self) -> str:
@@ -50,11 +49,13 @@ class Module:
 
     @cached_property
     def steps(self) -> list[Step]:
-        steps: list[Step] = []
-        for source, statement in self._inlined({self}):
-            for node, under_main in _pieces(statement):
-                steps.append(Step(self.name, len(steps), source, node, usage_of(node), under_main))
-        return steps
+        pieces = self._within_limit(
+            (source, *piece) for source, each in self._inlined({self}) for piece in _pieces(each)
+        )
+        return [
+            Step(self.name, position, source, node, usage_of(node), under_main)
+            for position, (source, node, under_main) in enumerate(pieces)
+        ]
 
     @cached_property
     def binders(self) -> dict[str, list[Step]]:
@@ -74,6 +75,13 @@ class Module:
 
     def defines_any(self, names: Collection[str]) -> bool:
         return any(not step.is_import for name in names for step in self.binders.get(name, ()))
+
+    def _within_limit(self, statements: Iterator[Item]) -> list[Item]:
+        most = limits.STATEMENTS * room(self.path)
+        kept = list(islice(statements, most))
+        if next(statements, None):
+            raise Unreadable(f"{self.path} has more than {most:,} statements.")
+        return kept
 
     def _inlined(self, running: set["Module"]) -> Iterator[tuple[Source, Statement]]:
         """Its statements, with those of another file in place of the first `%run` of that file."""

@@ -10,10 +10,11 @@ from itertools import pairwise
 from keyword import iskeyword
 
 from autograder.loading import magics
+from autograder.loading.reading import GIT_CONFLICT
 
 # Finds where top-level statements start. Comments and strings are matched only to be passed over.
 _LANDMARK = re.compile(
-    r"""(?P<start>^(?=[^\s#)\]}])(?!(?:else|elif|except|finally)\b))
+    r"""(?P<start>^(?=[^\s#)\]}])(?!(?:else|elif|except|finally)\b|<{7}[ ]|={7}$|>{7}[ ]))
     | \#.* | \"\"\"[\s\S]*?\"\"\" | '''[\s\S]*?''' | "[^"\n]*" | '[^'\n]*'""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -25,6 +26,7 @@ _PART_OF_A_BODY = re.compile(r"^(?:[ \t]+def|[ \t]*return)\b", re.MULTILINE)
 _IMPORT = re.compile(r"\s*(import|from) ")
 # `Value.exp = ...`, `setattr(Value, ...)`, `@add_to(Value)` and `def exp(self: Value)`
 _ADDITION = re.compile(r"^(?:(\w+)\.\w+ *=|(?:setattr|@[\w.]+)\((\w+)|def \w+\(self: *(\w+))", re.M)
+_CONFLICT_MARKER = re.compile(r"^(<{7} |={7}$|>{7} )", re.MULTILINE)
 _LONGEST_BRACKET = 20  # in unindented lines
 _ASSIGNMENT = re.compile(r"(\w+) *=(?!=)")
 
@@ -107,14 +109,13 @@ def _strayed_from_a_body(piece: str) -> bool:
 
 def _broken(piece: str, error: SyntaxError | ValueError, lines_above: int) -> Broken:
     headers = _DEFINITION.findall(piece)
+    message = GIT_CONFLICT if _CONFLICT_MARKER.search(piece) else str(error.args[0])
     return Broken(
         defines=tuple(name for indent, _, name in headers if len(indent) <= len(headers[0][0])),
         is_function=any(kind == "def" and not iskeyword(name) for _, kind, name in headers[:1]),
         assigns=match.groups() if (match := _ASSIGNMENT.match(piece)) else (),
         adds_to=tuple(map("".join, _ADDITION.findall(piece))),
         # Python's own mention of a line counts from the start of the piece.
-        message=re.sub(
-            r"(?<=line )\d+", lambda line: str(int(line[0]) + lines_above), str(error.args[0])
-        ),
+        message=re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + lines_above), message),
         line=lines_above + (getattr(error, "lineno", None) or 1),
     )

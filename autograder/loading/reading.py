@@ -18,6 +18,19 @@ if TYPE_CHECKING:
 NOTEBOOK = re.compile(r"\.ipynb(\.json|\.txt)?$", re.IGNORECASE)
 SCRIPT = re.compile(r"\.py(\.txt)?$", re.IGNORECASE)
 
+HISTORY = "notebook"  # stands for the file's name when the cells come from a live kernel
+GIT_CONFLICT = "it holds the markers of a Git conflict (<<<<<<<) that was never resolved"
+
+# Files get renamed, so the content has the last word on what they are.
+_START = rb"\A(\xef\xbb\xbf)?\s*"
+_NOTEBOOK_TEXT = re.compile(_START + rb'\{\s*"(cells|metadata|nbformat\w*|worksheets)"')
+_SCRIPT_TEXT = re.compile(rb"(^|\xef\xbb\xbf)(class|def) \w+ *[(:]", re.MULTILINE)
+_OTHER_KINDS = {
+    "a web page (HTML)": re.compile(_START + rb"<(!doctype|html)", re.IGNORECASE),
+    "a PDF": re.compile(rb"%PDF-"),
+    "a zip archive": re.compile(rb"PK\x03\x04"),
+}
+
 
 class Unreadable(UserError):
     """There is no code to grade. The message names the file and the cause."""
@@ -31,12 +44,17 @@ def stem(path: str) -> str:
     return SCRIPT.sub("", NOTEBOOK.sub("", path))
 
 
+def room(path: str) -> int:
+    """The factor by which the limits on code are multiplied for this file."""
+    return limits.HISTORY_FACTOR if path == HISTORY else 1
+
+
 def read_sources(path: str, data: bytes) -> list[Source]:
     """The code cells of a notebook, or a script as one piece."""
     try:
-        if NOTEBOOK.search(path):
+        if _is_notebook(path, data):
             return number_cells(path, [_code_in(cell) for cell in _cells(_decode(data))])
-        _check_code_size(len(data))
+        _check_code_size(path, len(data))
         return [Source(file=path, cell=None, text=_tidy(decode_source(data)))]
     except (Unreadable, SyntaxError, UnicodeError, LookupError) as error:
         cause = error if isinstance(error, Unreadable) else "it is not saved as UTF-8 text"
@@ -44,7 +62,7 @@ def read_sources(path: str, data: bytes) -> list[Source]:
 
 
 def number_cells(path: str, texts: Sequence[str]) -> list[Source]:
-    _check_code_size(sum(map(len, texts)))
+    _check_code_size(path, sum(map(len, texts)))
     numbered = enumerate(texts, start=1)
     return [Source(file=path, cell=cell, text=_tidy(text)) for cell, text in numbered if text]
 
@@ -74,6 +92,15 @@ def read_notebook(data: bytes) -> "NotebookNode":
     return result
 
 
+def _is_notebook(path: str, data: bytes) -> bool:
+    for kind, start in _OTHER_KINDS.items():
+        if start.match(data):
+            raise Unreadable(f"it is {kind}, not a notebook or a script")
+    if _NOTEBOOK_TEXT.match(data):
+        return True
+    return bool(NOTEBOOK.search(path)) and not _SCRIPT_TEXT.search(data, endpos=limits.CODE_BYTES)
+
+
 def _decode(data: bytes) -> Any:
     if len(data) > limits.NOTEBOOK_BYTES:
         raise Unreadable(f"it is larger than {limits.NOTEBOOK_BYTES // limits.MB} MB")
@@ -82,6 +109,8 @@ def _decode(data: bytes) -> Any:
     except RecursionError:
         raise Unreadable("it is nested too deeply") from None
     except ValueError:
+        if b"<<<<<<< " in data and b">>>>>>> " in data:
+            raise Unreadable(GIT_CONFLICT) from None
         cause = "it is not valid JSON, so it may have been cut short or damaged"
         raise Unreadable(cause if data.strip() else "it is empty") from None
 
@@ -115,9 +144,10 @@ def _fill_in(cell: dict[str, Any]) -> None:
         cell.setdefault("execution_count", None)
 
 
-def _check_code_size(size: int) -> None:
-    if size > limits.CODE_BYTES:
-        raise Unreadable(f"it holds more than {limits.CODE_BYTES // limits.MB} MB of code")
+def _check_code_size(path: str, size: int) -> None:
+    most = limits.CODE_BYTES * room(path)
+    if size > most:
+        raise Unreadable(f"it holds more than {most // limits.KB:,} KB of code")
 
 
 def _tidy(text: str) -> str:

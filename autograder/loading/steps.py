@@ -44,6 +44,11 @@ class Step:
         return self.node.line if isinstance(self.node, Broken) else self.node.lineno
 
     @property
+    def place(self) -> str:
+        cell = f", cell {self.source.cell}" if self.source.cell else ""
+        return f"{self.source.file}{cell}, line {self.line}"
+
+    @property
     def is_import(self) -> bool:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 

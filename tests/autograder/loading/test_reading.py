@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from loaded_programs import answer, notebook
 
 from autograder import limits
-from autograder.loading import Unreadable, load, read_notebook
+from autograder.loading import Unreadable, load, load_cells, read_notebook
 from autograder.program import Program
 
 CODE = "class Value:\n    name = 'é'\n"
@@ -44,6 +44,8 @@ FILES = {
     "hw.ipynb.json": notebook(CODE),
     "hw.ipynb.txt": notebook(CODE),
     "windows.PY": CODE.replace("\n", "\r\n").encode("utf-8-sig"),
+    "script.ipynb": CODE.encode("utf-8-sig"),
+    "notebook.py": b"\xef\xbb\xbf" + notebook(CODE),
     "cookie.py": f"# coding: latin-1\n{CODE}".encode("latin-1"),
 }
 
@@ -66,13 +68,20 @@ REFUSED = {
     "empty": ("hw.ipynb", b" ", "empty"),
     "cut short": ("hw.ipynb", notebook(CODE)[:-9], "cut short"),
     "other JSON": ("hw.ipynb", b"[1]", "not a notebook"),
+    "prose": ("hw.ipynb", b"Sorry, my class clashed.", "not valid JSON"),
+    "web page": ("hw.ipynb", f"<!DOCTYPE html><pre>\n{CODE}".encode(), "HTML"),
+    "web page as a script": ("hw.py", b"\n<html>", "HTML"),
+    "pdf": ("hw.ipynb", b"%PDF-1.7", "PDF"),
+    "zip": ("hw.py", b"PK\x03\x04", "zip"),
+    "conflict": ("hw.ipynb", b"{\n<<<<<<< HEAD\n=======\n>>>>>>> main\n}", "Git conflict"),
     "binary": ("hw.py", b"\xff\xfe\x00", "UTF-8"),
     "deep JSON": ("hw.ipynb", b"[" * 100_000, "nested too deeply"),
     "deep operators": ("hw.py", b"Value = " + b"-" * 100_000 + b"1", "nested too deeply"),
     "deep attributes": ("hw.py", b"Value = a" + b".a" * 50_000, "nested too deeply"),
     "many cells": ("hw.ipynb", saved(cells=[{}] * (limits.NOTEBOOK_CELLS + 1)), "cells"),
     "much code": ("hw.ipynb", notebook("#" * (limits.CODE_BYTES + 1)), "of code"),
-    "many statements": ("hw.py", b"Value\n" * 10_001, "statements"),
+    "many statements": ("hw.py", b"Value\n" * (limits.STATEMENTS + 1), "statements"),
+    "many imports": ("hw.py", b"import Value" + b", a" * limits.STATEMENTS, "statements"),
     "tangled": ("hw.py", b"try: Value = [Value]\nexcept: pass\n" * 1000, "too many steps"),
 }
 
@@ -84,6 +93,13 @@ def test_a_refusal_names_the_file_and_the_cause(case):
         load({path: data}, ["Value"])
 
 
+@pytest.mark.parametrize("path", ["hw.py", "hw.ipynb"])
+def test_a_git_conflict_in_the_code_is_named_and_no_half_of_it_is_graded(path):
+    code = "class Value:\n    a = 1\n<<<<<<< HEAD\n    b = 1\n=======\n    b = 2\n>>>>>>> main\n"
+    program = load({path: code.encode() if path == "hw.py" else notebook(code)}, ["Value"])
+    assert "Git conflict" in program.unparsable["Value"].message
+
+
 def test_an_oversized_notebook_is_refused():
     with pytest.raises(Unreadable, match="larger than"):
         load({"hw.ipynb": bytes(limits.NOTEBOOK_BYTES + 1)}, ["Value"])
@@ -93,6 +109,13 @@ def test_too_much_code_in_all_is_refused():
     files = {f"{n}.py": b"Value #".ljust(limits.CODE_BYTES) for n in range(5)}
     with pytest.raises(Unreadable, match="code in all"):
         load(files, ["Value"])
+
+
+def test_a_kernels_history_may_be_longer_than_a_file():
+    history = [CODE + "#" * 200] * (limits.STATEMENTS + 1)
+    assert answer(load_cells(history, ["Value"]), "Value.name") == "é"
+    with pytest.raises(Unreadable, match="Restart the kernel"):
+        load_cells(history * limits.HISTORY_FACTOR, ["Value"])
 
 
 def test_a_submission_without_code_is_refused():

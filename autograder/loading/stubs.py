@@ -1,0 +1,45 @@
+"""Tell a function that has been written from one that only holds its place."""
+
+import ast
+import re
+
+from autograder.loading.usage import Function, scan
+
+PLACEHOLDER = re.compile(r"pass|raise NotImplemented.*|(return |.* = )?\.\.\.|.* = None")
+
+
+def is_stub(function: Function) -> bool:
+    """A template may give the first lines, and then raise; otherwise only an empty body counts."""
+    if isinstance(function, ast.Lambda):
+        return False
+    body = function.body[bool(ast.get_docstring(function)) :]
+    first_exit = next((each for each in body if isinstance(each, ast.Raise | ast.Return)), None)
+    if first_exit:
+        return isinstance(first_exit, ast.Raise) or ast.unparse(first_exit) == "return ..."
+    return all(PLACEHOLDER.fullmatch(ast.unparse(statement)) for statement in body)
+
+
+def is_hollow(function: Function) -> bool:
+    """A stub, or as good as one: it reads no argument, or returns a name that is still None."""
+    if isinstance(function, ast.Lambda):
+        return False
+    names = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+    parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+    ignores_arguments = bool(parameters) and parameters.isdisjoint(names)
+    return is_stub(function) or ignores_arguments or _returns_a_blank(function.body)
+
+
+def _returns_a_blank(body: list[ast.stmt]) -> bool:
+    """As in `dx, dw = None, None`, a gap for the student, and `return dx, dw`."""
+    blanks = [statement for statement in body if _assigns_only_none(statement)]
+    unfilled = scan(blanks).binds - scan(each for each in body if each not in blanks).binds
+    returned = scan(each for each in body if isinstance(each, ast.Return)).reads
+    return any((name,) in returned for name in unfilled - {"cache"})  # a cache may well be None
+
+
+def _assigns_only_none(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Assign(value=value):
+            values = value.elts if isinstance(value, ast.Tuple) else [value]
+            return all(isinstance(each, ast.Constant) and each.value is None for each in values)
+    return False
