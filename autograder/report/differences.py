@@ -1,6 +1,7 @@
 """How a student's numbers differ from the right ones. These are facts; diagnosis finds causes."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from autograder.result import Comparison, Numbers
 Floats = NDArray[np.float64]
 LARGEST_ROUND_FACTOR = 12
 MOST_NAMED = 4
+EMPTY_SLICE = "A slice such as `[0:-0]` selects nothing, since `-0` is `0`."
 
 
 def as_array(numbers: Numbers) -> Floats:
@@ -22,7 +24,27 @@ def wrong_shape(comparison: Comparison) -> str:
         f"an array of shape {shape}" if shape else "a single number"
         for shape in (comparison.yours.shape, comparison.expected.shape)
     )
+    if 0 in comparison.yours.shape:
+        yours = f"empty, with shape {comparison.yours.shape}"
     return f"`{comparison.label}` is {yours}, but should be {expected}."
+
+
+def swaps(comparisons: Sequence[Comparison]) -> dict[str, str]:
+    """Each wrong result that is another's expected value, with that other's label."""
+    wrong = [c for c in comparisons if c.wrong or c.yours.shape != c.expected.shape]
+    return {
+        c.label: other.label
+        for c in wrong
+        for other in wrong
+        if c is not other and _is_same(c.yours, other.expected)
+    }
+
+
+def _is_same(yours: Numbers, expected: Numbers) -> bool:
+    """Zeros do not count: they come about in too many ways."""
+    if yours.shape != expected.shape or not any(yours.values):
+        return False
+    return _close(as_array(yours), as_array(expected))
 
 
 def wrong_entries(comparison: Comparison) -> str:

@@ -1,6 +1,7 @@
 """The numbers and facts behind a headline."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,12 @@ from autograder import snippets
 from autograder.report import differences, tables
 from autograder.report.headlines import is_misshapen
 from autograder.report.tables import Table
-from autograder.report.text import names
+from autograder.report.text import listed, names
 from autograder.result import Comparison, Failure, Graph, Symptom
 
-MOST_SCALARS, MOST_ARRAYS, MOST_SHAPES = 8, 2, 3
+MOST_SCALARS, MOST_ARRAYS, MOST_SHAPES, MOST_SWAPS = 8, 2, 3, 4
+# As in NumPy's "could not broadcast input array from shape (3,0,0) into shape (3,4,5)".
+_EMPTY_SHAPE = re.compile(r"ValueError: .*shapes? .*\((\d+, ?)*0[,)]")
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,24 @@ def evidence_for(failure: Failure, *, with_patterns: bool) -> Iterator[Evidence]
         yield Evidence([f"The results are right, but the caller's `{failure.detail}` is altered."])
     if failure.step:
         yield Evidence([_divergence(failure.step)])
-    yield from _compared(failure.comparisons, with_patterns)
+    swaps = differences.swaps(failure.comparisons) if with_patterns else {}
+    if swaps:
+        yield Evidence([_swapped(swaps)])
+    yield from _compared(failure.comparisons, with_patterns and not swaps)
+    if with_patterns and any(0 in c.yours.shape for c in failure.comparisons if is_misshapen(c)):
+        yield Evidence([differences.EMPTY_SLICE])
+    if with_patterns and _EMPTY_SHAPE.match(failure.detail):
+        yield Evidence(["An array with a 0 in its shape is empty.", differences.EMPTY_SLICE])
     if failure.graph:
         yield from _first_wrong_node(failure, failure.graph)
     if failure.step and failure.curves and failure.curves.yours:
         yield Evidence(tables=[tables.loss_table(failure.curves, failure.step)])
+
+
+def _swapped(swaps: dict[str, str]) -> str:
+    facts = [f"`{yours}` is the expected `{other}`" for yours, other in swaps.items()]
+    first, *rest = facts[:MOST_SWAPS]
+    return listed([f"Your {first}", *(f"your {fact}" for fact in rest)]) + "."
 
 
 def _compared(comparisons: Sequence[Comparison], with_patterns: bool) -> Iterator[Evidence]:

@@ -1,12 +1,13 @@
 """All that a student is told, as data. Every rendering shows these fields, in this order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from autograder.program import Location
 from autograder.report.evidence import Evidence, evidence_for
 from autograder.report.headlines import headline, remark_text
-from autograder.report.text import points
+from autograder.report.text import names, points
 from autograder.result import (
     Adjustment,
     ProblemResult,
@@ -37,6 +38,12 @@ class Feedback:
     printed: str = ""
     hint: Hint | None = None
     remarks: Sequence[str] = ()
+    is_adjusted: bool = False
+
+    @property
+    def status(self) -> str:
+        """Once a mark is changed by hand, the judge's word would contradict it."""
+        return "adjusted" if self.is_adjusted else self.problem.status
 
     @property
     def is_brief(self) -> bool:
@@ -69,18 +76,29 @@ def feedback_on(problem: ProblemResult) -> Feedback:
 
 def feedback_on_each(result: Result) -> list[Feedback]:
     """A failure that spoils several problems, such as a syntax error, is explained once."""
-    if result.score is None:
+    if result.score is None or result.ungraded:
         return []
+    shared = _shared_remarks(result)
+    adjusted = {each.problem for each in result.adjustments if each.before != each.after}
     each: list[Feedback] = []
     for problem in result.problems:
         explained = (f.problem for f in each if not f.is_brief)
         if same := next((p for p in explained if p.failure == problem.failure), None):
-            remarks = [remark_text(remark) for remark in problem.remarks]
-            words = f"the same failure as in `{same.name}`"
-            each.append(Feedback(problem=problem, headline=words, remarks=remarks))
+            feedback = Feedback(problem=problem, headline=f"the same failure as in `{same.name}`")
         else:
-            each.append(feedback_on(problem))
+            feedback = feedback_on(problem)
+        remarks = [text for text in map(remark_text, problem.remarks) if text not in shared]
+        each.append(replace(feedback, remarks=remarks, is_adjusted=problem.name in adjusted))
     return each
+
+
+def _shared_remarks(result: Result) -> dict[str, list[str]]:
+    """Each remark that several problems have, with their names. It is said once, as a note."""
+    problems: dict[str, list[str]] = defaultdict(list)
+    for problem in result.problems:
+        for text in dict.fromkeys(map(remark_text, problem.remarks)):
+            problems[text].append(problem.name)
+    return {text: sharers for text, sharers in problems.items() if len(sharers) > 1}
 
 
 def hint_for(mistake: str | None) -> Hint | None:
@@ -102,6 +120,8 @@ def notes_on(result: Result) -> list[str]:
         notes.append("That is not a zero: it needs an instructor's attention.")
     elif result.status is Standing.NEEDS_REVIEW:
         notes.append("This mark is provisional until an instructor has looked at it.")
+    for text, sharers in _shared_remarks(result).items():
+        notes.append(f"For each of {names(sharers, most=len(sharers))}: {text}")
     return notes + [adjustment_text(adjustment) for adjustment in result.adjustments]
 
 

@@ -22,7 +22,7 @@ def index_page(assignment: str, rows: Iterable[Row], *, notices: Sequence[str] =
         "index.html",
         assignment=assignment,
         rows=rows,
-        notices=notices,
+        notices=[_as_list(notice) for notice in notices],
         queue=queue,
         shared_reasons=overview.shared_reasons(queue),
         scores=overview.distribution(rows),
@@ -37,6 +37,12 @@ def _by_name(row: Row) -> tuple[str, str]:
     """Numbers are padded, so that student 2 comes before student 10."""
     name = (row.name or row.student).casefold()
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), row.student
+
+
+def _as_list(notice: str) -> tuple[str, list[str]]:
+    """A notice reads "Heading: one; another"."""
+    heading, _, subjects = notice.partition(": ")
+    return heading, subjects.split("; ") if subjects else []
 
 
 def _link(row: Row) -> str:

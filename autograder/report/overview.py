@@ -32,20 +32,21 @@ class Row(Struct, frozen=True, kw_only=True):
     status: Standing
     score: float | None
     max_score: float
-    problems: tuple[Mark, ...]
+    problems: tuple[Mark, ...]  # none if it could not be graded, even with a total set by hand
     review: tuple[Concern, ...]
     adjustments: tuple[Adjustment, ...]
     late: bool
 
     @classmethod
     def of(cls, result: Result) -> Self:
+        judged = () if result.score is None or result.ungraded else result.problems
         return cls(
             student=result.student,
             name=result.name,
             status=result.status,
             score=result.score,
             max_score=result.max_score,
-            problems=tuple(Mark(p.name, p.status, p.score, p.mistake) for p in result.problems),
+            problems=tuple(Mark(p.name, p.status, p.score, p.mistake) for p in judged),
             review=result.review,
             adjustments=result.adjustments,
             late=result.late,
@@ -53,9 +54,17 @@ class Row(Struct, frozen=True, kw_only=True):
 
     @property
     def failed(self) -> list[Mark]:
-        """Nothing is known to fail in work that could not be graded."""
-        marks = () if self.score is None else self.problems
-        return [mark for mark in marks if mark.status is not Status.CORRECT]
+        return [mark for mark in self.problems if mark.status is not Status.CORRECT]
+
+    @property
+    def failed_by_tag(self) -> dict[str, list[str]]:
+        """The failed problems, grouped by what stands in brackets after them."""
+        adjusted = {each.problem for each in self.adjustments if each.before != each.after}
+        groups: dict[str, list[str]] = defaultdict(list)
+        for mark in self.failed:
+            tags = [mark.mistake, "adjusted" if mark.name in adjusted else None]
+            groups[" ".join(f"({tag})" for tag in tags if tag)].append(mark.name)
+        return groups
 
     @property
     def reasons(self) -> dict[str, list[str]]:
@@ -123,9 +132,8 @@ def _band(score: float, most: float) -> int:
 def pass_rates(rows: Sequence[Row]) -> list[PassRate]:
     statuses: dict[str, Counter[Status]] = defaultdict(Counter)
     for row in rows:
-        if row.score is not None:
-            for mark in row.problems:
-                statuses[mark.name][mark.status] += 1
+        for mark in row.problems:
+            statuses[mark.name][mark.status] += 1
     return [
         PassRate(name, n[Status.CORRECT], n[Status.UNFINISHED] + n[Status.MISSING], n.total())
         for name, n in statuses.items()

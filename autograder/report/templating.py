@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -27,7 +28,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "points": points, "counted": counted}
+    environment.filters |= {"prose": _prose, "breakable": _breakable}
+    environment.filters |= {"points": points, "counted": counted}
     environment.globals |= {"asset": _asset, "fingerprint": _fingerprint}
     return environment
 
@@ -39,6 +41,11 @@ def _finalize(value: Any) -> Any:
 def _prose(words: str) -> Markup:
     """Wording, with what stands between backticks set as code."""
     return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(visible(words)))))
+
+
+def _breakable(name: str) -> Markup:
+    """A long id wraps after its punctuation, and not in the middle of a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_.@/])", visible(name)))
 
 
 @cache

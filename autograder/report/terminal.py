@@ -31,6 +31,7 @@ class Ink(StrEnum):
 Line = tuple[str, Ink]
 BLANK = ("", Ink.NONE)
 _INKS = {
+    "adjusted": Ink.CYAN,
     Status.CORRECT: Ink.GREEN,
     Status.UNFINISHED: Ink.YELLOW,
     Status.MISSING: Ink.YELLOW,
@@ -82,10 +83,10 @@ def _summary(result: Result) -> Iterator[Line]:
 def _marks(each: Sequence[Feedback]) -> Iterator[Line]:
     marks = [f"{points(f.problem.score)} / {points(f.problem.max_score)}" for f in each]
     name_width, mark_width = max(len(f.problem.name) for f in each), max(map(len, marks))
-    status_width = max(len(f.problem.status) for f in each)
+    status_width = max(len(f.status) for f in each)
     for feedback, mark in zip(each, marks, strict=True):
-        name, status = feedback.problem.name, feedback.problem.status
-        words = "" if status is Status.CORRECT else _plain(feedback.headline)
+        name, status = feedback.problem.name, feedback.status
+        words = "" if feedback.problem.status is Status.CORRECT else _plain(feedback.headline)
         line = f"{name:{name_width}}  {mark:>{mark_width}}  {status:{status_width}}  {words}"
         yield line, _INKS.get(status, Ink.RED)
         for remark in feedback.remarks:

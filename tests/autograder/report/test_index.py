@@ -41,6 +41,24 @@ def test_work_that_was_not_graded_counts_in_no_statistic(rows):
     assert (rates["relu"].percent, rates["relu"].unwritten, rates["add"].percent) == (50, 1, 75)
 
 
+def test_a_total_set_by_hand_for_ungraded_work_changes_no_pass_rate(rows):
+    by_hand = row("unparsable", "s4", ungraded="It is empty.", score=24)
+    assert overview.pass_rates([*rows, by_hand]) == overview.pass_rates(rows)
+    assert not by_hand.failed and sum(overview.distribution([by_hand]).bands) == 1
+
+
+def test_the_queue_says_how_to_settle_a_review_or_that_there_is_none(rows):
+    assert "adjustments.csv" in index_page("hw", rows)
+    assert "Nothing to review" in index_page("hw", rows[:1])
+
+
+def test_files_are_listed_the_axis_is_in_marks_and_a_mistake_is_named_once(viewer, rows):
+    page = viewer.show(index_page("hw", rows, notices=["Not graded: a.pdf (why); b.pdf (why)"]))
+    assert page.locator(".notices li").all_inner_texts() == ["a.pdf (why)", "b.pdf (why)"]
+    assert page.locator(".tick").all_text_contents() == ["0", "6", "12", "18", "24", "30"]
+    assert "sub, exp (grad-overwrite)" in page.inner_text(".students")
+
+
 @pytest.mark.parametrize(("score", "band"), [(-1, 0), (2.9, 0), (3, 1), (21, 7), (30, 9), (33, 9)])
 def test_each_score_falls_in_its_tenth(score, band):
     assert overview.distribution([row("right", "s", score=score)]).bands.index(1) == band
@@ -98,7 +116,9 @@ def test_a_link_reaches_the_page_whatever_the_students_id(viewer):
 def test_scripts_stay_text_and_the_page_fits_a_phone(viewer, rows):
     review = {"status": Standing.NEEDS_REVIEW, "review": (Concern(reason=NOISE),)}
     noisy = row("engine", NOISE, {"sub": f'">{NOISE}'}, name=NOISE, **review)
-    page = viewer.show(index_page(NOISE, [*rows, noisy], notices=[NOISE]), width=360)
+    page = viewer.show(
+        index_page(NOISE, [*rows, noisy], notices=[f"Not graded: {NOISE}"]), width=360
+    )
     assert viewer.is_quiet and viewer.fits and page.locator("script, img").count() == 1
     for part in ("h1", ".queue", ".notices", ".lessons", ".students"):
         assert SCRIPT in page.inner_text(part)

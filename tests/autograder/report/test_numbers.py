@@ -18,8 +18,11 @@ def compared(yours, expected):
 
 
 def text_of(yours, expected):
-    comparisons = (compared(yours, expected),)
-    failure = Failure(symptom=Symptom.GRADIENT, function="f", comparisons=comparisons)
+    return text_for(comparisons=(compared(yours, expected),))
+
+
+def text_for(symptom=Symptom.GRADIENT, **facts):
+    failure = Failure(symptom=symptom, function="f", **facts)
     return problem_text(
         ProblemResult(name="p", status=Status.WRONG, score=0, max_score=1, failure=failure)
     )
@@ -58,6 +61,44 @@ def test_a_pattern_in_the_wrong_numbers_is_stated(yours, expected, fact):
 )
 def test_no_pattern_is_claimed_where_there_is_none(yours, expected):
     assert differences.pattern(compared(yours, expected)) == ""
+
+
+def text_of_several(yours, expected):
+    comparisons = tuple(pair.to_comparison() for pair in pair_up(yours, expected))
+    return " ".join(text_for(comparisons=comparisons).split())
+
+
+@pytest.mark.parametrize("other", [RIGHT + 1, RIGHT[0]])
+def test_results_in_the_wrong_order_are_named_whatever_their_shapes(other):
+    text = text_of_several({"dx": other, "dw": RIGHT}, {"dx": RIGHT, "dw": other})
+    assert "Your dx is the expected dw and your dw is the expected dx." in text
+
+
+def test_a_reversed_list_of_gradients_is_named():
+    right = [RIGHT, RIGHT[0], RIGHT.T]
+    assert "Your dW[0] is the expected dW[2]" in text_of_several({"dW": right[::-1]}, {"dW": right})
+
+
+@pytest.mark.parametrize(
+    ("yours", "expected"),
+    [((RIGHT, RIGHT), (-RIGHT, RIGHT)), ((0 * RIGHT, RIGHT), (-RIGHT, 0 * RIGHT))],
+)
+def test_no_swap_is_claimed_with_a_right_result_or_with_zeros(yours, expected):
+    assert "is the expected" not in text_of_several({"d": list(yours)}, {"d": list(expected)})
+
+
+def test_an_empty_array_is_called_empty():
+    text = text_of(RIGHT[:, 0:-0], RIGHT)
+    assert "dx is empty, with shape (2, 0)" in text and "[0:-0] selects nothing" in text
+    assert "[0:-0]" not in text_of(RIGHT[0], RIGHT)
+
+
+@pytest.mark.parametrize(("part", "is_empty"), [(RIGHT[:, 0:-0], True), (np.ones((2, 10)), False)])
+def test_an_empty_array_in_an_error_is_pointed_out(part, is_empty):
+    with pytest.raises(ValueError) as caught:
+        RIGHT.copy()[:] = part
+    text = text_for(Symptom.RAISED, detail=f"ValueError: {caught.value}")
+    assert ("[0:-0]" in text) == is_empty
 
 
 def test_wrong_entries_are_located():

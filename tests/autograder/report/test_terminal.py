@@ -10,6 +10,7 @@ from report_gallery import BUGS, NOISE, SCRIPT, changed, result_of
 
 from autograder.judge import ungraded
 from autograder.judge.diagnosis.catalogue import MISTAKES
+from autograder.report.pages import student_page
 from autograder.report.terminal import problem_text, result_text, score_line
 from autograder.result import Adjustment, Concern, Failure, Remark, Standing, Status, Symptom
 from autograder.submission import Submission
@@ -31,7 +32,7 @@ def failed(student, name, mistake=None):
         ("layers", "sigmoid", "sigmoid_backward gives a list of 2 for dx instead of numbers"),
         ("layers", "batchnorm", "batchnorm_backward gives the wrong shape for dbeta"),
         ("network", "linear", "linear_backward was cut short: it exited with code 3"),
-        ("batches", "train", "train does not go through the data as it should"),
+        ("batches", "train", "train does not make one update for each batch of an epoch"),
         ("batches", "squared_error", "squared_error did not finish within 0.5 s of CPU time"),
     ],
 )
@@ -125,6 +126,30 @@ def test_an_adjustment_is_shown_with_its_reason():
     adjustment = Adjustment(problem="log", before=1, after=1.5, reason="Base 10 was allowed.")
     text = result_text(changed(result_of("engine"), adjustments=(adjustment,)), colour=False)
     assert "The mark for log was changed from 1 to 1.5 by hand: Base 10 was allowed." in text
+
+
+def test_a_remark_that_problems_share_is_made_once():
+    right = result_of("right")
+    excused = tuple(changed(p, remarks=(Remark("excused", "graphs"),)) for p in right.problems[:3])
+    result = changed(right, problems=excused)
+    for text in (result_text(result, colour=False), student_page(result)):
+        assert text.count("keeps its marks") == 1 and "For each of" in text
+    assert "keeps its marks" in problem_text(excused[1])
+
+
+@pytest.mark.parametrize(("after", "status"), [(2, "adjusted"), (1, "wrong")])
+def test_a_mark_that_was_changed_by_hand_is_called_adjusted(after, status):
+    adjustment = Adjustment(problem="log", before=1, after=after, reason="Agreed.")
+    result = changed(result_of("engine"), adjustments=(adjustment,))
+    assert re.search(rf"^log .* / \d  {status} ", result_text(result, colour=False), re.M)
+    assert ("</b>adjusted<" in student_page(result)) == (status == "adjusted")
+
+
+def test_a_total_set_by_hand_for_ungraded_work_lists_no_problems():
+    result = ungraded(key_of("engine"), Submission(student="s", files={}), "hw.ipynb is empty.")
+    result = changed(result, score=24, status=Standing.GRADED)
+    assert result_text(result, colour=False).endswith("is empty.\nScore: 24 / 30")
+    assert 'scope="row"' not in student_page(result)
 
 
 def test_work_that_could_not_be_graded_is_not_shown_as_zero():
