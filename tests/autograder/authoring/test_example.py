@@ -1,5 +1,7 @@
 """`autograder new` writes an assignment that works, and destroys nothing."""
 
+from pathlib import Path
+
 import pytest
 from declaring import validated
 
@@ -25,9 +27,17 @@ def test_the_example_validates_and_releases_as_it_is(tmp_path):
     assert is_valid
     assert "note:" not in said
     release(assignment, tmp_path / "out", requirement="https://example.org/gradcheck.whl")
-    starter = (tmp_path / "out" / "homework.ipynb").read_text()
+    starter = (tmp_path / "out" / "hw.ipynb").read_text()
     assert "def swish_forward" in starter
     assert "np.exp" not in starter
+
+
+@pytest.mark.parametrize("name", ["hw3", "Übung 2", "week's 'best'"])
+def test_the_assignment_takes_the_folders_name(tmp_path, monkeypatch, name):
+    (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / name)
+    write_example(Path())
+    assert find_assignment(tmp_path / name).name == name
 
 
 def test_a_declaration_needs_no_imports(tmp_path):
