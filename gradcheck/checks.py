@@ -11,7 +11,7 @@ from numpy.random import Generator
 from gradcheck import nest
 from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
 from gradcheck.nest import Array
-from gradcheck.objective import Objective, WeightedObjective, undisturbed
+from gradcheck.objective import CACHE_ADVICE, Objective, WeightedObjective, undisturbed
 from gradcheck.patterns import find_pattern
 from gradcheck.report import Report
 from gradcheck.search import Search
@@ -46,7 +46,7 @@ def check_vjp(
         rng = np.random.default_rng(seed)
         objective = WeightedObjective(f, x, rng)
         try:
-            claims = _flatten(x, vjp(objective.argument(), objective.upstream()))
+            claims = _first_backward(objective, vjp)
             objective.repeat(1)  # a backward pass may use up what its forward pass cached
             doubled = _flatten(x, vjp(objective.argument(), objective.upstream(-2)))
         except nest.StructureError as error:
@@ -68,6 +68,23 @@ def assert_gradient(f: Callable[[Any], Any], grad: Any, x: Any) -> None:
         raise AssertionError(str(report))
 
 
+def _first_backward(objective: WeightedObjective, vjp: Callable[[Any, Any], Any]) -> list[Array]:
+    """Call vjp. If it cannot use a tuple, ask whether all of f's tuple was meant as output."""
+    upstream = objective.upstream()
+    try:
+        return _flatten(objective.x, vjp(objective.argument(), upstream))
+    except Exception as error:
+        if not isinstance(upstream, tuple):
+            raise
+        error.add_note(CACHE_ADVICE)
+        try:
+            _flatten(objective.x, vjp(objective.argument(), objective.upstream()[0]))
+        except Exception:
+            raise error from None
+        problem = "f returns a tuple, but vjp takes the upstream gradient of its first item alone"
+        raise ValueError(f"{problem}. {CACHE_ADVICE}") from None
+
+
 def _compare(objective: Objective, claims: list[Array], rng: Generator) -> Report:
     if not math.isfinite(objective.size):
         return _undecidable(objective, Reason.EDGE)
@@ -78,7 +95,7 @@ def _compare(objective: Objective, claims: list[Array], rng: Generator) -> Repor
         # Two calls of a random function can agree by luck. Make sure before blaming anyone.
         objective.repeat(0 if report else 16)
         if not _is_random(objective, overall):
-            return replace(report, evaluations=objective.evaluations)
+            return replace(report, evaluations=objective.evaluations, stationary=overall.stationary)
     not_numbers = tuple(
         Finding(path=leaf.path, pattern=Pattern.NOT_FINITE)
         for leaf, claim in zip(objective.leaves, claims, strict=True)
@@ -91,7 +108,7 @@ def _search(objective: Objective, claims: list[Array], overall: Overall, rng: Ge
     mismatches, findings, doubts = [], [], []
     for leaf, claim in zip(objective.leaves, claims, strict=True):
         if claim.size:
-            search = Search(objective, Standard(leaf, claim, overall), rng)
+            search = Search(objective, Standard(objective, leaf, claim, overall), rng)
             search.run(claim)
             mismatches += search.mismatches
             doubts += search.doubts
@@ -141,4 +158,9 @@ def _undecidable(objective: Objective, reason: Reason) -> Report:
 
 def _report(objective: Objective, **found: Any) -> Report:
     elements = sum(leaf.values.size for leaf in objective.leaves)
-    return Report(elements=elements, evaluations=objective.evaluations, **found)
+    return Report(
+        elements=elements,
+        evaluations=objective.evaluations,
+        low_precision=objective.low_precision,
+        **found,
+    )

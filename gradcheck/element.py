@@ -27,12 +27,19 @@ class Element:
         slope = slope or self._reading(measure(self.line, self.standard.overall.magnitude))
         if math.isnan(self.claimed):
             return self._mismatch(slope)
+        error, gap = slope.error / self._unit, self._gap(slope)
+        reason = slope.reason(self.standard.epsilon)
         if self._agrees(slope):
-            limit = self.standard.limit(self.line.where, slope)[0]
-            return None if slope.error / self._unit <= limit else self._doubt(slope.obstacle)
+            return None if error <= self._limit(slope) else self._doubt(reason)
+        if self.standard.saturation_explains(gap):
+            limit = min(self._limit(slope), self.standard.overall.largest_claim / 100)
+            return None if gap + error <= limit else self._doubt(Reason.SATURATION)
         if not self._refutes(slope):
-            return self._doubt(slope.obstacle)
+            return self._doubt(reason)
         return self._doubt(Reason.KINK) if self._on_hidden_kink(slope) else self._mismatch(slope)
+
+    def _limit(self, slope: Slope) -> float:
+        return float(self.standard.limit(self.line.where, slope)[0])
 
     def _gap(self, slope: Slope) -> float:
         return abs(slope.value / self._unit - self.claimed)

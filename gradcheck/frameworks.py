@@ -1,5 +1,6 @@
 """One-call checks of PyTorch and JAX functions. Neither library is imported until it is used."""
 
+import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,14 +16,16 @@ from gradcheck.report import Report
 def check_torch(f: Any, *inputs: Any) -> Report:
     """Check the backward pass of `f(*inputs)`, where f may be an `autograd.Function` class.
 
-    Inputs are tensors or nests of them. Those that require grad are checked or, if none does,
-    all that hold floats. Anything else is passed along unchanged.
+    Inputs are tensors or nests of them, given one by one or in a tuple. Those that require grad
+    are checked or, if none does, all that hold floats. Anything else is passed along unchanged.
     """
     import torch
 
     call = f.apply if isinstance(f, type(torch.autograd.Function)) else f
+    inputs = _unpacked(call, inputs)
     given = dict(nest.leaves(inputs))
-    tensors = {path: leaf for path, leaf in given.items() if torch.is_tensor(leaf)}
+    with torch.enable_grad():  # or a converted tensor would no longer require grad
+        tensors = _tensors(given)
     checked = {path: t for path, t in tensors.items() if t.requires_grad} or {
         path: t for path, t in tensors.items() if t.is_floating_point() or t.is_complex()
     }
@@ -38,7 +41,10 @@ def check_torch(f: Any, *inputs: Any) -> Report:
         return list(variables.values()), [torch.as_tensor(y) * 1 for y in outputs if y is not None]
 
     def forward(x: Any) -> list[nest.Array]:
-        return [y.numpy(force=True) for y in run(x)[1]]
+        outputs = run(x)[1]
+        if any(y.dtype == torch.bfloat16 for y in outputs):
+            raise TypeError("f returns bfloat16, which is too coarse to check; compute in float32")
+        return [y.numpy(force=True) for y in outputs]
 
     def backward(x: Any, upstream: list[nest.Array]) -> Any:
         variables, outputs = run(x)
@@ -58,15 +64,16 @@ def check_torch(f: Any, *inputs: Any) -> Report:
 def check_jax(f: Callable[..., Any], *inputs: Any) -> Report:
     """Check the reverse-mode derivative of `f(*inputs)`, such as a `jax.custom_vjp`.
 
-    Inputs are pytrees. Their floats are checked, in the precision that JAX is set to use.
-    Anything else is passed along unchanged.
+    Inputs are pytrees, given one by one or in a tuple. Their floats are checked, in the precision
+    that JAX is set to use. Anything else is passed along unchanged.
     """
     import jax
 
+    inputs = _unpacked(f, inputs)
     flat, tree = jax.tree_util.tree_flatten_with_path(inputs)
     given = {tuple(map(_plain_key, path)): leaf for path, leaf in flat}
     checked = {
-        path: np.asarray(jax.numpy.asarray(leaf))
+        path: np.asarray(jax.numpy.asarray(leaf, "float32" if _is_bfloat16(leaf) else None))
         for path, leaf in given.items()
         if jax.numpy.issubdtype(getattr(leaf, "dtype", type(leaf)), np.inexact)
     }
@@ -82,6 +89,36 @@ def check_jax(f: Callable[..., Any], *inputs: Any) -> Report:
             return nest.rebuild(x, pullback(upstream)[0])
 
     return check_vjp(lambda x: run(_values(x)), backward, _as_x(checked, inputs))
+
+
+def _unpacked(f: Callable[..., Any], inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A lone tuple holds the arguments, as in both libraries' checkers, if f takes that many."""
+    if len(inputs) != 1 or type(inputs[0]) is not tuple:
+        return inputs
+    try:
+        inspect.signature(f).bind(*inputs[0])
+    except TypeError:
+        return inputs
+    except ValueError:
+        pass  # a built-in, with no signature to go by
+    return inputs[0]
+
+
+def _tensors(given: dict[nest.Path, Any]) -> dict[nest.Path, Any]:
+    """The tensors among the inputs or, if there are none, the NumPy arrays as tensors."""
+    import torch
+
+    tensors = {path: leaf for path, leaf in given.items() if torch.is_tensor(leaf)} or {
+        path: torch.from_numpy(leaf.copy())
+        for path, leaf in given.items()
+        if isinstance(leaf, np.ndarray)
+    }
+    return {path: t.float() if _is_bfloat16(t) else t for path, t in tensors.items()}
+
+
+def _is_bfloat16(leaf: Any) -> bool:
+    """Its two digits are too few for finite differences, so we check in float32 instead."""
+    return str(getattr(leaf, "dtype", "")).endswith("bfloat16")
 
 
 def _as_x(arrays: dict[nest.Path, nest.Array], inputs: tuple[Any, ...]) -> Any:

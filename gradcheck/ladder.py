@@ -46,6 +46,14 @@ class Slope:
         """Flat, but over so short a stretch that the steps may just have been rounded away."""
         return self.flat and self.rungs[-1].step < 2e-3
 
+    def reason(self, epsilon: float) -> Reason:
+        """The obstacle to tell the user of. However small f is, its terms may round as 1 does."""
+        return (
+            Reason.NOISE
+            if self.noise < 100 * epsilon and self.obstacle is Reason.JUMP
+            else self.obstacle
+        )
+
     def contradicts(self, other: "Slope") -> bool:
         return abs(self.value - other.value) > 2 * (self.error + other.error)
 
@@ -131,7 +139,8 @@ def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
 
     def surprise(rung: Rung, side: int) -> float:
         expected = side * slope.value * rung.step + known.even * (rung.step / known.step) ** 2
-        return side * rung.odd + rung.even - expected
+        # If f starts out flat, whatever the further rungs saw is the surprise itself.
+        return side * rung.odd + rung.even - (0 if slope.flat else expected)
 
     side = max(1, -1, key=lambda side: abs(surprise(beyond, side)))
     low, high = (0.0, 0.0), (beyond.step, surprise(beyond, side))

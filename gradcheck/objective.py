@@ -13,7 +13,12 @@ from gradcheck import nest
 from gradcheck.nest import Array
 
 # The ways in which NumPy, math, SciPy, PyTorch and hand-written guards refuse an input.
-DOMAIN_ERRORS = (ArithmeticError, AssertionError, RuntimeError, ValueError)
+DOMAIN_ERRORS = (ArithmeticError, AssertionError, IndexError, RuntimeError, ValueError)
+
+CACHE_ADVICE = (
+    "If f returns (out, cache), check `lambda x: f(x)[0]`, and let vjp(x, upstream) "
+    "get the cache from f(x)[1]."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +56,14 @@ class Objective:
         self.size, self.epsilon = self._set_base(f(self.argument()))
         self.scatter = 0.0  # the most that f(x) has differed from call to call
 
+    @property
+    def low_precision(self) -> bool:
+        """Whether x or f(x) is less than float64, or f(x) has just the digits of a float32."""
+        coarsest = max(self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves))
+        mantissa, _ = math.frexp(self.size)
+        single = (mantissa * 2**24).is_integer() and not (mantissa * 2**18).is_integer()
+        return coarsest > math.ulp(1) or single
+
     def argument(self, moved: Leaf | None = None, where: Any = None, by: Any = None) -> Any:
         """A copy of x for f to do as it likes with, with some elements of one leaf moved."""
         copies = (leaf.moved(where, by) if leaf is moved else leaf.copy() for leaf in self.leaves)
@@ -73,7 +86,12 @@ class Objective:
 
     def _set_base(self, output: Any) -> tuple[float, float]:
         """Remember f(x); return its size and the precision of its type."""
-        if isinstance(output, dict | list | tuple) or np.asarray(output).size != 1:
+        if isinstance(output, tuple):
+            raise ValueError(
+                "f must return one number, not a tuple. If it returns (loss, grad), call "
+                "check(lambda x: f(x)[0], lambda x: f(x)[1], x); for arrays use check_vjp"
+            )
+        if isinstance(output, dict | list) or np.asarray(output).size != 1:
             shape = getattr(output, "shape", None)
             what = f"shape {tuple(shape)}" if shape else f"a {type(output).__name__}"
             raise ValueError(f"f must return one number, not {what}; for arrays use check_vjp")
@@ -101,7 +119,12 @@ class WeightedObjective(Objective):
         return nest.rebuild(self._output, values)
 
     def _set_base(self, output: Any) -> tuple[float, float]:
-        arrays = [nest.real_array(y, nest.name("f(x)", path)) for path, y in nest.leaves(output)]
+        try:
+            arrays = [nest.real_array(y, nest.name("f(x)", at)) for at, y in nest.leaves(output)]
+        except TypeError as error:
+            if isinstance(output, tuple):
+                raise TypeError(f"{error}. {CACHE_ADVICE}") from None
+            raise
         if not any(y.size for y in arrays):
             raise ValueError("f(x) is empty, so there is no gradient to check")
         self._output = output

@@ -7,7 +7,9 @@ import numpy as np
 
 from gradcheck.findings import Finding, Mismatch, Pattern
 from gradcheck.ladder import measure
+from gradcheck.line import Line
 from gradcheck.nest import Array
+from gradcheck.objective import norm
 from gradcheck.search import Search
 
 
@@ -20,6 +22,8 @@ def find_pattern(search: Search) -> Finding | None:
         return Finding(path=path, pattern=Pattern.NOT_FINITE)
     if not claim.any():
         return Finding(path=path, pattern=Pattern.ZERO)
+    if not any(m.estimate for m in mismatches) and search.standard.horizon.swing == 0:
+        return Finding(path=path, pattern=Pattern.UNUSED)
     line = search.line(np.arange(claim.size))
     slope = measure(line, search.standard.overall.magnitude)
     for finding, repaired, precision in _repairs(search):
@@ -28,7 +32,26 @@ def find_pattern(search: Search) -> Finding | None:
         confirmed = abs(slope.value - expected) <= error < abs(expected - line.claimed) / 10
         if confirmed and all(_fits(m, repaired.reshape(search.leaf.shape)) for m in mismatches):
             return finding
+    if _is_right_if_kept_symmetric(search, line):
+        return Finding(path=path, pattern=Pattern.SYMMETRIC_ONLY)
     return Finding(path=path, pattern=Pattern.WRONG_OVERALL) if search.refuted else None
+
+
+def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
+    """Whether x holds symmetric matrices, and f agrees with the claim along a symmetric line."""
+    leaf, standard = search.leaf, search.standard
+    if len(leaf.shape) < 2 or leaf.shape[-1] != leaf.shape[-2]:
+        return False
+    x = leaf.values.reshape(leaf.shape)
+    if np.abs(x - x.swapaxes(-1, -2)).max() > 100 * line.epsilon * np.abs(x).max():
+        return False
+    lower = np.tril(line.direction.reshape(leaf.shape))
+    direction = lower + np.tril(lower, -1).swapaxes(-1, -2)
+    mirrored = Line(search.objective, leaf, line.where, direction.ravel(), standard.claim)
+    slope = measure(mirrored, standard.overall.magnitude)
+    error = slope.error + norm(standard.slack(line.where) * mirrored.direction)
+    effects = (abs((m.claimed - m.estimate) * direction[m.index]) for m in search.mismatches)
+    return bool(abs(slope.value - mirrored.claimed) <= error < max(effects, default=0) / 10)
 
 
 def _repairs(search: Search) -> Iterator[tuple[Finding, Array, float]]:

@@ -15,6 +15,8 @@ class Report:
     mismatches: tuple[Mismatch, ...] = ()  # worst first
     findings: tuple[Finding, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    stationary: bool = False  # the whole claimed gradient is zero, but for rounding
+    low_precision: bool = False  # f seems to work in less than float64
 
     @property
     def verdict(self) -> Verdict:

@@ -2,7 +2,7 @@
 
 Move a whole block along a random direction. If f's slope is as claimed, every element for which
 the error bar is small enough is cleared at once. Otherwise halve the block. Only a single
-element, measured with the whole ladder, is ever called wrong.
+element is ever called wrong, and the first one only after a climb of the whole ladder.
 """
 
 import heapq
@@ -22,6 +22,7 @@ from gradcheck.standard import Standard
 
 ENOUGH_MISMATCHES = 20  # to show what is wrong; we stop there in a large array
 PATIENCE = 200  # evaluations, after which a large array is held to its limit and not its goal
+LEAST_BUDGET = 2000  # evaluations for a large array
 
 
 class Search:
@@ -32,6 +33,7 @@ class Search:
         self.mismatches: list[Mismatch] = []
         self.doubts: list[Doubt] = []
         self.refuted = False  # a block is wrong, though no one element can be shown to be
+        self._skimmed: list[Array] = []  # free of gross errors, but not cleared
         self._began = objective.evaluations
         self._queue: list[tuple[float, int, Array]] = []
         self._arrivals = itertools.count()
@@ -46,8 +48,8 @@ class Search:
             self._enqueue(block, suspect=False)
         while self._queue and not self._should_stop():
             self._examine(heapq.heappop(self._queue)[-1])
-        if self._queue:
-            self._give_up([block for *_, block in self._queue])
+        if unsettled := self._skimmed + [block for *_, block in self._queue]:
+            self._give_up(unsettled)
 
     def line(self, block: Array) -> Line:
         """A random line on which all the elements of the block move."""
@@ -63,32 +65,57 @@ class Search:
     def _spent(self) -> int:
         return self.objective.evaluations - self._began
 
+    @property
+    def _struggling(self) -> bool:
+        """Whether to go straight to single elements, to learn if float32 can decide them at all."""
+        return self.standard.large and self.standard.single and self._spent > LEAST_BUDGET
+
+    @property
+    def _skimming(self) -> bool:
+        """Whether a pass is out of reach, so that only gross errors are still worth a search."""
+        return self._struggling and len(self.doubts) >= 3
+
     def _should_stop(self) -> bool:
-        budget = max(2000, 5e7 / self.leaf.values.size)
+        budget = max(LEAST_BUDGET, 5e7 / self.leaf.values.size)
         enough = len(self.mismatches) >= ENOUGH_MISMATCHES
-        return self.standard.large and (enough or self._spent > budget)
+        # Even a gross error cannot be seen in a gradient that is barely above rounding.
+        hopeless = self._skimming and self.standard.saturation_explains(self.standard.largest / 100)
+        return self.standard.large and (enough or hopeless or self._spent > budget)
 
     def _enqueue(self, block: Array, *, suspect: bool) -> None:
         # Run a suspect to ground first. Take the rest largest first, so that a cluster of kinks
         # cannot use up the budget before its neighbours have had a look.
-        priority = -1 / block.size if suspect else 1 / block.size
+        priority = -1 / block.size if suspect or self._struggling else 1 / block.size
         heapq.heappush(self._queue, (priority, next(self._arrivals), block))
 
     def _examine(self, block: Array) -> None:
         line = self.line(block)
         cleared, objection = self._glance(line)
         rest = block[~cleared]
+        if self._skimming and cleared.any():
+            self._skimmed.append(block[cleared])
         if rest.size == 0:
             return
         if block.size == 1:
-            # With the verdict long settled, a plain objection needs no second opinion.
-            settled = len(self.mismatches) >= ENOUGH_MISMATCHES
-            self._judge(block[0], self.standard.claim[block[0]], objection if settled else None)
+            plain = objection and self.mismatches and self._holds_up_close(line, objection)
+            self._judge(block[0], self.standard.claim[block[0]], objection if plain else None)
         elif rest.size <= block.size / 2:
             self._enqueue(rest, suspect=False)
         else:
-            for half in np.array_split(rest, 2):
-                self._enqueue(half, suspect=objection is not None)
+            # Where wrong elements are common, both halves would only be found wrong again.
+            common = objection and rest.size <= len(self.mismatches)
+            for part in np.array_split(rest, rest.size if common else 2):
+                self._enqueue(part, suspect=objection is not None)
+
+    def _holds_up_close(self, line: Line, objection: Slope) -> bool:
+        """Whether the shortest step that can tell the two apart sides with the objection.
+
+        If so, there is no finer detail for the lower rungs of the ladder to find.
+        """
+        gap = abs(objection.value - line.claimed)
+        rounding = self.standard.epsilon * self.standard.overall.magnitude
+        rung = line.rung(min(max(300 * rounding / gap, 4 * line.epsilon), objection.step))
+        return abs(rung.odd / rung.step - objection.value) < gap / 10
 
     def _glance(self, line: Line) -> tuple[Array, Slope | None]:
         """Try a few rungs. Return the elements they clear, and any slope that belies the claim."""
@@ -107,6 +134,8 @@ class Search:
                     break
         if best and self.standard.large and self._spent > PATIENCE:
             goal = np.maximum(goal, np.abs(self.standard.limit(block, best) * line.direction))
+        if self._skimming:
+            goal = np.maximum(goal, np.abs(self.standard.largest / 5 * line.direction))
         return bound <= goal, None
 
     def _promising_slopes(self, line: Line) -> Iterator[Slope]:
@@ -140,9 +169,12 @@ class Search:
             line = self.line(np.concatenate(blocks))
             slope = measure(line, self.standard.overall.magnitude)
             slack = norm(self.standard.slack(line.where) * line.direction)
-            reason = slope.obstacle
+            if not self._skimming:
+                reason = slope.reason(self.standard.epsilon)
             gap = abs(slope.value - line.claimed)
-            self.refuted = reason is Reason.NOISE and gap > 3 * slope.error + slack
+            if slope.obstacle is Reason.NOISE and gap > 3 * slope.error + slack:
+                self.refuted = not self.standard.saturation_explains(gap / norm(line.direction))
+                reason = Reason.NOISE if self.refuted else Reason.SATURATION
         self._leave_undecided(sum(block.size for block in blocks), reason)
 
     def _leave_undecided(self, count: int, reason: Reason) -> None:

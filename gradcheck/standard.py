@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gradcheck.horizon import Horizon
 from gradcheck.ladder import Slope
 from gradcheck.line import sizes
 from gradcheck.nest import Array
@@ -16,9 +17,9 @@ class Overall:
     def __init__(self, objective: Objective, claims: list[Array]) -> None:
         values = [leaf.values for leaf in objective.leaves]
         claims = [_finite_part(claim) for claim in claims]
-        self.epsilon = objective.epsilon
         self.largest_x = max(map(_largest, values))
         self.largest_claim = max(map(_largest, claims))
+        self.stationary = not self.largest_claim  # or, as we may learn, zero but for rounding
         # About how much f would change if x doubled.
         self.sensitivity = norm(
             np.array([norm(g * x) for g, x in zip(claims, values, strict=True)])
@@ -30,12 +31,14 @@ class Overall:
 class Standard:
     """The tolerances for one leaf. Each method gives one figure per element at `where`."""
 
-    def __init__(self, leaf: Leaf, claim: Array, overall: Overall) -> None:
+    def __init__(self, objective: Objective, leaf: Leaf, claim: Array, overall: Overall) -> None:
         self.leaf, self.claim, self.overall = leaf, _finite_part(claim), overall
         self.large = claim.size > LARGE
+        self.horizon = Horizon(objective, leaf)
+        self.epsilon = max(epsilon_of(leaf.values), objective.epsilon)
         self._claim_epsilon = epsilon_of(claim)
-        self._single = _is_single(max(epsilon_of(leaf.values), overall.epsilon))
-        self._largest = _largest(self.claim)
+        self.single = _is_single(self.epsilon)
+        self.largest = _largest(self.claim)
         if self.large:
             size = sizes(leaf.values)
             effects = np.abs(self.claim * size)
@@ -48,8 +51,14 @@ class Standard:
         slack = self._slope_for(1e-13 * self.overall.sensitivity, where, least_size)
         slack += 1e-6 * np.abs(self.claim[where])
         if self._claim_epsilon > np.finfo(float).eps:
-            slack += 16 * self._claim_epsilon * self._largest
+            slack += 16 * self._claim_epsilon * self.largest
         return slack
+
+    def saturation_explains(self, gap: float) -> bool:
+        """Whether so small a gap may be the rounding of larger terms, in f or in the claim."""
+        epsilon = max(self.epsilon, self._claim_epsilon)
+        # The first test spares plain failures the evaluations that the second one costs.
+        return gap < 200 * epsilon and gap < 16 * epsilon * self.horizon.unsaturated_slope
 
     def goal(self, where: Array) -> Array:
         """An error bar so small that there is no point in working for a better one."""
@@ -59,8 +68,8 @@ class Standard:
         if self.large:
             usual = self._slope_for(1e-4 * self._usual_effect, where, self._usual_size)
             np.maximum(goal, usual, out=goal)
-        elif self._single:
-            np.maximum(goal, 3e-4 * self._largest, out=goal)
+        elif self.single:
+            np.maximum(goal, 3e-4 * self.largest, out=goal)
         share = 1e-4 if self.large else 1e-5
         return np.asarray(np.maximum(goal, share * np.abs(self.claim[where])))
 
@@ -68,16 +77,31 @@ class Standard:
         """The widest error bar that still counts as a pass, when we can do no better."""
         claim, largest = np.abs(self.claim[where]), self.overall.largest_claim
         # A leaf whose gradient is zero but for rounding has no scale of its own.
-        scale = self._largest if self._largest > 1e-5 * largest else largest
-        if largest <= slope.error / sizes(self.leaf.values[where]).max() / 10:
-            if slope.flat and largest:
-                return np.zeros_like(claim)  # f is rounded flat, which confirms nothing
-            scale = largest = 1e-2  # the whole gradient is zero, so only an absolute bar will do
-        if self.large or self._single:
+        scale = self.largest if self.largest > 1e-5 * largest else largest
+        if self._is_stationary(slope, unit=sizes(self.leaf.values[where]).max()):
+            self.overall.stationary = True
+            scale = largest = 1e-2  # only an absolute bar will do
+        if self.large or self.single:
             return np.full_like(claim, 1e-2 * scale)
         if slope.on_stair and _is_single(slope.noise / (self.overall.magnitude or 1)):
             return np.full_like(claim, 8e-4 * scale)  # float32 inside f, or heavy cancellation
         return np.where(claim > 1e-3 * largest, 4e-4 * claim, 1e-4 * largest)
+
+    def _is_stationary(self, slope: Slope, unit: float) -> bool:
+        """Whether the whole claimed gradient is zero, but for rounding."""
+        largest, error, near = self.overall.largest_claim, slope.error / unit, slope.rungs[0]
+        # Where f is rounded flat, a tiny claim may be meant, and nothing confirms it.
+        if not largest or (largest <= error / 10 and not slope.flat):
+            return True
+        if largest > 1e4 * error:  # measured well, however small
+            return False
+        # At an optimum, rounding x alone moves the gradient this far from zero.
+        curvature = 2 * abs(near.even) / (near.step * unit) / (near.step * unit)
+        if largest < 100 * self.epsilon * curvature * max(unit, 1):
+            return True
+        # A constant such as the sum of a softmax only jitters, however far x moves.
+        jitter = 100 * max(slope.noise, self.epsilon)
+        return largest < min(10 * error, 100 * self.epsilon) and 0 < self.horizon.swing < jitter
 
     def _slope_for(self, change: float, where: Array, least_size: float) -> Array:
         """The slope at which each element, moving by its own size, changes f by this much."""

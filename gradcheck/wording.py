@@ -21,6 +21,11 @@ PATTERNS = {
     Pattern.CONSTANT_FACTOR: "is {factor} times the true one.",
     Pattern.TRANSPOSED: "is transposed: it is right once its last two axes are swapped.",
     Pattern.ZERO: "is all zero, yet f depends on it.",
+    Pattern.UNUSED: "is not zero, yet f does not depend on {x}. "
+    "Does f read a variable from outside in place of its argument?",
+    Pattern.SYMMETRIC_ONLY: "is right for changes that keep it symmetric, but not for one element "
+    "alone. That happens when f reads only one triangle, as cholesky and eigh do. Make the matrix "
+    "symmetric inside f, with a = (a + a.mT) / 2, and check again.",
     Pattern.WRONG_SHAPE: "has the wrong shape: {detail}.",
     Pattern.NOT_FINITE: "holds NaN or infinity. Look for an overflow or a division by zero.",
     Pattern.UPSTREAM_IGNORED: "ignores upstream: it stays the same when upstream changes.",
@@ -28,16 +33,25 @@ PATTERNS = {
 }
 REASONS = {
     Reason.KINK: "f has a kink there or close by, so its slopes to the left and right differ. "
-    "Check in float64, at a point away from zeros and ties.",
+    "Check at a point away from zeros and ties.",
     Reason.JUMP: "f has a jump there or close by. Check at a point away from the jump.",
-    Reason.NOISE: "f changes too little to measure against its rounding noise. Compute in float64, "
-    "drop large constants, or check at a point where f is not saturated.",
+    Reason.NOISE: "f changes too little to measure against its rounding noise. "
+    "Drop large constants, or check where f is not saturated, constant or at an optimum.",
+    Reason.SATURATION: "the gradient is so small here that rounding alone can explain the "
+    "difference, as in sigmoid(z) - 1 at a large z. Check at a point away from saturation.",
     Reason.RANDOMNESS: "f gives different values at the same x, so randomness hides its slope. "
     "Seed its generator inside f, so that every call draws the same numbers.",
     Reason.EDGE: "f is undefined at x or right beside it (a domain edge). "
     "Check at a point further inside the domain.",
     Reason.BUDGET: "the search stopped early. Deal with the other elements, then check again.",
 }
+PRECISION_HELPS = {Reason.KINK, Reason.NOISE, Reason.SATURATION}
+USE_FLOAT64 = "Computing in float64, from x to f(x), may settle this."
+STATIONARY = (
+    "The whole gradient is zero here, so this point proves little: many wrong formulas give zero "
+    "too. Check at another point or, if f is constant like the sum of a softmax, leave out the sum "
+    "and check the backward pass."
+)
 
 
 def text(report: "Report") -> str:
@@ -104,12 +118,17 @@ def _notes(report: "Report") -> Iterator[str]:
     for reason in Reason:
         if doubts := [doubt for doubt in report.doubts if doubt.reason is reason]:
             yield _describe_doubts(doubts)
+    if report.low_precision and any(doubt.reason in PRECISION_HELPS for doubt in report.doubts):
+        yield USE_FLOAT64
+    if report.stationary and report:
+        yield STATIONARY
 
 
 def _describe_finding(finding: Finding) -> str:
     factor = f"{finding.factor:.6g}" if finding.factor else ""
-    pattern = PATTERNS[finding.pattern].format(factor=factor, detail=finding.detail)
-    return f"The gradient for {name('x', finding.path)} {pattern}"
+    x = name("x", finding.path)
+    pattern = PATTERNS[finding.pattern].format(x=x, factor=factor, detail=finding.detail)
+    return f"The gradient for {x} {pattern}"
 
 
 def _describe_doubts(doubts: list[Doubt]) -> str:

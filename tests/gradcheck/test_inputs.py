@@ -83,7 +83,7 @@ def test_evaluations_counts_every_call_of_f():
     ("f", "x", "error", "message"),
     [
         (np.sin, np.ones(3), ValueError, r"one number, not shape \(3,\); for arrays use check_vjp"),
-        (lambda x: (x, "cache"), 1.0, ValueError, "one number, not a tuple"),
+        (lambda x: (x, "cache"), 1.0, ValueError, r"not a tuple. If it returns \(loss, grad\)"),
         (lambda x: None, 1.0, TypeError, r"f\(x\) must be a real number.*NoneType"),
         (lambda x: 1j * x, 1.0, TypeError, r"f\(x\) is complex"),
         (np.sum, np.array([1j]), TypeError, "x is complex"),

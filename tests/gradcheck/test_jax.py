@@ -28,6 +28,10 @@ def test_a_rule_that_jax_refuses_is_a_wrong_shape():
     assert [finding.pattern for finding in report.findings] == [Pattern.WRONG_SHAPE]
 
 
+def test_inputs_may_come_in_one_tuple_and_in_bfloat16():
+    assert check_jax(sine_with(lambda x, up: up * jnp.cos(x)), (jnp.asarray(X, jnp.bfloat16),))
+
+
 def test_floats_in_a_pytree_are_checked_and_the_rest_is_passed_along():
     def f(p, index, name):
         return {name: jax.lax.stop_gradient(p["scale"]) * p["w"][0][index], "index": index}

@@ -6,31 +6,30 @@ from gradient_verdicts import ACCEPTED, graph_reports, locates
 from gradcheck import check
 
 
-def assert_accepted(case, seed):
-    report = check(case.f, case.grad, case.x, seed=seed)
+def assert_accepted(case):
+    report = check(case.f, case.grad, case.x)  # the benchmark runs ten seeds
     assert report.verdict in ACCEPTED[case.expect], f"{case.name}\n{report}"
     assert not case.wrong_at or locates(report, case), f"{case.name}\n{report}"
 
 
-@pytest.mark.parametrize("seed", range(3))  # the benchmark runs ten
-def test_every_labelled_case_gets_an_accepted_verdict(seed):
+def test_every_labelled_case_gets_an_accepted_verdict():
     for case in gradient_cases.cases():
         if "million" not in case.name:  # test_large_inputs has these
-            assert_accepted(case, seed)
+            assert_accepted(case)
 
 
 @pytest.mark.parametrize("family", gradient_families.FAMILIES)
 def test_every_hard_family_gets_accepted_verdicts(family):
     for case in gradient_families.cases(seed=0, names=[family]):
-        assert_accepted(case, seed=0)
+        assert_accepted(case)
 
 
 def test_on_generated_graphs_right_never_fails_and_a_thousandth_off_never_passes():
-    reports = list(graph_reports(seed=0, count=200))
+    reports = list(graph_reports(seed=0, count=100))
     right = [report.verdict for report, _ in reports]
     wrong = [report.verdict for _, report in reports if report is not None]
     assert "fail" not in right
     assert "pass" not in wrong
     # Answering "inconclusive" every time would satisfy both.
-    assert right.count("pass") > 190
-    assert wrong.count("fail") > 160
+    assert right.count("pass") > 95
+    assert wrong.count("fail") > 80

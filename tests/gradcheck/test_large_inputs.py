@@ -86,6 +86,20 @@ def test_the_search_stops_early_when_everything_is_wrong_and_says_so():
     assert "at least 20 of 50,000" in str(report)
 
 
+def test_a_float32_mean_too_noisy_to_pass_is_given_up_early_yet_searched_for_gross_errors():
+    def huber(x):
+        return np.where(abs(x) < 1, x * x / 2, abs(x) - 0.5).mean()
+
+    x = normal(2000).astype(np.float32)
+    claim = np.clip(x, -1, 1) / 2000
+    report = check(huber, claim, x)
+    assert report.verdict == "inconclusive"
+    assert report.evaluations < 6000
+    assert "float64" in str(report)
+    claim[3] = 0
+    assert [m.index for m in check(huber, claim, x).mismatches] == [(3,)]
+
+
 def test_a_gradient_can_fail_as_a_whole_when_no_one_element_can_be_measured():
     x = normal(4000)
     report = check(lambda x: 1e15 + x.sum(), -np.ones(4000), x)

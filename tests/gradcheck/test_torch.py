@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from gradcheck import Pattern, check_torch
@@ -75,6 +76,37 @@ def test_dropout_is_inconclusive_and_torchs_random_state_is_put_back():
     state = torch.get_rng_state()
     assert check_torch(torch.nn.functional.dropout, randn(20)).verdict == "inconclusive"
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_inputs_may_come_in_one_tuple_unless_f_takes_that_tuple_itself():
+    a, b = randn(2, 3), randn(3, 3)
+    assert check_torch(torch.matmul, (a, b)).elements == 15
+    assert check_torch(torch.sin, (a,))
+    assert check_torch(product_with(lambda a, b, up: (up @ b.T, a.T @ up)).apply, (a, b))
+    assert check_torch(lambda pair: pair[0] @ pair[1], (a, b))
+
+
+def test_numpy_arrays_are_checked_as_tensors():
+    scores = np.random.RandomState(0).standard_normal((3, 4))[::-1]
+    assert check_torch(torch.nn.functional.cross_entropy, scores, np.array([0, 3, 1]))
+
+
+def test_bfloat16_inputs_are_checked_in_float32():
+    a, b = randn(2, 3, dtype=torch.bfloat16).requires_grad_(), randn(3, 3, dtype=torch.bfloat16)
+    with torch.no_grad():
+        assert check_torch(product_with(lambda a, b, up: (up @ b.T, None)), a, b)
+    assert check_torch(product_with(lambda a, b, up: (up @ b, None)), a, b).verdict == "fail"
+    with pytest.raises(TypeError, match="f returns bfloat16"):
+        check_torch(lambda a: a.bfloat16(), a)
+
+
+def test_torchs_own_losses_and_cholesky_are_understood():
+    logits = 12 + randn(5, dtype=torch.float32)
+    assert check_torch(
+        torch.nn.functional.binary_cross_entropy_with_logits, logits.requires_grad_(), torch.ones(5)
+    )
+    report = check_torch(torch.linalg.cholesky, randn(2, 2) @ randn(2, 2).T + torch.eye(2))
+    assert [finding.pattern for finding in report.findings] == [Pattern.SYMMETRIC_ONLY]
 
 
 def test_inputs_without_floats_are_an_error():

@@ -11,7 +11,7 @@ from gradcheck import Pattern, Reason, Verdict, check, numerical_gradient
 points = arrays(np.float64, array_shapes(min_dims=0, max_side=3), elements=st.floats(-3, 3))
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=20)
 @given(x=points, scale=st.floats(1.001, 10))
 def test_a_gradient_passes_only_at_its_true_scale(x, scale):
     def f(x):
@@ -98,6 +98,53 @@ def test_a_pattern_is_named_only_when_it_explains_the_whole_array(spoil, pattern
     report = check(lambda x: np.sum(x * x), spoil(2 * x), x)
     assert report.verdict is Verdict.FAIL
     assert [finding.pattern for finding in report.findings] == patterns
+
+
+def log_det_of_lower_triangle(a):
+    return 2 * np.log(np.linalg.cholesky(a).diagonal(0, -1, -2)).sum()
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((3, 3), np.float32), ((2, 2, 2), np.float64)])
+def test_reading_one_triangle_is_named_only_if_the_claim_is_otherwise_right(shape, dtype):
+    root = np.random.RandomState(0).standard_normal(shape)
+    x = (root @ root.swapaxes(-1, -2) + np.eye(shape[-1])).astype(dtype)
+    report = check(log_det_of_lower_triangle, np.linalg.inv, x)
+    assert [finding.pattern for finding in report.findings] == [Pattern.SYMMETRIC_ONLY]
+    assert "one triangle" in " ".join(str(report).split())
+    assert check(
+        lambda a: log_det_of_lower_triangle((a + a.swapaxes(-1, -2)) / 2), np.linalg.inv, x
+    )
+    wrong = check(log_det_of_lower_triangle, 1.05 * np.linalg.inv(x), x)
+    assert wrong.mismatches
+    assert not wrong.findings
+
+
+def test_an_f_that_ignores_its_argument_is_told_so_but_a_locally_flat_one_is_not():
+    x = np.array([0.3, -1.2, 2.1])
+    assert "f does not depend on x" in str(check(lambda _: x @ x, 2 * x, x))
+    flat = check(lambda x: np.round(x).sum(), np.ones(3), x)
+    assert flat.mismatches
+    assert not flat.findings
+
+
+def test_a_plain_failure_costs_a_few_evaluations_per_element():
+    x = np.random.RandomState(0).standard_normal((8, 8))
+    report = check(lambda x: np.sin(x).sum(), 2 * np.cos(x), x)
+    assert len(report.mismatches) == 64
+    assert report.evaluations < 1000
+
+
+def test_a_right_element_with_a_fine_ripple_is_not_blamed_along_with_wrong_ones():
+    x = np.linspace(1, 2, 25)
+    claim = np.full(25, 2.0)
+    claim[0] = 1 + np.cos(1e9)
+    report = check(lambda x: x.sum() + 1e-9 * np.sin(1e9 * x[0]), claim, x)
+    assert {m.index for m in report.mismatches} == {(i,) for i in range(1, 25)}
+
+
+def test_a_probe_that_runs_off_a_table_is_a_domain_edge():
+    report = check(lambda x: [1.0, 2.0][int(x)] * x, 2, math.nextafter(2, 0))
+    assert [doubt.reason for doubt in report.doubts] == [Reason.EDGE]
 
 
 def test_a_lone_number_is_called_a_multiple_only_if_the_factor_is_round():

@@ -81,6 +81,21 @@ def test_a_backward_pass_that_forgets_to_undo_a_broadcast_has_the_wrong_shape():
     assert [finding.pattern for finding in report.findings] == [Pattern.WRONG_SHAPE]
 
 
+@pytest.mark.parametrize("cache", [X, (X, 2.0), {"mode": "train"}, None])
+def test_a_forward_pass_that_also_returns_its_cache_gets_advice_and_no_verdict(cache):
+    with pytest.raises((TypeError, ValueError), match=r"If f returns \(out, cache\)"):
+        check_vjp(lambda x: (np.tanh(x), cache), tanh_vjp, X)
+
+
+def test_a_backward_pass_for_two_real_outputs_keeps_its_own_faults():
+    def f(x):
+        return x, 2 * x
+
+    assert check_vjp(f, lambda x, upstream: upstream[0].T, X).verdict == "fail"
+    with pytest.raises(ZeroDivisionError):
+        check_vjp(f, lambda x, upstream: 1 / 0, X)
+
+
 def test_an_empty_output_is_an_error():
     with pytest.raises(ValueError, match=r"f\(x\) is empty"):
         check_vjp(lambda x: x[:0], tanh_vjp, X)

@@ -1,0 +1,101 @@
+"""Gradients that are tiny through saturation, through scale, or because they are zero."""
+
+import numpy as np
+import pytest
+from gradient_families import softmax
+
+from gradcheck import Reason, check
+
+NORMAL = np.random.default_rng(3).normal(size=(4, 5))
+LABELS = np.eye(4, 5)
+
+
+def cross_entropy(lead, dtype):
+    def f(z):
+        return -np.log(np.diag(softmax(z))).mean()
+
+    return f, lambda z: (softmax(z) - LABELS) / 4, (NORMAL + lead * LABELS).astype(dtype)
+
+
+def cross_entropy_by_its_bias(lead, dtype):
+    f, grad, z = cross_entropy(lead, dtype)
+    return lambda b: f(z + b), lambda b: grad(z + b).sum(0), np.zeros(5, dtype)
+
+
+def logistic_loss(lead, dtype):
+    z = (lead + np.arange(3)).astype(dtype)
+    return lambda z: np.logaddexp(0, -z).sum(), lambda z: 1 / (1 + np.exp(-z)) - 1, z
+
+
+@pytest.mark.parametrize("loss", [cross_entropy, cross_entropy_by_its_bias, logistic_loss])
+@pytest.mark.parametrize(
+    ("lead", "dtype"), [(10, np.float32), (14, np.float32), (25, np.float32), (33, np.float64)]
+)
+def test_a_confident_loss_is_neither_failed_nor_said_to_be_rough(loss, lead, dtype):
+    report = check(*loss(lead, dtype))
+    assert report.verdict != "fail"
+    assert {doubt.reason for doubt in report.doubts} <= {Reason.NOISE, Reason.SATURATION}
+
+
+def test_saturation_excuses_rounding_and_no_more():
+    f, grad, z = logistic_loss(10, np.float32)
+    assert check(f, grad, z)
+    assert check(f, 1.1 * grad(z), z).verdict == "fail"
+
+
+def test_a_gradient_rounded_to_zero_does_not_pass():
+    report = check(*logistic_loss(25, np.float32))
+    assert {doubt.reason for doubt in report.doubts} == {Reason.SATURATION}
+
+
+@pytest.mark.parametrize(("scale", "dtype"), [(1e-9, np.float32), (1e-20, np.float64)])
+@pytest.mark.parametrize(("f", "grad"), [(np.sin, np.cos), (np.exp, np.exp)])
+def test_a_function_that_is_merely_small_gets_no_excuse(f, grad, scale, dtype):
+    x = NORMAL[0].astype(dtype)
+    assert check(lambda x: scale * f(x).sum(), scale * grad(x), x)
+    assert check(lambda x: scale * f(x).sum(), 1.02 * scale * grad(x), x).verdict == "fail"
+
+
+def least_squares_at_its_optimum():
+    rng = np.random.default_rng(0)
+    a, y = rng.normal(size=(30, 5)), rng.normal(size=30)
+    best = np.linalg.lstsq(a, y, rcond=None)[0]
+    return lambda w: np.sum((a @ w - y) ** 2), 2 * a.T @ (a @ best - y), best
+
+
+@pytest.mark.parametrize(
+    ("f", "claim", "x"),
+    [
+        least_squares_at_its_optimum(),
+        (lambda x: softmax(x).sum(), np.full(5, 3e-17), NORMAL[0]),
+        (lambda x: x @ x, np.zeros(3), np.zeros(3)),
+    ],
+)
+def test_a_gradient_of_zero_passes_with_a_warning(f, claim, x):
+    report = check(f, claim, x)
+    assert report
+    assert "proves little" in str(report)
+    assert check(f, claim + 1e-7, x).verdict == "fail"
+
+
+def test_a_gradient_that_is_only_partly_zero_passes_with_no_warning():
+    assert "proves little" not in str(check(lambda x: x @ x, [0, 2], np.array([0.0, 1.0])))
+
+
+def test_a_tiny_claim_is_not_confirmed_by_an_f_that_is_rounded_flat():
+    assert check(lambda x: 1 + 1e-20 * np.sin(x), -1e-20, 0.0).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("f", "claim", "x", "advised"),
+    [
+        (abs, 0, 0.0, False),
+        (abs, 0, np.float32(0), True),
+        (lambda x: 1e18 + x, 1, 1.0, False),
+        (lambda x: float(np.float32(1234.567) + np.float32(1e-6 * x)), 1e-6, 1.0, True),
+    ],
+)
+def test_float64_is_advised_only_to_those_not_using_it(f, claim, x, advised):
+    report = check(f, claim, x)
+    assert report.verdict == "inconclusive"
+    assert ("float64" in str(report)) == advised
