@@ -7,19 +7,32 @@ import sys
 import sysconfig
 import venv
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
 import yaml
 from judging import key_of
-from student_repos import assignment_called, cloned, fill_in, run_in_kernel, run_pytest, shown
+from student_repos import (
+    PytestRun,
+    assignment_called,
+    cloned,
+    fill_in,
+    run_in_kernel,
+    run_pytest,
+    shown,
+)
 
+from autograder.cli import main
 from autograder.key.key import Key
 from autograder.release.wheel import build_wheel
+from gradcheck_student import practice
+from gradcheck_student.child import Child
 
 SAMPLE_CLASS = Path(__file__).parents[2] / "data" / "sample-class" / "engine"
+ONLY_OUR_PLUGIN = ("-p", "gradcheck", "-p", "no:cacheprovider", "--assert=plain")
 BUGS = {
     "engine": ("exp", "(upstream * result,)", "(result,)"),
     "gates": ("sgd", "W - rate * dW", "W + rate * dW"),
@@ -48,20 +61,53 @@ open(os.path.join(sys.prefix, "starts"), "a").write(sys.orig_argv[-1] + "\\n")
 """
 
 
-def graded(assignment, submissions, out, *options):
-    command = ["grade", assignment, submissions, "--out", out, "--unconfined", *options]
-    subprocess.run([sys.executable, "-P", "-m", "autograder", *command], check=True)
+def graded(assignment, submissions, out):
+    """`autograder grade`, without the start-up of another interpreter."""
+    options = ["--out", str(out), "--unconfined", "--seed", "1"]
+    assert main(["grade", str(assignment), str(submissions), *options]) == 0
     return {path.stem: json.loads(path.read_bytes()) for path in out.glob("results/*.json")}
 
 
+@pytest.fixture(scope="module")
+def child():
+    with closing(Child()) as shared:
+        yield shared
+
+
+@pytest.fixture
+def quick_pytest(child, monkeypatch):
+    """Real pytest sessions in this process, with one checker process: start-ups add up."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    kept_open = SimpleNamespace(ask=child.ask, close=lambda: None)
+    monkeypatch.setattr(practice, "Child", lambda: kept_open)
+
+    def run(repo, *arguments):
+        reports = []
+
+        class Listener:
+            def pytest_runtest_logreport(self, report):
+                reports.append(report)
+
+        monkeypatch.chdir(repo)
+        code = pytest.main([*ONLY_OUR_PLUGIN, *map(str, arguments)], plugins=[Listener()])
+        calls = [report for report in reports if report.when == "call"]
+        statuses = {r.nodeid.partition("::")[2]: dict(r.user_properties)["status"] for r in calls}
+        assert [r.passed for r in calls] == [status == "correct" for status in statuses.values()]
+        return PytestRun(code, "", statuses)
+
+    return run
+
+
 @pytest.mark.parametrize("name", BUGS)
-def test_the_starter_fails_every_problem_the_solution_none_and_a_bug_one(name, tmp_path):
+def test_the_starter_fails_every_problem_the_solution_none_and_a_bug_one(
+    name, tmp_path, quick_pytest
+):
     problem, *bug = BUGS[name]
     repos = [cloned(name, tmp_path / kind) for kind in ("starter", "solution", "bug")]
     fill_in(repos[1], name)
     fill_in(repos[2], name, *bug)
-    with ThreadPoolExecutor(2) as pool:
-        starter, solution, buggy = pool.map(run_pytest, repos)
+    starter = run_pytest(repos[0], *ONLY_OUR_PLUGIN, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    solution, buggy = map(quick_pytest, repos[1:])
     problems = assignment_called(name).problem_names
     assert list(starter.faults) == problems and starter.last_line.startswith("Score: 0 /")
     failures = starter.output.partition(" FAILURES ")[2].partition("generated xml")[0]
@@ -81,38 +127,34 @@ def test_a_filled_in_starter_runs_in_a_kernel_and_earns_full_marks(name, tmp_pat
     assert (result["status"], result["score"]) == ("graded", result["max_score"])
 
 
-def test_pytest_and_grade_agree_on_the_whole_sample_class(tmp_path):
+def test_pytest_and_grade_agree_on_the_whole_sample_class(tmp_path, quick_pytest):
     repo = cloned("engine", tmp_path)
     (repo / "practice.key").write_bytes(key_of("engine", "1").to_bytes())
-
-    def statuses(path):
-        # Only the plugin under test, since sixteen start-ups add up.
-        options = ["-p", "gradcheck", "-p", "no:cacheprovider", "--submission", path]
-        return path.stem, run_pytest(repo, *options, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").statuses
-
-    with ThreadPoolExecutor(2) as pool:
-        results = pool.submit(graded, "engine", SAMPLE_CLASS, tmp_path / "out", "--seed", "1")
-        from_pytest = dict(pool.map(statuses, SAMPLE_CLASS.iterdir()))
+    from_pytest = {
+        path.stem: quick_pytest(repo, "--submission", path).statuses
+        for path in SAMPLE_CLASS.iterdir()
+    }
     assert len(from_pytest) == 16
     assert from_pytest == {
         student: {problem["name"]: problem["status"] for problem in result["problems"]}
-        for student, result in results.result().items()
+        for student, result in graded("engine", SAMPLE_CLASS, tmp_path / "out").items()
     }
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, every test takes this path")
 def test_the_requirements_install_and_work_without_anything_that_only_linux_has(tmp_path):
+    pytest.importorskip("ipykernel")
     repo, home = cloned("engine", tmp_path), tmp_path / "environment"
     venv.create(home, symlinks=True)
     python = home / "bin" / "python"
-    install = ["install", "--no-index", "--no-deps", "--no-compile", "-r", "requirements.txt"]
-    subprocess.run(
-        [sys.executable, "-m", "pip", "--python", python, *install], cwd=repo, check=True
-    )
     # The libraries are borrowed, since a test cannot count on a network.
     (packages,) = home.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    install = ["install", "--no-index", "--no-deps", "--no-compile", "-r", "requirements.txt"]
+    subprocess.run([python, "-m", "pip", *install], cwd=repo, check=True)
+    assert (packages / "gradcheck_student").is_dir()
     (packages / "not_linux.py").write_text(NOT_LINUX)
-    (packages / "borrowed.pth").write_text(f"{sysconfig.get_path('purelib')}\nimport not_linux\n")
+    (packages / "not_linux.pth").write_text("import not_linux")
     fill_in(repo, "engine", "param.data -= lr * param.grad", "while True: pass")
     run = run_pytest(repo, command=(python, "-m", "pytest"))
     assert (run.faults, run.last_line) == ({"sgd": "timeout"}, "Score: 28 / 30")

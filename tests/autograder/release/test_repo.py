@@ -35,7 +35,7 @@ def test_a_url_takes_the_wheels_place_after_the_instructors_own_requirements(tmp
     files = {"assignment.py": declaration, "requirements.txt": "matplotlib\n"}
     repo, url = cloned("hw3", tmp_path), "git+https://example.org/gradcheck.git@v1"
     release(custom_assignment(tmp_path / "hw3", files), repo, url)
-    assert (repo / "requirements.txt").read_text().split() == ["matplotlib", url]
+    assert (repo / "requirements.txt").read_text().split() == ["matplotlib", "ipykernel", url]
     assert url in (repo / "hw3.ipynb").read_text() and not list(repo.glob("*.whl"))
 
 
