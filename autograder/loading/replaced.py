@@ -42,7 +42,7 @@ def _stubs(history: list[Definition], version: Version) -> str | None:
     if not written:
         return None
     label, *others = written
-    more = f" The same goes for {', '.join(others)}." if others else ""
+    more = f" The same goes for {len(others)} more." if others else ""
     return (
         f"{label} is written in {written[label].step.place}, but a stub in "
         f"{stubs[label].step.place} replaces it, and the stub was graded.{more}"

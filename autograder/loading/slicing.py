@@ -9,7 +9,7 @@ from autograder.loading.changes import Changes, Subject
 from autograder.loading.demos import Demos
 from autograder.loading.imports import Target, import_of
 from autograder.loading.lookup import Link, Lookup
-from autograder.loading.steps import Step
+from autograder.loading.steps import DEFINITIONS, Step
 from autograder.loading.usage import Dotted
 from autograder.loading.walking import reachable
 
@@ -69,6 +69,11 @@ class Slicer:
     def _providers(self, reader: Step, path: Dotted, steps: list[Step]) -> Iterator[Subject]:
         # A name that only a training loop binds is left unbound, to be reported as the slip it is.
         yield from self._follow((each for each in steps if not self._demos.is_training(each)), path)
+        if not steps and path[0] in ("globals", "eval"):  # they can reach any definition by name
+            whole = Target(self.lookup.modules[reader.module])
+            yield from (
+                step for step, _ in self._links(whole) if isinstance(step.core, DEFINITIONS)
+            )
         if not steps and not hasattr(builtins, path[0]) and path[0] not in reader.usage.binds:
             yield reader.module, path[0]  # a function may declare it global,
             for star in self.lookup.modules[reader.module].binders.get("*", ()):

@@ -92,6 +92,8 @@ def test_methods_attached_later_count(cells):
     decorator_below=["@dataclass\n" + ONE, "from dataclasses import dataclass"],
     submodule=["import xml.dom\nimport xml", returning("xml.dom.Node.ELEMENT_NODE")],
     fallback=["try:\n    from absent import K\nexcept ImportError:\n    K = 1", returning("K")],
+    looked_up=["def one(): return 1\nK = boom", returning("globals()['o' + 'ne']()")],
+    evaluated=["def one(): return 1\nK = boom", returning("eval('one()')")],
     deleted=["def one(): return 1", returning("one()"), "del one, Value"],
     flag_put_back=["K = 1", returning("K"), "K = 0\ntry:\n    Value()\nfinally:\n    K = 1"],
     class_variable=[
