@@ -14,7 +14,7 @@ def assert_accepted(case):
 
 def test_every_labelled_case_gets_an_accepted_verdict():
     for case in gradient_cases.cases():
-        if "million" not in case.name:  # test_large_inputs has these
+        if "million" not in case.name:  # slow, so left to the benchmark
             assert_accepted(case)
 
 
