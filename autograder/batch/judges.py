@@ -3,6 +3,7 @@
 Only our own two ends exchange these pickles. Student code runs further off, in the sandbox.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -131,6 +132,7 @@ def _outcomes(questions: IO[bytes]) -> Iterator[Outcome]:
     terms: Terms = pickle.load(questions)
     key = Key.from_bytes(terms.key)
     with terms.sandbox() as sandbox:
+        gc.freeze()  # or every full collection would walk through the whole key
         yield Outcome()  # ready
         while True:
             yield carry_out(pickle.load(questions), key, sandbox, terms.problems)

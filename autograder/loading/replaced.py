@@ -4,6 +4,7 @@ The last definition counts, as it does in Python, but such a mark should not be 
 """
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,7 +35,8 @@ def replaced_work(lookup: Lookup, name: str, version: Version) -> str | None:
 
 def _stubs(history: list[Definition], version: Version) -> str | None:
     graded = set(version.work)
-    last = {each.label: each for each in history if each.step in graded}
+    versions = Counter(each.label for each in history)
+    last = {e.label: e for e in history if e.step in graded and versions[e.label] > 1}
     stubs = {label: each for label, each in last.items() if is_hollow(each.function)}
     written = {
         each.label: each for each in history if each.label in stubs and not is_hollow(each.function)
@@ -51,6 +53,8 @@ def _stubs(history: list[Definition], version: Version) -> str | None:
 
 def _emptier_class(history: list[Definition], name: str, version: Version) -> str | None:
     """Drafts grow, or drop a method or two. They do not lose most of their methods."""
+    if all(each.step in version.work for each in history if _is_class(each.step, name)):
+        return None  # there is no earlier draft
     drafts: dict[Step, set[str]] = {}  # the written methods of each, attached ones too
     methods: set[str] = set()
     for label, function, step in history:
