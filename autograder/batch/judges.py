@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
+from autograder.batch.cores import on_this_core
 from autograder.batch.tasks import Outcome, Task, Terms, carry_out
 from autograder.errors import UserError
 from autograder.key.key import Key
@@ -135,7 +136,10 @@ def _outcomes(questions: IO[bytes]) -> Iterator[Outcome]:
         gc.freeze()  # or every full collection would walk through the whole key
         yield Outcome()  # ready
         while True:
-            yield carry_out(pickle.load(questions), key, sandbox, terms.problems)
+            task = pickle.load(questions)
+            with on_this_core():
+                outcome = carry_out(task, key, sandbox, terms.problems)
+            yield outcome
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:

@@ -1,11 +1,11 @@
 """Sharing out tasks, with only a few in memory at a time however large the class."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from autograder.batch.cores import count_cores
 from autograder.batch.judges import Judges
 from autograder.batch.tasks import Outcome, Task, Terms
 
@@ -32,13 +32,7 @@ class Pool(NamedTuple):
 
 @contextmanager
 def local_pool(terms: Terms, jobs: int | None) -> Iterator[Pool]:
-    size = jobs or _cores()
+    size = jobs or count_cores()
     # The threads only wait for their judges, so closing those first frees them after Ctrl-C.
     with ThreadPoolExecutor(size) as threads, closing(Judges(terms)) as judges:
         yield Pool(lambda task: threads.submit(judges.carry_out, task), lambda: size)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):  # a shared server may allow us fewer than it has
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -84,6 +84,8 @@ class ForkServer:
         return self._process.poll() is None
 
     def start(self, scratch: Path, hidden: tuple[str, ...]) -> Child:
+        with suppress(OSError):  # the worker runs where we do, as a child of our own would
+            os.sched_setaffinity(self._process.pid, os.sched_getaffinity(0))
         (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
         channel = Channel(os.fdopen(our_in, "rb"), os.fdopen(our_out, "wb"))
         try:
