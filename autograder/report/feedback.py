@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from autograder.program import Location
 from autograder.report.evidence import Evidence, evidence_for
 from autograder.report.headlines import headline, remark_text
 from autograder.report.text import names, points
@@ -64,7 +63,7 @@ def feedback_on(problem: ProblemResult) -> Feedback:
     has_error = failure.symptom in (Symptom.RAISED, Symptom.UNPARSABLE)
     return replace(
         brief,
-        place=_place(failure.location) if failure.location else "",
+        place=str(failure.location or ""),
         line=_shortened(failure.location.text, width=120) if failure.location else "",
         error=_shortened(failure.detail) if has_error else "",
         code=failure.code,
@@ -131,11 +130,6 @@ def adjustment_text(adjustment: Adjustment) -> str:
         return f"{what} was confirmed by hand: {adjustment.reason}"
     how = "set" if adjustment.before is None else f"changed from {points(adjustment.before)}"
     return f"{what} was {how} to {points(adjustment.after)} by hand: {adjustment.reason}"
-
-
-def _place(location: Location) -> str:
-    cell = f", cell {location.cell}" if location.cell else ""
-    return f"{location.file}{cell}, line {location.line}"
 
 
 def _shortened(text: str, width: int = 400) -> str:
