@@ -75,7 +75,7 @@ def grade(args: Arguments) -> int:
 
 def check(args: Arguments) -> int:
     """Check one submission on the practice cases. Exits 0 only if every problem is correct."""
-    from autograder.batch.single import judge_path
+    from autograder.judge.single import judge_path
     from autograder.key.build import build_key
     from autograder.result import Status
     from autograder.sandbox import Sandbox

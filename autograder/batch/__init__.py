@@ -1,7 +1,6 @@
-"""Everything between the commands and the judge.
+"""A whole class, and its output folder.
 
-`run` grades a class, `single` judges one student's own file, and `replay` serves an appeal.
-`run` drives these parts:
+`replay` serves an appeal. `run` grades the class, and drives these parts:
 
     folder        the output folder: one run at a time, and whole files only
     fingerprints  digests that tell what has changed
@@ -11,7 +10,8 @@
     ledger        what is still to do for each student, and keeping what was done
     tasks         the work on one submission
     judges        the processes that do that work
-    pool          sharing the work among this machine's cores
+    cores         where each of them runs
+    pool          sharing the work among them on this machine
     cluster       or among Dask's workers
     totals        the files about the whole class
     changes       whose marks differ from the last run's

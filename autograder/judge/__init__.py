@@ -3,6 +3,7 @@
 `grading` leads the way. It sets one exam for each kind of problem (`functions`, `engine`,
 `networks`, `descent`, `training`), then `blame` sees to it that one bug costs once, `review`
 finds what needs a person, and `diagnosis` names the mistakes.
+`single` is the way in for one student's own file or folder.
 """
 
 from autograder.judge.grading import judge, judge_program, ungraded

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from autograder.loading.parsing import Broken
 from autograder.loading.usage import Bodies, Usage, dotted, patched_class, scan, scan_bodies
-from autograder.program import Source
+from autograder.program import Location, Source
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -45,8 +45,7 @@ class Step:
 
     @property
     def place(self) -> str:
-        cell = f", cell {self.source.cell}" if self.source.cell else ""
-        return f"{self.source.file}{cell}, line {self.line}"
+        return str(Location(file=self.source.file, cell=self.source.cell, line=self.line))
 
     @property
     def is_import(self) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from autograder.batch.single import judge_path
 from autograder.errors import UserError
+from autograder.judge.single import judge_path
 from autograder.key.key import Key
 from autograder.loading import read_notebook
 from autograder.loading.reading import NOTEBOOK, SCRIPT, read_sources

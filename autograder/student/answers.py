@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from autograder.batch.single import judge_path
 from autograder.errors import UserError
+from autograder.judge.single import judge_path
 from autograder.report.headlines import remark_text
 from autograder.report.terminal import problem_text, score_line
 from autograder.result import ProblemResult, Result, Status

@@ -15,11 +15,11 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from autograder.assignment.problems import ENGINE_OPS
-from autograder.batch.single import with_helpers
 from autograder.intake import read_submission
 from autograder.judge.bench import Bench
 from autograder.judge.engine.failures import graph_failure
 from autograder.judge.engine.runs import Run, Runner
+from autograder.judge.single import with_helpers
 from autograder.key.banks import GraphBank
 from autograder.key.graph_cases import graph_case, is_proved
 from autograder.key.key import Key

@@ -1,9 +1,5 @@
-import json
-import subprocess
-import sys
-from contextlib import ExitStack
-
 import pytest
+from dask_cluster import dask_cluster
 from small_course import (
     RIGHT,
     WRONG,
@@ -19,34 +15,15 @@ from small_course import (
 pytest.importorskip("distributed")
 pytestmark = linux_only
 
-LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address, and its two workers."""
-    home = tmp_path / "cluster"
-    home.mkdir()
-    contact = home / "scheduler.json"
-    with ExitStack() as stack:
-
-        def dask(name, *arguments):
-            command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", contact]
-            log = stack.enter_context((home / name).open("w"))
-            process = subprocess.Popen([*command, *LOOPBACK], cwd=home, stdout=log, stderr=log)
-            stack.callback(process.wait)
-            stack.callback(process.kill)
-            return process
-
-        dask("log", "scheduler", "--port", "0")
-        options = ("--nthreads", "1", "--no-nanny", "--local-directory", home)
-        workers = [dask(f"log{n}", "worker", *options) for n in range(2)]
-        wait_until(lambda: (home / "log").read_text().count("Register worker") == 2)
-        yield json.loads(contact.read_text())["address"], workers
+    with dask_cluster(tmp_path / "cluster") as started:
+        yield started
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_files_of_a_local_run(cluster, tmp_path):
-    address, workers = cluster
+    address, _, workers = cluster
     port = address.rpartition(":")[2]
     call = f"__import__('socket').socket().connect(('127.0.0.1', {port})) or x * x"
     work = {f"slow{n}": slow(0.15) for n in range(8)}

@@ -5,7 +5,7 @@ from engines import CLOSURES, ENGINES
 from judging import faults, key_of, planted, sandbox
 from student_repos import cloned, fill_in, run_pytest
 
-from autograder.batch.single import judge_path
+from autograder.judge.single import judge_path
 from autograder.key.banks import GraphBank, OpBank
 from autograder.student import explore
 from reference.generate.growth import NUMBERS
