@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def printing(labels: Iterable[str]) -> str:
 
 def node_names(steps: Sequence[Sequence[Any]]) -> list[str]:
     """Variables keep their names, inner nodes are a, b, c and so on, and the root is `out`."""
-    inner = (letter + suffix for suffix in ("", *"23456789") for letter in "abcdefgh")
+    inner = (letter + suffix for suffix in chain([""], map(str, count(2))) for letter in "abcdefgh")
     names = [
         step[1]
         if step[0] == "variable"
@@ -101,4 +102,4 @@ def gate_lines(steps: Sequence[Sequence[Any]], engine: Mapping[str, str]) -> str
             gates.append(f"{name} = -{names[operands[0]]}")
         elif op not in ("variable", "constant"):
             gates.append(f"{name} = {names[operands[0]]}.{engine[op]}()")
-    return "\n".join(gates)
+    return "\n".join(gates) or f"out = {steps[-1][1]}"  # a lone variable is its own root

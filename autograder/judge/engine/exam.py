@@ -36,9 +36,8 @@ class EngineExam(Survey):
         return findings
 
     def _findings(self) -> dict[str, Finding]:
-        if failure := self._class_failure():
-            banks = [*self.banks, self.graph_bank]
-            return {bank.name: Finding(share=0, failure=failure) for bank in banks}
+        if finding := self._without_a_class():
+            return {bank.name: finding for bank in (*self.banks, self.graph_bank)}
         self.try_alone()
         if findings := self._without_a_backward_pass():
             return findings
@@ -50,12 +49,17 @@ class EngineExam(Survey):
         excuse_derived_ops(self, findings)
         return findings
 
-    def _class_failure(self) -> Failure | None:
+    def _without_a_class(self) -> Finding | None:
+        """The finding for every problem, if not even one node can be made."""
         name = self.runner.names["Value"]
         if unloadable := self.bench.unloadable(name):
-            return unloadable
+            return Finding(share=0, failure=unloadable)
         (run,) = self.runner.run([_LEAF], backward=False)
-        return graph_failure(self.runner, run, name, forward=True) if run.wrong_values else None
+        if not run.wrong_values:
+            return None
+        finding = Finding(share=0, failure=graph_failure(self.runner, run, name, forward=True))
+        concern = f"{name}(1.5) itself fails, so no op could be tested. They score 0 for now."
+        return finding if finding.is_unwritten else replace(finding, concerns=(concern,))
 
     def _without_a_backward_pass(self) -> dict[str, Finding] | None:
         """The findings, if `backward` works for no op at all."""

@@ -198,3 +198,21 @@ def test_one_tape_for_all_graphs_earns_a_remark_and_costs_nothing():
     result = graded(planted(source, "visit(self)", "order = TAPE") + "TAPE = []")
     assert (faults(result), result.review) == ({}, ())
     assert [remark.kind for remark in problem(result, "graphs").remarks] == ["tape"]
+
+
+@pytest.mark.parametrize("slip", ["self.data = dta", "self.value = data", "self.data = int(data)"])
+def test_a_slip_in_the_constructor_is_never_a_final_zero(slip):
+    result = graded(planted(CLOSURES, "self.data = data", slip))
+    assert result.status == "needs-review"
+    assert "Value(1.5) itself fails" in result.review[0].reason
+
+
+def test_an_unwritten_constructor_needs_no_review():
+    result = graded(planted(CLOSURES, "self.data = data", "raise NotImplementedError"))
+    assert (faults(result)["add"], result.review) == ("unfinished", ())
+
+
+def test_the_code_for_a_lone_node_runs(capsys):
+    source = planted(CLOSURES, "self.data = data", "self.data = int(data)")
+    exec(f"{source}\n{problem(graded(source), 'add').failure.code}", {})
+    assert capsys.readouterr().out == "1\n"
