@@ -52,6 +52,7 @@ class Program(Struct, frozen=True, kw_only=True):
     sources: dict[str, Source]  # by the file name that was compiled in
     packages: tuple[str, ...] = ()  # the modules that hold other modules
     unparsable: dict[str, Unparsable] = {}  # by graded name
+    lookalikes: dict[str, str] = {}  # for a graded name that is missing, what may be meant for it
     concerns: tuple[str, ...] = ()  # reasons for a person to look, such as rival versions
 
     def locate(self, filename: str, line: int) -> Location | None:

@@ -44,7 +44,7 @@ class Symptom(StrEnum):
     FORBIDDEN = "forbidden"  # the module that was imported
     UNPARSABLE = "unparsable"  # the syntax error
     UNWRITTEN = "unwritten"
-    UNDEFINED = "undefined"
+    UNDEFINED = "undefined"  # a name of the student's that may be meant for it
 
 
 class Numbers(Struct, frozen=True):

@@ -175,18 +175,31 @@ def loss(name: str, op: reference.Op) -> Loss:
     )
 
 
-def optimiser(name: str, config: dict[str, Any], make: Any) -> Optimizer:
+def optimiser(name: str, config: dict[str, Any], make: Any, *alternatives: Any) -> Optimizer:
     return Optimizer(
         name,
         points=2,
         call=f"{name}(w, dw, config) -> w, config",
         inputs={"w": array("D M"), "config": {"learning_rate": number(0.1, 0.4)} | config},
         reference=make,
+        alternatives=alternatives,
     )
 
 
 def zeros(draw: Draw) -> Any:
     return np.zeros(draw.shape("D M"))
+
+
+class FoldedAdam(reference.Adam):
+    """The form that folds both corrections into the rate, and so scales epsilon by one of them."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__(config["learning_rate"], config["beta1"], config["beta2"])
+        self.given_epsilon = config["epsilon"]
+
+    def step(self, w: Any, gradient: Any) -> Any:
+        self.epsilon = self.given_epsilon / np.sqrt(1 - self.beta2 ** (self.steps + 1))
+        return super().step(w, gradient)
 
 
 sgd = optimiser("sgd", {}, lambda c: reference.SGD(c["learning_rate"]))
@@ -206,6 +219,7 @@ adam = optimiser(
         "t": 0,
     },
     lambda c: reference.Adam(c["learning_rate"], c["beta1"], c["beta2"], c["epsilon"]),
+    FoldedAdam,
 )
 
 assignment = Assignment(

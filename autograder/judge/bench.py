@@ -41,6 +41,7 @@ class Definition(msgspec.Struct, frozen=True):
     line: int = 0
     computes: bool = True  # False if it holds no arithmetic, like most starter code
     mentions: tuple[str, ...] = ()  # the attributes that it reads or writes
+    siblings: tuple[str, ...] = ()  # of a method that does not exist: what its class has instead
 
 
 class Bench:
@@ -87,7 +88,7 @@ class Bench:
         if (cause := self._cause_at_load(fault)) and cause[1].kind == "forbidden":
             symptom, detail, location = Symptom.FORBIDDEN, cause[1].message, cause[0].location
         elif symptom is Symptom.UNDEFINED:
-            return Failure(symptom=symptom, function=fault.message)
+            return self._undefined(fault.message)
         elif fault.type == "NotImplementedError":
             return self.failure(Symptom.UNWRITTEN, function, location=location)
         elif symptom is Symptom.RAISED:
@@ -107,7 +108,7 @@ class Bench:
                     symptom=Symptom.UNPARSABLE, function=name, detail=detail, location=location
                 )
             if name not in self.program.homes:
-                return Failure(symptom=Symptom.UNDEFINED, function=name)
+                return self._undefined(name)
             binding = [s for s in self.program.modules[self.program.homes[name]] if name in s.binds]
             for statement, fault in self.session.load_faults:
                 if [statement] == binding[-1:]:
@@ -127,6 +128,10 @@ class Bench:
             for statements in self.program.modules.values()
             for statement in statements
         )
+
+    def _undefined(self, name: str) -> Failure:
+        lookalike = self.program.lookalikes.get(name, "")
+        return Failure(symptom=Symptom.UNDEFINED, function=name, detail=lookalike)
 
     def _cause_at_load(self, fault: Fault) -> tuple[Statement, Fault] | None:
         """The failed statement, usually an import, that should have bound a missing name."""

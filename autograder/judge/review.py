@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from autograder.judge.bench import Bench, fault_text
 from autograder.judge.finding import Finding
-from autograder.key.banks import AnyBank
+from autograder.key.banks import AnyBank, GraphBank, OpBank
 from autograder.result import Status, Symptom
 from autograder.sandbox.meter import IN_ALL
 
 _NEEDS_SOMETHING = re.compile("ModuleNotFoundError|ImportError|FileNotFoundError")
 _OLDER_VERSIONS = re.compile(
     "module 'numpy.*' has no attribute|was removed in|argument 'newshape'"
-    "|only 0-dimensional arrays can be converted|name 'xrange' is not defined"
+    "|only 0-dimensional arrays can be converted"
+    "|name '(xrange|reduce|long|unicode|basestring)' is not defined|'(has_key|iteritems)'"
     # In Python 2, `6 / 2` was a whole number.
     "|'float' object cannot be interpreted as an integer|slice indices must be integers"
 )
@@ -28,6 +29,10 @@ def reasons_to_review(bench: Bench, bank: AnyBank, findings: dict[str, Finding])
         return
     if failure.symptom is Symptom.UNPARSABLE:
         yield f"The last definition of {failure.function} is not valid Python ({failure.location})."
+    elif failure.symptom is Symptom.UNDEFINED and failure.detail:
+        yield f"It has no {failure.function}, but its {failure.detail} may be meant for that."
+    elif failure.symptom is Symptom.UNDEFINED and _lacks_only_the_class(bench, bank):
+        yield f"It has no {failure.function}. The class may be there under another name."
     elif failure.symptom is Symptom.FORBIDDEN:
         yield f"It imports {failure.detail}, which the assignment forbids."
     elif failure.detail.endswith(IN_ALL):
@@ -42,3 +47,9 @@ def reasons_to_review(bench: Bench, bank: AnyBank, findings: dict[str, Finding])
         causes = [(s, f) for s, f in failed if not s.is_import or "NameError" in failure.detail]
         for statement, fault in causes[:1]:
             yield f"It depends on `{statement.location.text}`, which failed: {fault_text(fault)}"
+
+
+def _lacks_only_the_class(bench: Bench, bank: AnyBank) -> bool:
+    defined = set(bench.program.homes)
+    is_engine = isinstance(bank, OpBank | GraphBank)
+    return is_engine and bool(defined) and defined.isdisjoint(bank.needs)

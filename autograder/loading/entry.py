@@ -12,7 +12,10 @@ from autograder.loading.slicing import Slicer
 from autograder.loading.steps import Step, defined_names
 from autograder.loading.stubs import PLACEHOLDER, is_stub
 
-_LEFTOVER = re.compile(r"(?<![a-z])(old|backup|bak|copy|draft|checkpoints?|starter)(?![a-z])")
+# Not "Copy of", which is how Colab names the notebook that a student works in.
+_LEFTOVER = re.compile(
+    r"(?<![a-z])(old|backup|bak|copy(?![ _]of)|draft|checkpoints?|starter)(?![a-z])"
+)
 _DOCSTRING = re.compile(r'(?ms)^ *(""".*?"""|\'\'\'.*?\'\'\')$')
 
 

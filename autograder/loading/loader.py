@@ -1,5 +1,6 @@
 """From a submission's files to the Program that the sandbox runs."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -11,6 +12,7 @@ from autograder.errors import UserError
 from autograder.loading.binders import Binders
 from autograder.loading.compiling import assemble
 from autograder.loading.entry import Version, choose
+from autograder.loading.lookalikes import misspelling_of
 from autograder.loading.lookup import Lookup, Tangled
 from autograder.loading.modules import Module, lay_out
 from autograder.loading.parsing import Broken
@@ -30,6 +32,9 @@ Files = Mapping[str, bytes]
 Documents = dict[str, list[Source]]
 
 NO_FILES: Files = MappingProxyType({})
+
+# By the text alone, since a file that mentions no graded name is never parsed.
+_DEFINED = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
 
 
 def load(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Program:
@@ -88,7 +93,15 @@ def _program(
     concerns += filter(None, (replaced_work(slicer.lookup, *each) for each in chosen.items()))
     if faults and (unbound or any(version.is_unwritten for version in chosen.values())):
         concerns += faults  # the real work may be in a file that could not be read
-    return replace(program, concerns=tuple(concerns))
+    return replace(program, lookalikes=_lookalikes(modules, names, unbound), concerns=(*concerns,))
+
+
+def _lookalikes(
+    modules: Mapping[str, Module], names: Sequence[str], unbound: list[str]
+) -> dict[str, str]:
+    own = (module for module in modules.values() if unbound and not module.provided)
+    spare = {name for module in own for name in _DEFINED.findall(module.code)}.difference(names)
+    return {name: found for name in unbound if (found := misspelling_of(name, spare))}
 
 
 def _read_all(files: Files) -> tuple[Documents, list[str]]:

@@ -9,24 +9,26 @@ PLACEHOLDER = re.compile(r"pass|raise NotImplemented.*|(return |.* = )?\.\.\.|.*
 
 
 def is_stub(function: Function) -> bool:
-    """A template may give the first lines, and then raise; otherwise only an empty body counts."""
+    """It is empty or, after any lines that the template gives, it raises or returns a blank."""
     if isinstance(function, ast.Lambda):
         return False
     body = function.body[bool(ast.get_docstring(function)) :]
     first_exit = next((each for each in body if isinstance(each, ast.Raise | ast.Return)), None)
+    if isinstance(first_exit, ast.Return):
+        return ast.unparse(first_exit) == "return ..." or _returns_a_blank(body)
     if first_exit:
-        return isinstance(first_exit, ast.Raise) or ast.unparse(first_exit) == "return ..."
+        return True
     return all(PLACEHOLDER.fullmatch(ast.unparse(statement)) for statement in body)
 
 
 def is_hollow(function: Function) -> bool:
-    """A stub, or as good as one: it reads no argument, or returns a name that is still None."""
+    """A stub, or as good as one: it reads none of its arguments."""
     if isinstance(function, ast.Lambda):
         return False
     names = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
     parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     ignores_arguments = bool(parameters) and parameters.isdisjoint(names)
-    return is_stub(function) or ignores_arguments or _returns_a_blank(function.body)
+    return is_stub(function) or ignores_arguments
 
 
 def _returns_a_blank(body: list[ast.stmt]) -> bool:

@@ -28,7 +28,8 @@ def _complaint(failure: Failure) -> str:
             misshapen = [c.label for c in failure.comparisons if is_misshapen(c)]
             return "gives the wrong shape" + (f" for {names(misshapen)}" if misshapen else "")
         case Symptom.FORM:
-            return f"gives {detail}" + ("" if " instead of " in detail else " instead of numbers")
+            is_complete = " instead of " in detail or detail.startswith("no ")
+            return f"gives {detail}" + ("" if is_complete else " instead of numbers")
         case Symptom.MUTATION:
             return f"changes its argument `{detail}`"
         case Symptom.BATCHES:
@@ -47,7 +48,7 @@ def _complaint(failure: Failure) -> str:
         case Symptom.UNWRITTEN:
             return "is not written yet"
         case Symptom.UNDEFINED:
-            return "is not defined"
+            return "is not defined" + (f", but `{detail}` is. Check the name" if detail else "")
     assert_never(failure.symptom)
 
 

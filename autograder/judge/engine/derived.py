@@ -13,7 +13,8 @@ from autograder.result import Remark, Status
 def excuse_derived_ops(survey: Survey, findings: dict[str, Finding]) -> None:
     """Retry each failed op with the others put right. If it then passes, it is correct."""
     for name, op in survey.ops.items():
-        if op.is_right or findings[name].status is Status.MISSING:
+        # What `constants` misses may be another problem's method, as in `x - 3`.
+        if op.is_right or (findings[name].status is Status.MISSING and name != "constants"):
             continue
         others = [other for other in survey.ops if other != name]
         failed = [other for other in others if not findings[other].is_correct]

@@ -11,7 +11,7 @@ from autograder.judge.engine.runs import Run, Runner
 from autograder.judge.engine.survey import FEEDERS, SAME_FAULT, Survey
 from autograder.judge.finding import HALF, Finding, blocked_by
 from autograder.key.banks import GraphBank, GraphCase, OpBank, Role
-from autograder.result import Failure, Remark, Symptom
+from autograder.result import Remark, Symptom
 
 _LEAF = GraphCase(
     steps=(("variable", "x"),), inputs={"x": 1.5}, values=(1.5,), gradients=(1.0,), uses=()

@@ -9,7 +9,9 @@ from autograder import snippets
 from autograder.judge.compare import stored, stored_number
 from autograder.judge.engine.runs import Reading, Run, Runner
 from autograder.key.banks import GraphCase
+from autograder.loading.lookalikes import method_like
 from autograder.result import Comparison, Failure, Graph, Number, Symptom
+from autograder.sandbox import ABSENT
 
 _METHODS = {"add": "add", "sub": "sub", "mul": "mul", "div": "truediv", "pow": "pow", "neg": "neg"}
 
@@ -27,7 +29,7 @@ def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False
     bench, names, traced = runner.bench, runner.names, run.traced
     forward = forward or (bool(traced.values and run.wrong_values) and not run.case.tested)
     if "." in function and run.fault and not bench.definition(function).exists:
-        return Failure(symptom=Symptom.UNDEFINED, function=function)
+        return _undefined_method(runner, function)
 
     wrong = run.wrong_values if forward else run.wrong_gradients
     readings, attribute = (traced.values, "data") if forward else (traced.gradients, "grad")
@@ -48,7 +50,8 @@ def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False
         detail = f"{traced.malformed} instead of a {names['Value']}"
         return bench.failure(Symptom.FORM, function, detail=detail, **facts)
     if words := [step for step in shown if isinstance(readings[step], str)]:
-        detail = f"{readings[words[0]]} for {labels[words[0]]}"
+        found, label = readings[words[0]], labels[words[0]]
+        detail = f"no attribute {label}" if found == ABSENT else f"{found} for {label}"
         return bench.failure(Symptom.FORM, function, detail=detail, **facts)
 
     expected = run.case.values if forward else run.case.gradients
@@ -68,6 +71,14 @@ def graph_failure(runner: Runner, run: Run, function: str, forward: bool = False
         graph=_picture(run, forward),
         **facts,
     )
+
+
+def _undefined_method(runner: Runner, function: str) -> Failure:
+    siblings = runner.bench.definition(function).siblings
+    # The engine's other names, and Python's other operators, are there for their own sake.
+    spare = set(siblings).difference(runner.names.values(), dir(np.ndarray))
+    lookalike = method_like(function.partition(".")[2], spare)
+    return Failure(symptom=Symptom.UNDEFINED, function=function, detail=lookalike or "")
 
 
 def _code(runner: Runner, case: GraphCase, forward: bool) -> str:

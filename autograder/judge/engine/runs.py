@@ -12,7 +12,7 @@ from autograder.judge.bench import Bench
 from autograder.judge.compare import OF_LARGEST, RELATIVE
 from autograder.judge.stand_ins import OpStandIns
 from autograder.key.banks import GraphCase
-from autograder.sandbox import Fault
+from autograder.sandbox import ABSENT, Fault
 
 Reading = float | str  # a number, or a few words on what stood in its place
 DEPTH_SLACK = 20  # rounding grows with depth, whereas faults in traversal are never subtle
@@ -55,7 +55,8 @@ class Run(msgspec.Struct, frozen=True):
 
     @property
     def gradients_are_zero(self) -> bool:
-        return all(self.traced.gradients[n : n + 1] in ([0.0], ["None"]) for n in self.inputs)
+        nothing = ([0.0], ["None"], [ABSENT])
+        return all(self.traced.gradients[n : n + 1] in nothing for n in self.inputs)
 
     def wrong_gradients_among(self, steps: Sequence[int]) -> list[int]:
         return self._wrong(self.traced.gradients, self.case.gradients, steps)

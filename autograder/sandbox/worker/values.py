@@ -19,6 +19,8 @@ DTYPES = {
     for dtype in map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())  # noqa: SIM905
 }
 
+ABSENT = "no such attribute"  # a driver sends this for a number that an object lacks
+
 Scalar = None | bool | int | float | str
 Short = Meta(max_length=MAX_LENGTH)
 

@@ -130,3 +130,21 @@ def test_an_optimiser_that_gives_no_weights_says_how(body, status, symptom):
 def test_an_optimiser_must_return_what_its_signature_says():
     found = problem(grade(key_of("gates"), "def sgd_step(W, dW, rate): W -= rate * dW"), "sgd")
     assert (found.status, found.failure.symptom) == ("wrong", "form")
+
+
+FOLDED_ADAM = """
+import numpy as np
+
+def adam(w, dw, c):
+    c["t"] += 1
+    c["m"] = c["beta1"] * c["m"] + (1 - c["beta1"]) * dw
+    c["v"] = c["beta2"] * c["v"] + (1 - c["beta2"]) * dw**2
+    rate = c["learning_rate"] * np.sqrt(1 - c["beta2"] ** c["t"]) / (1 - c["beta1"] ** c["t"])
+    return w - rate * c["m"] / (np.sqrt(c["v"]) + c["epsilon"]), c
+"""
+
+
+def test_adam_may_fold_its_corrections_into_the_rate_but_not_put_epsilon_under_the_root():
+    inside = planted(FOLDED_ADAM, 'c["v"]) + c["epsilon"])', 'c["v"] + c["epsilon"]))')
+    results = (grade(key_of("layers"), source) for source in (FOLDED_ADAM, inside))
+    assert [problem(result, "adam").status for result in results] == ["correct", "wrong"]

@@ -108,6 +108,17 @@ def test_a_filled_in_template_is_no_rival_to_the_blank_one():
     assert result_of(files, "relu(0)", ["relu"]) == (1, 0)
 
 
+def test_a_template_that_returns_its_blanks_is_no_rival_to_work_that_ignores_it():
+    blank = "def relu(x):\n    out = None\n    shape = x.shape\n    return out"
+    files = {"a.py": f"{blank}\ndef other(): pass", "b.py": "def relu(x): return x"}
+    assert result_of(files, "relu(1)", ["relu", "other"]) == 1
+
+
+def test_the_copy_that_colab_makes_is_not_taken_for_a_leftover():
+    files = {"hw.ipynb": [value(2)], "Copy of hw.ipynb": [value(), "def step(): pass"]}
+    assert answer(load(as_files(files), ["Value", "step"]), "Value().f()") == 1
+
+
 STARTER = """
 class Value:
     def __init__(self): self.given = 0

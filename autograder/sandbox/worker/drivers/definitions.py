@@ -15,8 +15,11 @@ def describe(host: Host, name: str) -> dict[str, Any]:
     """Describe "function" or "Class.method"."""
     owner, _, method = name.partition(".")
     found = host.find(owner)
-    if method and (found := getattr(found, method, None)) is None:
-        return {"exists": False, "computes": False}
+    if method and getattr(found, method, None) is None:
+        methods = [each for each in dir(found) if inspect.isfunction(getattr(found, each, None))]
+        return {"exists": False, "siblings": methods}
+    if method:
+        found = getattr(found, method)
     if inspect.isclass(found):
         found = found.__init__
     code = getattr(inspect.unwrap(found), "__code__", None)

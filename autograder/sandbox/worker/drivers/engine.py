@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..host import Host
+from ..values import ABSENT
 
 Step = Sequence[Any]  # ("variable", "x"), ("constant", 2.0), ("mul", 0, 1), ("pow", 2, -1)
 Names = dict[str, str]  # what the assignment calls "Value", "data", "grad", "backward", "exp", ...
@@ -145,14 +146,14 @@ def run_backward(root: Any, names: Names, preset: bool) -> None:
 
 
 def read(nodes: Sequence[Any], attribute: str) -> list[float | str]:
-    found = [getattr(node, attribute, None) for node in nodes]
+    found = [getattr(node, attribute, ABSENT) for node in nodes]
     return [x if type(x) is float else as_number(x) for x in found]
 
 
 def as_number(value: Any) -> float | str:
     """The number, or a few words on what stands in its place."""
-    if value is None:
-        return "None"
+    if value is None or value is ABSENT:
+        return str(value)
     if isinstance(value, np.ndarray) and value.ndim > 0:
         return f"an array of shape {value.shape}"
     if isinstance(value, complex) or not hasattr(value, "__float__"):
