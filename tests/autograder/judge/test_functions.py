@@ -182,8 +182,9 @@ def test_a_cache_kept_in_a_global_fails_only_in_networks():
     assert list(faults(result)) == ["graphs"]
 
 
-def test_an_error_that_an_older_numpy_would_not_raise_goes_to_review():
-    result = graded("layers", affine(db="dout.sum(0).astype(np.float)"))
+@pytest.mark.parametrize("db", ["dout.sum(0).astype(np.float)", "reduce(np.add, dout)"])
+def test_an_error_that_older_versions_would_not_raise_goes_to_review(db):
+    result = graded("layers", affine(db=db))
     assert "older Python or NumPy" in result.review[0].reason
 
 
