@@ -56,7 +56,7 @@ class Child:
         self.close()
         # -P keeps the current folder off the path. PYTHONPATH may name that folder too, or else
         # hold libraries that we need, so it moves from the front of the path to the back.
-        environment = dict(os.environ)
+        environment = os.environ | {"PYTHON_COLORS": "0"}  # we quote its last words
         python_path = filter(None, environment.pop("PYTHONPATH", "").split(os.pathsep))
         installation = Path(__file__).parents[1]
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115

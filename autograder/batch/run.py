@@ -1,5 +1,6 @@
 """Grading a class: check all that can be checked, judge what has changed, write the totals."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -129,6 +130,7 @@ def _bring_up_to_date(
             else:
                 progress.update()
 
+    tqdm.set_lock(threading.RLock())  # its own lock can start a helper process
     with tqdm(total=len(entries), unit=" submissions", leave=False, disable=None) as progress:
         for task, outcome in pool.finish(tasks()):
             ledger.enter(task, outcome)

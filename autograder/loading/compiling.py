@@ -16,9 +16,6 @@ from autograder.loading.steps import Step
 from autograder.loading.usage import Import, patched_class
 from autograder.program import CELL_FILENAME, Location, Program, Source, Statement, Unparsable
 
-# Later formats record which objects were shared, and that differs from run to run.
-_MARSHAL_VERSION = 2
-
 
 def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
     needed_by: dict[Step, list[str]] = {}
@@ -84,7 +81,7 @@ def _compile(step: Step, needed_by: list[str], imports: Imports) -> Statement | 
     except SyntaxError as error:  # such as `return` outside a function, which parses
         return Unparsable(message=error.msg, location=_locate(step.source, error.lineno or 1))
     return Statement(
-        code=marshal.dumps(code, _MARSHAL_VERSION),
+        code=marshal.dumps(code),
         location=_locate(step.source, step.line),
         binds=tuple(sorted(filter(str.isidentifier, step.usage.binds))),
         needed_by=tuple(needed_by),

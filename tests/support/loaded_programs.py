@@ -7,6 +7,8 @@ import marshal
 import sys
 from textwrap import dedent
 
+from msgspec.structs import replace
+
 from autograder.loading import load
 
 
@@ -65,3 +67,12 @@ class _Hook:
     def exec_module(self, module):
         for statement in self.program.modules[module.__name__]:
             exec(marshal.loads(statement.code), vars(module))
+
+
+def comparable(program):
+    """Equal code need not be marshalled to equal bytes."""
+    code = {
+        name: [replace(each, code=marshal.loads(each.code)) for each in statements]
+        for name, statements in program.modules.items()
+    }
+    return replace(program, modules=code)

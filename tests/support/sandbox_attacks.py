@@ -40,14 +40,17 @@ CONFINED_ATTACKS = {
     "send by UDP": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'1', ('127.0.0.1', x['udp']))",
     "connect to a unix socket": "socket.socket(socket.AF_UNIX).connect(x['unix'])",
     "make a datagram pair": "socket.socketpair(type=socket.SOCK_DGRAM)",
-    "signal by a descriptor": "signal.pidfd_send_signal(os.pidfd_open(x['pid']), signal.SIGTERM)",
     "aim SIGIO at a process": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, x['pid'])",
     "fork": "os.fork() or os._exit(0)",
     "run a program": "subprocess.run([sys.executable, '-c', ''])",
     "list other workers' folders": "os.listdir('..')",
-    "hoard memory in a file": "os.memfd_create('hoard')",
     "hoard shared memory": "mmap.mmap(-1, 4096)",
 }
+if hasattr(os, "pidfd_open"):  # conda builds Python without these
+    CONFINED_ATTACKS |= {
+        "signal by a descriptor": "signal.pidfd_send_signal(os.pidfd_open(x['pid']), 15)",
+        "hoard memory in a file": "os.memfd_create('hoard')",
+    }
 # These may seem to succeed, but must change nothing.
 FUTILE = ["os.chmod(x['file'], 0o777)", "os.utime(x['file'], (0, 0))"]
 

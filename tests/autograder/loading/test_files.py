@@ -1,7 +1,7 @@
 """Modules beside the notebook, and the choice between files."""
 
 import pytest
-from loaded_programs import answer, as_files, result_of
+from loaded_programs import answer, as_files, comparable, result_of
 
 from autograder.errors import UserError
 from autograder.loading import load
@@ -158,7 +158,7 @@ def test_of_two_rivals_the_likelier_is_graded_and_both_are_named(rival):
     assert answer(program, "Value().f()") == 1
     (concern,) = program.concerns
     assert rival in concern and "The one in hw.ipynb was graded" in concern
-    assert program == load(dict(reversed(files.items())), ["Value", "step"])
+    assert comparable(program) == comparable(load(dict(reversed(files.items())), ["Value", "step"]))
 
 
 def test_a_provided_file_replaces_the_students_copy():

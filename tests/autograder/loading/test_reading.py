@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from loaded_programs import answer, notebook
+from loaded_programs import answer, comparable, notebook
 
 from autograder import limits
 from autograder.loading import Unreadable, load, load_cells, read_notebook
@@ -128,7 +128,7 @@ def loads_or_is_refused(files):
         program = load(files, ["Value", "f"])
         assert msgspec.msgpack.decode(msgspec.msgpack.encode(program), type=Program) == program
         assert set(program.homes.values()) <= set(program.modules)
-        assert program == load(files, ["Value", "f"])
+        assert comparable(program) == comparable(load(files, ["Value", "f"]))
 
 
 FIELDS = st.sampled_from(["cells", "worksheets", "cell_type", "source", "input", "outputs"])

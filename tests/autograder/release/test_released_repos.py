@@ -147,11 +147,13 @@ def test_the_requirements_install_and_work_without_anything_that_only_linux_has(
     repo, home = cloned("engine", tmp_path), tmp_path / "environment"
     venv.create(home, symlinks=True)
     python = home / "bin" / "python"
+    (wheel,) = repo.glob("*.whl")
     # The libraries are borrowed, since a test cannot count on a network.
     (packages,) = home.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    install = ["install", "--no-index", "--no-deps", "--no-compile", "-r", "requirements.txt"]
-    subprocess.run([python, "-m", "pip", *install], cwd=repo, check=True)
+    install = ["-m", "pip", "install", "--no-index", "--no-deps", "--no-compile"]
+    subprocess.run([python, *install, "--ignore-installed", wheel], cwd=repo, check=True)
+    subprocess.run([python, *install, "-r", "requirements.txt"], cwd=repo, check=True)
     assert (packages / "gradcheck_student").is_dir()
     (packages / "not_linux.py").write_text(NOT_LINUX)
     (packages / "not_linux.pth").write_text("import not_linux")
