@@ -25,6 +25,14 @@ class Glue:
                         raise ValueError("write `import student`, and then `student.NAME`")
         return tuple(dict.fromkeys(names))
 
+    def methods_called(self, function: str) -> list[str]:
+        """The methods that one function calls, of whatever object, the last first."""
+        calls = [
+            node for node in ast.walk(self._definitions[function]) if isinstance(node, ast.Call)
+        ]
+        calls.sort(key=lambda call: (call.end_lineno, call.end_col_offset), reverse=True)
+        return [call.func.attr for call in calls if isinstance(call.func, ast.Attribute)]
+
     def pasteable(self, functions: Iterable[str]) -> str:
         """The glue behind these functions, to be pasted below a student's definitions."""
         lines = self._source.split("\n")

@@ -1,15 +1,19 @@
 """One loaded submission, and the ways in which every exam questions it."""
 
+import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from autograder import snippets
 from autograder.assignment.glue import Glue
+from autograder.key.banks import FunctionBank
 from autograder.key.key import Key
+from autograder.loading.usage import scan
 from autograder.program import Location, Program, Statement
 from autograder.result import Failure, Symptom
 from autograder.sandbox import Fault, Reply, Session
@@ -17,6 +21,7 @@ from autograder.sandbox.process import SERVER_LOST
 
 Answer = TypeVar("Answer")
 
+_TO_DO = re.compile(r"raise .*(not ?(yet )?implemented|todo|your code)", re.IGNORECASE)
 _SYMPTOMS = {
     "raised": Symptom.RAISED,
     "timeout": Symptom.TIMEOUT,
@@ -37,6 +42,7 @@ class Outcome(Generic[Answer]):
 
 class Definition(msgspec.Struct, frozen=True):
     exists: bool = True
+    is_class: bool = False  # then the rest describes its constructor
     filename: str = ""
     line: int = 0
     computes: bool = True  # False if it holds no arithmetic, like most starter code
@@ -62,7 +68,18 @@ class Bench:
 
     def student_name(self, function: str) -> str:
         """What the student calls the code behind a function that may be the instructor's glue."""
-        return next(iter(self.glue.student_names([function])), function)
+        if function not in self.glue:
+            return function
+        names = self.glue.student_names([function]) or self._made_by_the_forward_pass(function)
+        methods = (f"{n}.{method}" for method in self.glue.methods_called(function) for n in names)
+        written = (method for method in methods if self.definition(method).filename)
+        return next(chain(written, names), function)
+
+    def _made_by_the_forward_pass(self, backward: str) -> tuple[str, ...]:
+        """Glue for a backward pass names nothing: it is handed the student's object."""
+        banks = (bank for bank in self.key.banks if isinstance(bank, FunctionBank))
+        users = [bank.needs for bank in banks if bank.task.calls[-1].function == backward]
+        return users[0] if len(users) == 1 else ()
 
     def definition(self, name: str) -> Definition:
         """Of "function" or "Class.method"."""
@@ -72,7 +89,12 @@ class Bench:
         return self._definitions[name]
 
     def looks_blank(self, function: str) -> bool:
-        return function in self.glue or not self.definition(function).computes
+        name = self.student_name(function)
+        return (
+            name in self.glue
+            or self.definition(name).is_class
+            or not self.definition(name).computes
+        )
 
     def failure(self, symptom: Symptom, function: str, **facts: Any) -> Failure:
         """A failure that points at the function's definition, for want of a better line."""
@@ -80,7 +102,20 @@ class Bench:
         if not facts.get("location"):
             definition = self.definition(name)
             facts["location"] = self.program.locate(definition.filename, definition.line)
+        if facts.get("code") and self._would_replace_a_helper(facts["code"]):
+            facts["code"] = snippets.in_a_function(facts["code"])
         return Failure(symptom=symptom, function=name, **facts)
+
+    def _would_replace_a_helper(self, code: str) -> bool:
+        bound = scan(ast.parse(code).body).binds
+        return any(bound.intersection(helper.binds) for helper in self.helpers())
+
+    def helpers(self) -> Iterator[Statement]:
+        """The student's own definitions and constants that the graded names rest on."""
+        for statements in self.program.modules.values():
+            for each in statements:
+                if each.binds and not each.is_import and set(each.binds).isdisjoint(self.key.needs):
+                    yield each
 
     def fault_failure(self, fault: Fault, function: str, **facts: Any) -> Failure:
         symptom, detail = _SYMPTOMS[fault.kind], fault.message
@@ -89,7 +124,7 @@ class Bench:
             symptom, detail, location = Symptom.FORBIDDEN, cause[1].message, cause[0].location
         elif symptom is Symptom.UNDEFINED:
             return self._undefined(fault.message)
-        elif fault.type == "NotImplementedError":
+        elif fault.type == "NotImplementedError" or (location and _TO_DO.match(location.text)):
             return self.failure(Symptom.UNWRITTEN, function, location=location)
         elif symptom is Symptom.RAISED:
             detail = fault_text(fault)

@@ -1,6 +1,6 @@
 """What an exam concludes about one problem, before it becomes a score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autograder.result import Failure, Remark, Status, Symptom
 
@@ -44,6 +44,9 @@ class Finding:
     @property
     def is_unwritten(self) -> bool:
         return self.status in (Status.UNFINISHED, Status.MISSING)
+
+    def with_concern(self, concern: str) -> "Finding":
+        return replace(self, concerns=(*self.concerns, concern))
 
 
 def blocked_by(problem: str) -> Finding:

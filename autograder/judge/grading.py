@@ -7,7 +7,12 @@ import msgspec
 import numpy as np
 
 from autograder.judge.bench import Bench
-from autograder.judge.blame import Findings, credit_consistency, excuse_callers
+from autograder.judge.blame import (
+    Findings,
+    credit_consistency,
+    doubt_shared_helpers,
+    excuse_callers,
+)
 from autograder.judge.descent import DescentExam
 from autograder.judge.diagnosis import diagnose
 from autograder.judge.engine.exam import EngineExam
@@ -96,6 +101,7 @@ def _examine_all(bench: Bench) -> Findings:
         elif isinstance(bank, NetworkBank):
             findings[bank.name] = examine_networks(bench, bank, _right_numbers(findings))
     excuse_callers(bench, list(separate), findings, partial(_examine, bench))
+    doubt_shared_helpers(bench, list(separate), findings)
     findings = {bank.name: findings[bank.name] for bank in banks}
     credit_consistency(findings)
     return findings

@@ -24,6 +24,9 @@ class StandIns:
         function, inputs = question
         bank = self._banks[function]
         task = bank.task
+        if all(isinstance(x, float) for x in bank.cases[0].inputs.values()):
+            # A gate for numbers works on arrays too, entry by entry, and students use it so.
+            inputs = dict(zip(inputs, np.broadcast_arrays(*inputs.values()), strict=True))
         oracle = ReferenceOracle(task, getattr(reference, str(bank.reference)))
         wants_gradients = function == task.calls[-1].function
         return oracle.answer(inputs) if wants_gradients else oracle.values(inputs)

@@ -45,7 +45,7 @@ class Demos:
         above = [each for each in binders if each.position <= reader.position]
         if self.lookup.is_code(binders[-1], name):
             # `import jax.numpy as np`, further down, is there for a comparison.
-            below = [each for each in binders[len(above) :] if not _imports_framework(each)]
+            below = [each for each in binders[len(above) :] if not imports_framework(each)]
             return last([*above, *below] or binders)
         stars = [each for each in binders if each.starred]
         if stars or hasattr(builtins, name):
@@ -104,7 +104,7 @@ class Demos:
         return names
 
 
-def _imports_framework(step: Step) -> bool:
+def imports_framework(step: Step) -> bool:
     imports = aliases(step.usage.imports)
     names = (getattr(node, "module", None) or alias.name for node, alias in imports)
     return any(name.partition(".")[0] in _FRAMEWORKS for name in names)

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from autograder.loading.demos import imports_framework
 from autograder.loading.modules import Module
 from autograder.loading.slicing import Slicer
 from autograder.loading.steps import Step, defined_names
 from autograder.loading.stubs import PLACEHOLDER, is_stub
+from autograder.loading.usage import dotted
 
 # Not "Copy of", which is how Colab names the notebook that a student works in.
 _LEFTOVER = re.compile(
@@ -58,6 +60,13 @@ class Version:
         """A starter gives a few functions, such as `__init__`, and leaves the rest."""
         return self.stub_share >= 3 / 4
 
+    @cached_property
+    def is_a_frameworks(self) -> bool:
+        """As in `class Flattener(nn.Module)`, from the part of a course that uses PyTorch."""
+        imported = {n for step in self.steps if imports_framework(step) for n in step.usage.binds}
+        classes = (step.core for step in self.work if isinstance(step.core, ast.ClassDef))
+        return any(imported.intersection(dotted(base)[:1]) for c in classes for base in c.bases)
+
     def only_passes_on(self, other: "Version") -> bool:
         """Whether its module imports the other version, perhaps in a `try`, and adds nothing."""
         own = [step for step in self.work if step.module == self.module.name]
@@ -72,7 +81,9 @@ class Version:
         return has_gaps and self.written <= other.written
 
     def gives_way_to(self, other: "Version") -> bool:
-        """Whether the other is this one built upon, copied or filled in."""
+        """Whether the other is this one built upon, copied or filled in, or is the real work."""
+        if self.is_a_frameworks != other.is_a_frameworks and not other.is_unwritten:
+            return self.is_a_frameworks
         return self.places <= other.places or self.lines == other.lines or self.is_starter_of(other)
 
 

@@ -48,7 +48,10 @@ def _last_cells(master: Sequence[Source], key: Key) -> dict[str, int]:
     found = definitions(master)
     last = {}
     for bank in key.banks:
-        cells = [each.source.cell or 0 for each in graded_by(bank, key, found)]
+        graded = graded_by(bank, key, found)
+        if not isinstance(bank, OpBank | GraphBank):  # glue may call any method of a class
+            graded += [each for each in found if each.owner in bank.needs]
+        cells = [each.source.cell or 0 for each in graded]
         last[bank.name] = max(cells, default=master[-1].cell or 0)
     for graphs in (bank for bank in key.banks if isinstance(bank, GraphBank)):
         # An op is tested through the backward pass, and the backward pass through an op.

@@ -59,7 +59,7 @@ class EngineExam(Survey):
             return None
         finding = Finding(share=0, failure=graph_failure(self.runner, run, name, forward=True))
         concern = f"{name}(1.5) itself fails, so no op could be tested. They score 0 for now."
-        return finding if finding.is_unwritten else replace(finding, concerns=(concern,))
+        return finding if finding.is_unwritten else finding.with_concern(concern)
 
     def _without_a_backward_pass(self) -> dict[str, Finding] | None:
         """The findings, if `backward` works for no op at all."""

@@ -3,6 +3,7 @@
 import pytest
 from declaring import declare
 from judging import faults, grade
+from msgspec.structs import replace
 
 from autograder.key.build import build_key
 
@@ -195,7 +196,8 @@ def test_another_convention_loses_marks_only_where_it_is_pinned(key, convention,
 
 @pytest.mark.parametrize(("convention", "mix"), MIXES)
 def test_a_mix_of_conventions_fails_even_where_they_are_free(key, convention, mix):
-    assert faults(grade(key, SOLUTION + mix))[f"{convention}.free"] == "wrong"
+    alone = replace(key, banks=key.select([f"{convention}.free"]))
+    assert faults(grade(alone, SOLUTION + mix)) == {f"{convention}.free": "wrong"}
 
 
 @pytest.mark.parametrize(

@@ -202,3 +202,42 @@ def test_batch_norm_must_leave_its_statistics_alone_in_test_mode():
         "    return returned",
     )
     assert faults(result) == {"batchnorm": "wrong"}
+
+
+SWAPPED = "def multiply_backward(upstream, x, y): return upstream * x, upstream * y\n"
+CIRCUIT = """
+def circuit(x, y, z):
+    dq, dz = {}
+    return (x + y) * z, dq, dq, dz
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "TABLE['*'](1, x + y, z)",
+        "[part[0] for part in multiply_backward(1, np.full(2, x + y), z)]",
+    ],
+    ids=["through a table", "on arrays"],
+)
+def test_a_faulty_gate_is_put_right_however_it_is_called(call):
+    changes = f"{SWAPPED}TABLE = {{'*': multiply_backward}}{CIRCUIT.format(call)}"
+    assert faults(graded("gates", changes)) == {"multiply": "wrong"}
+
+
+HELPED = """
+def slope(y): return {}
+def sigmoid_backward(dout, y): return dout * slope(y)
+def sigmoid_forward(x): return (1 / (1 + np.exp(-x)),) * 2
+def tanh_forward(x): return (np.tanh(x),) * 2
+def tanh_backward(dout, y): return dout * {} * slope((y + 1) / 2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("slope", "factor", "reviewed"), [("y * (1 + y)", 4, ["sigmoid", "tanh"]), ("y - y * y", 2, [])]
+)
+def test_problems_that_all_fail_with_one_helper_go_to_review(slope, factor, reviewed):
+    result = graded("layers", HELPED.format(slope, factor))
+    assert "tanh" in faults(result)
+    assert [concern.problem for concern in result.review] == reviewed

@@ -74,8 +74,8 @@ def _softmax_along(scores: Array, axis_of_max: int | None, axis_of_sum: int | No
 
 EXP_OVERFLOW = Mistake(
     "exp-overflow",
-    "An exponential overflows on large inputs",
-    "Is there an equal expression in which exp never sees a large positive number?",
+    "An exponential overflows, or vanishes, on large inputs",
+    "Is there an equal expression that keeps what exp sees near 0, for each sample on its own?",
 )
 
 

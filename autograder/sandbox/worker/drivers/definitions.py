@@ -20,13 +20,14 @@ def describe(host: Host, name: str) -> dict[str, Any]:
         return {"exists": False, "siblings": methods}
     if method:
         found = getattr(found, method)
-    if inspect.isclass(found):
+    if is_class := inspect.isclass(found):
         found = found.__init__
     code = getattr(inspect.unwrap(found), "__code__", None)
     if code is None:
-        return {}
+        return {"is_class": is_class}
     steps = list(_instructions(code))
     return {
+        "is_class": is_class,
         "filename": code.co_filename,
         "line": code.co_firstlineno,
         "computes": any(step.opname in _ARITHMETIC for step in steps),

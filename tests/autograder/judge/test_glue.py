@@ -1,0 +1,107 @@
+"""Work that is reached through an instructor's glue is named, and blamed, as the student's own."""
+
+import subprocess
+import sys
+
+import pytest
+from declaring import declare
+from judging import faults, grade, planted, problem
+
+from autograder.key.build import build_key
+from autograder.program import Source
+from autograder.release.check_cells import with_checks
+
+PROBLEMS = """
+    Layer("square", forward="square(x) -> out, layer", backward="back(dout, layer) -> dx",
+          inputs={"x": array("N")}),
+    Layer("twice", forward="twice(x) -> out, layer", backward="twice_back(dout, layer) -> dx",
+          inputs={"x": array("N")}),
+    Optimizer("step", call="step(w, dw, rate) -> w", inputs={"w": array("N"), "rate": 0.1}),
+"""
+GLUE = """import student
+def square(x):
+    layer = student.Square()
+    return layer.forward(x), layer
+def back(dout, layer):
+    return layer.backward(dout)
+def twice(x):
+    layer = student.Chain(student.Square(), student.Square())
+    return layer.forward(x), layer
+def twice_back(dout, layer):
+    return layer.backward(dout)
+def step(w, dw, rate):
+    student.descend(w, dw, rate)
+    return w
+"""
+SOLUTION = """
+def square(x):
+    return x * x
+class Square:
+    def forward(self, x):
+        self.x = x
+        return square(x)
+    def backward(self, dout):
+        return 2 * self.x * dout
+class Chain:
+    def __init__(self, first, second):
+        self.first, self.second = first, second
+    def forward(self, x):
+        return self.second.forward(self.first.forward(x))
+    def backward(self, dout):
+        return self.first.backward(self.second.backward(dout))
+def descend(w, dw, rate):
+    w -= rate * dw
+"""
+NO_TWO = planted(SOLUTION, "2 * self.x", "self.x")
+
+
+@pytest.fixture(scope="module")
+def key(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("glued")
+    return build_key(declare(folder, PROBLEMS, SOLUTION, "glue='glue.py'", glue=GLUE))
+
+
+def test_a_failure_points_at_the_students_method(key):
+    failure = problem(grade(key, NO_TWO), "square").failure
+    assert (failure.function, failure.location.line) == ("Square.backward", 8)
+
+
+def test_a_problem_that_uses_a_faulty_class_is_blocked_and_reviewed(key):
+    result = grade(key, NO_TWO)
+    assert faults(result) == {"square": "wrong", "twice": "blocked"}
+    assert [concern.problem for concern in result.review] == ["twice"]
+
+
+def test_pasted_glue_does_not_replace_a_helper_of_the_same_name(key):
+    failure = problem(grade(key, NO_TWO), "square").failure
+    script = f"{NO_TWO}\n{failure.code}"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    printed = [float(word) for word in done.stdout.strip("[]\n").split()]
+    assert printed == pytest.approx(failure.comparisons[0].yours.values)
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("w = w - rate * dw", "wrong"),
+        ("pass", "unfinished"),
+        ("raise Exception('Not implemented!')", "unfinished"),
+        ("raise NotImplemented", "unfinished"),
+        ("raise Exception('bad rate')", "error"),
+    ],
+)
+def test_only_unwritten_work_is_called_unfinished(key, body, status):
+    assert faults(grade(key, planted(SOLUTION, "w -= rate * dw", body))) == {"step": status}
+
+
+def test_a_frameworks_class_of_the_same_name_is_no_rival(key):
+    other = "import torch.nn as nn\nclass Square(nn.Module):\n    def forward(s, x): return x**2"
+    result = grade(key, {"hw.py": SOLUTION, "a_torch_part.py": other})
+    assert (faults(result), result.review) == ({}, ())
+
+
+def test_a_check_follows_its_classes_whatever_their_methods_are_called(key):
+    texts = ["class Square:\n def f(s): 1", "def descend(): 1", "class Chain:\n def f(s): 1"]
+    master = [Source(file="hw.ipynb", cell=n, text=text) for n, text in enumerate(texts, 1)]
+    checks = [cell.source for cell in with_checks([], master, key)[1:]]
+    assert checks == ['check("square")', 'check("step")', 'check("twice")']
