@@ -31,6 +31,8 @@ class Element:
         reason = slope.reason(self.standard.epsilon)
         if self._agrees(slope):
             return None if error <= self._limit(slope) else self._doubt(reason)
+        if gap < self._moved_by_rounding(slope):
+            return None if gap + error <= self._limit(slope) else self._doubt(reason)
         if self.standard.saturation_explains(gap):
             limit = min(self._limit(slope), self.standard.overall.largest_claim / 100)
             return None if gap + error <= limit else self._doubt(Reason.SATURATION)
@@ -56,7 +58,8 @@ class Element:
             sharper = stair.error < slope.error and not stair.barely_flat
             return replace(stair, obstacle=slope.obstacle) if sharper else slope
         # Stairs wider than float32 would make may be meant, as in round(x, 3).
-        return replace(slope, obstacle=Reason.JUMP) if stair.rungs[-1].step > 1e-5 else slope
+        meant = stair.rungs[-1].step > 1e-5 and stair.contradicts(slope)
+        return replace(slope, obstacle=Reason.JUMP) if meant else slope
 
     def _refutes(self, slope: Slope) -> bool:
         """Whether a slope that disagrees with the claim proves it wrong."""
@@ -68,7 +71,17 @@ class Element:
         if slope.flat and abs(self.claimed) < self._hidden_by_rounding():
             return False
         # A near miss is no proof: several small kinks can cancel in the error bar.
-        return slope.obstacle is not Reason.JUMP and self._gap(slope) > 2 * slope.error / self._unit
+        # Where f hardly rises above its noise, even large ones can.
+        margin = 2 if abs(slope.value) > 3 * slope.error else 20
+        error = slope.error / self._unit
+        return slope.obstacle is not Reason.JUMP and self._gap(slope) > margin * error
+
+    def _moved_by_rounding(self, slope: Slope) -> float:
+        """How far the true slope moves if x is off by a few roundings, as at an exact fit."""
+        step, x = slope.step * self._unit, float(self.leaf.values[self.line.where[0]])
+        # Larger elements round more. Count them, if f's bend was measured on about their scale.
+        size = min(abs(x) + 1000 * step, self.standard.overall.largest_x)
+        return 8 * self.line.epsilon * (size / step) * abs(slope.rungs[0].even) / step
 
     def _hidden_by_rounding(self) -> float:
         """The slope that a constant f may hide, as a saturated float32 sigmoid does."""

@@ -145,8 +145,10 @@ def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
     side = max(1, -1, key=lambda side: abs(surprise(beyond, side)))
     low, high = (0.0, 0.0), (beyond.step, surprise(beyond, side))
     heights = [abs(high[1])]
+    # Any f jumps a little from one float to the next. That is not what surprised us.
+    negligible = max(2 * slope.noise, 1e-4 * heights[0])
     # Halving the interval halves a continuous change, but leaves a jump as it was.
-    while heights[-1] > 2 * slope.noise and len(heights) < 40:
+    while heights[-1] > negligible and len(heights) < 40:
         rung = line.rung((low[0] + high[0]) / 2)
         middle = (rung.step, surprise(rung, side))
         if abs(middle[1] - low[1]) > abs(high[1] - middle[1]):

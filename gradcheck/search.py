@@ -56,10 +56,14 @@ class Search:
         claim = self.standard.claim
         if block.size == 1:
             return axis(self.objective, self.leaf, block[0], claim)
-        direction = sizes(self.leaf.values[block])
-        np.maximum(direction, direction.mean(), out=direction)
-        direction *= random_weights(self.rng, block.size)
-        return Line(self.objective, self.leaf, block, direction, claim)
+        while True:
+            direction = sizes(self.leaf.values[block])
+            np.maximum(direction, direction.mean(), out=direction)
+            direction *= random_weights(self.rng, block.size)
+            line = Line(self.objective, self.leaf, block, direction, claim)
+            # Where the claimed slopes cancel, so would those of a claim that is off by a factor.
+            if not abs(line.claimed) < norm(claim[block] * direction) / 4 < math.inf:
+                return line
 
     @property
     def _spent(self) -> int:

@@ -57,8 +57,8 @@ class Standard:
     def saturation_explains(self, gap: float) -> bool:
         """Whether so small a gap may be the rounding of larger terms, in f or in the claim."""
         epsilon = max(self.epsilon, self._claim_epsilon)
-        # The first test spares plain failures the evaluations that the second one costs.
-        return gap < 200 * epsilon and gap < 16 * epsilon * self.horizon.unsaturated_slope
+        # A gap in the first half of the digits is a bug, however steep f may be elsewhere.
+        return gap < epsilon**0.5 and gap < 16 * epsilon * self.horizon.unsaturated_slope
 
     def goal(self, where: Array) -> Array:
         """An error bar so small that there is no point in working for a better one."""
@@ -90,8 +90,10 @@ class Standard:
     def _is_stationary(self, slope: Slope, unit: float) -> bool:
         """Whether the whole claimed gradient is zero, but for rounding."""
         largest, error, near = self.overall.largest_claim, slope.error / unit, slope.rungs[0]
-        # Where f is rounded flat, a tiny claim may be meant, and nothing confirms it.
-        if not largest or (largest <= error / 10 and not slope.flat):
+        # Where f is rounded flat or into stairs, a tiny claim may be meant. Nothing confirms it.
+        still = abs(near.odd) + abs(near.even) <= near.rounding / 100
+        rounded = still or (slope.on_stair and abs(near.even) < 10 * slope.noise)
+        if not largest or (largest <= error / 10 and not rounded):
             return True
         if largest > 1e4 * error:  # measured well, however small
             return False

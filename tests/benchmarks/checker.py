@@ -197,4 +197,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     parts = {part.__name__: part for part in (rivals, seeds, graphs, million)}
     for part in sys.argv[1:] or parts:
+        np.random.seed(0)  # one family draws from the global generator
         parts[part]()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gradient_families import softmax
 
-from gradcheck import Reason, check
+from gradcheck import Reason, check, check_vjp
 
 NORMAL = np.random.default_rng(3).normal(size=(4, 5))
 LABELS = np.eye(4, 5)
@@ -99,3 +99,54 @@ def test_float64_is_advised_only_to_those_not_using_it(f, claim, x, advised):
     report = check(f, claim, x)
     assert report.verdict == "inconclusive"
     assert ("float64" in str(report)) == advised
+
+
+@pytest.mark.parametrize(("lead", "dtype"), [(13, np.float32), (30, np.float64)])
+def test_a_confident_loss_with_a_large_weight_is_not_failed(lead, dtype):
+    f, grad, z = logistic_loss(lead, dtype)
+    assert check(lambda z: 1000 * f(z), 1000 * grad(z), z).verdict != "fail"
+
+
+def test_a_steep_horizon_does_not_excuse_an_ordinary_bug():
+    x = NORMAL[0].astype(np.float32)
+    assert check(lambda x: np.exp(np.minimum(x, 20)).sum(), 1.1 * np.exp(x), x).verdict == "fail"
+
+
+def test_the_rounding_of_a_fast_growing_f_far_away_is_not_noise_at_x():
+    x = (1e-5 * NORMAL[0]).astype(np.float32)
+    assert check(lambda x: np.sum(x**4), 4 * x**3, x)
+    assert len(check(lambda x: np.sum(x**4), -4 * x**3, x).mismatches) == x.size
+
+
+def test_saturation_is_not_taken_for_an_optimum():
+    def backward(z, upstream):
+        return softmax(z) * (upstream - np.sum(softmax(z) * upstream, axis=1, keepdims=True))
+
+    assert not check_vjp(softmax, lambda z, up: -backward(z, up), NORMAL + 50 * LABELS)
+
+
+def test_a_saturated_f_that_is_rounded_into_stairs_confirms_nothing():
+    z = np.array([13.1, 13.5, 14.3], np.float32)
+    p = 1 / (1 + np.exp(-z))
+    assert not check(lambda z: np.sum((1 / (1 + np.exp(-z)) - 1) ** 2), 2 * p * (1 - p) ** 2, z)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_at_an_exact_fit_the_rounding_of_the_claim_is_no_bug(dtype):
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        a, w = rng.normal(size=(20, 3)).astype(dtype), np.array([0.01, 1.3, -0.7], dtype)
+        y, claim = a @ w, 2 * (a.T @ a @ w - a.T @ (a @ w))
+        assert check(lambda w, a=a, y=y: np.sum((a @ w - y) ** 2), claim, w)
+
+
+def test_kinks_that_barely_rise_above_the_noise_do_not_fail_a_right_gradient():
+    z, weights = np.array([-1e-6, 1e-6], np.float32), np.array([-8e-5, 1e-4], np.float32)
+    report = check(lambda b: 1.1 + weights @ np.maximum(z + b, 0), 1e-4, np.float32(0))
+    assert report.verdict == "inconclusive"
+
+
+def test_a_gradient_left_at_zero_fails_at_a_tiny_x():
+    weights = np.array([1, -1, 1, -1.01])  # so that f is much smaller than its terms
+    report = check(lambda x: weights @ np.exp(x + 0.3), np.zeros(4), 1e-12 * NORMAL[0, :4])
+    assert len(report.mismatches) == 4

@@ -165,3 +165,9 @@ def test_a_numerical_gradient_admits_a_kink_a_jump_and_an_edge():
     assert kink.estimate - kink.uncertainty <= 0 < 1 <= kink.estimate + kink.uncertainty
     assert numerical_gradient(np.sign, 0.0).uncertainty == math.inf
     assert numerical_gradient(math.sqrt, 0.0).uncertainty == math.inf
+
+
+def test_a_constant_factor_cannot_cancel_along_a_random_direction():
+    x = np.ones(2, np.float32)  # half of all directions move these two against each other
+    for seed in range(40):
+        assert not check(lambda x: np.sin(x).sum(), 1.005 * np.cos(x), x, seed=seed)
