@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -102,17 +103,20 @@ def side_by_side(rivals):
         print(line, flush=True)
 
 
+def memory_of(process):
+    with suppress(psutil.Error):  # a worker may end while we look
+        return process.memory_full_info().pss
+    return 0
+
+
 def peak_memory(command):
     """Seconds, and the most memory that the command and its children held together."""
     start, peak = time.perf_counter(), 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_full_info().pss for member in family))
-            except psutil.Error:  # a worker ended while we looked
-                continue
-            time.sleep(0.5)
+            peak = max(peak, sum(map(memory_of, [process, *process.children(recursive=True)])))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(1)
     assert process.returncode == 0
     return time.perf_counter() - start, peak
 
