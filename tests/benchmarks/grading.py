@@ -3,8 +3,9 @@
     python tests/benchmarks/grading.py [RIVALS_BIN]
 
 RIVALS_BIN is the bin folder of an environment with nbgrader, otter-grader, ipykernel and numpy.
-The cost of one more notebook is the slope between a small class and a larger one, so start-up
-counts for nobody. Every figure is wall time, with feedback written and our confinement on.
+The cost of one more notebook is the time from one finished notebook to the next, so start-up
+counts for nobody. The graders take turns, since a shared machine's speed drifts. Every figure is
+wall time, with feedback written and our confinement on.
 """
 
 import csv
@@ -16,16 +17,18 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import psutil
 from classes import Homework
 
+ROUNDS = 3
 AUTOGRADER = Path(sys.executable).with_name("autograder")
 OTTER_GRADE = """
-import sys
+import sys, time
 from otter.api import grade_submission
 for notebook in sys.argv[2:]:
-    print(grade_submission(notebook, sys.argv[1], quiet=True).percent)
+    print(grade_submission(notebook, sys.argv[1], quiet=True).percent, time.time())
 """
 
 
@@ -45,16 +48,27 @@ def grade_command(homework, folder):
     return [AUTOGRADER, "grade", homework.name, folder / "class", "--out", folder / "out"]
 
 
-def ours(homework, folder, size, buggy, jobs=("--jobs", "1")):
+def pace(times):
+    """The mean time from one finished notebook to the next."""
+    return (max(times) - min(times)) / (len(times) - 1)
+
+
+def pace_of_files(folder, pattern, size):
+    times = [path.stat().st_mtime for path in folder.glob(pattern)]
+    assert len(times) == size
+    return pace(times)
+
+
+def ours(homework, folder, buggy, size=129):
     homework.write_class(folder / "class", size, buggy)
-    seconds, _ = timed([*grade_command(homework, folder), *jobs])
+    timed([*grade_command(homework, folder), "--jobs", "1"])
     with (folder / "out/grades.csv").open() as grades:
         full_marks = sum(row["score"] == row["max_score"] for row in csv.DictReader(grades))
-    assert full_marks == (size // 2 if buggy else size)
-    return seconds
+    assert full_marks == (size - size // 2 if buggy else size)
+    return pace_of_files(folder, "out/feedback/*.html", size)
 
 
-def nbgrader(rivals, homework, folder, size, buggy):
+def nbgrader(rivals, homework, folder, buggy, size=5):
     def write(path, text):
         path.parent.mkdir(parents=True)
         path.write_text(text)
@@ -62,14 +76,13 @@ def nbgrader(rivals, homework, folder, size, buggy):
     write(folder / "source/hw/hw.ipynb", homework.notebook(0))
     for number in range(size):
         write(folder / f"submitted/s{number}/hw/hw.ipynb", homework.notebook(number, buggy))
-    timed([rivals / "nbgrader", "generate_assignment", "hw"], folder)
-    steps = ("autograde", "generate_feedback")
-    seconds = sum(timed([rivals / "nbgrader", step, "hw"], folder)[0] for step in steps)
-    assert len(list(folder.glob("feedback/*/hw/hw.html"))) == size
-    return seconds
+    for step in ("generate_assignment", "autograde", "generate_feedback"):
+        timed([rivals / "nbgrader", step, "hw"], folder)
+    outputs = ("autograded/*/hw/hw.ipynb", "feedback/*/hw/hw.html")
+    return sum(pace_of_files(folder, pattern, size) for pattern in outputs)
 
 
-def otter(rivals, homework, folder, size, buggy):
+def otter(rivals, homework, folder, buggy, size=5):
     notebooks = sorted(homework.write_class(folder / "class", size, buggy).iterdir())
     (folder / "tests").mkdir()
     for name, test in homework.tests.items():
@@ -78,29 +91,35 @@ def otter(rivals, homework, folder, size, buggy):
             f"@test_case(points=1)\ndef test(env):\n    exec({test!r}, env)\n"
         )
     timed([rivals / "otter", "generate"], folder)
-    seconds, printed = timed(
-        [rivals / "python", "-c", OTTER_GRADE, "autograder.zip", *notebooks], folder
-    )
-    assert printed.split()[0] == "1.0"
-    return seconds
+    _, printed = timed([rivals / "python", "-c", OTTER_GRADE, "autograder.zip", *notebooks], folder)
+    numbers = [float(word) for word in printed.split()]
+    assert numbers[0] == 1 and len(numbers) == 2 * size
+    return pace(numbers[1::2])
 
 
-def one_more(grader, homework, buggy, sizes):
+def one_more(grader, homework, buggy):
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = (grader(homework, Path(scratch, str(n)), n, buggy) for n in sizes)
-    return (large - small) / (sizes[1] - sizes[0])
+        return grader(homework, Path(scratch), buggy)
+
+
+def spread(numbers):
+    return f"{median(numbers):.0f} ({min(numbers):.0f} to {max(numbers):.0f})"
 
 
 def side_by_side(rivals):
-    print("One more notebook, one job each")
+    print(f"One more notebook, one job each: the median and range of {ROUNDS} rounds")
+    others = {each.__name__: partial(each, rivals) for each in (nbgrader, otter) if rivals}
     for name, buggy in [("engine", False), ("engine", True), ("layers", False)]:
-        homework = Homework(name)
-        cost = one_more(ours, homework, buggy, (20, 320))
-        line = f"  {name}, {'half buggy' if buggy else 'all right'}: {cost * 1000:.0f} ms"
-        for rival in (nbgrader, otter) if rivals else ():
-            theirs = one_more(partial(rival, rivals), homework, buggy, (2, 10))
-            line += f"; {rival.__name__} {theirs * 1000:.0f} ms ({theirs / cost:.1f} times ours)"
-        print(line, flush=True)
+        homework, costs = Homework(name), {grader: [] for grader in ("ours", *others)}
+        for _ in range(ROUNDS):
+            for grader, grade in {"ours": ours, **others}.items():
+                costs[grader].append(1000 * one_more(grade, homework, buggy))
+        print(f"  {name}, {'half buggy' if buggy else 'all right'}: {spread(costs['ours'])} ms")
+        for rival in others:
+            ratios = [theirs / own for theirs, own in zip(costs[rival], costs["ours"], strict=True)]
+            print(
+                f"    {rival}: {spread(costs[rival])} ms, {spread(ratios)} times ours", flush=True
+            )
 
 
 def memory_of(process):
