@@ -16,20 +16,21 @@ from autograder.submission import Submission
 
 
 def judge_path(key: Key, path: Path, sandbox: Sandbox, only: Sequence[str] = ()) -> Result:
-    return judge(with_helpers(key, path), read_work(key, path), sandbox, only)
+    return judge(*read_work(key, path), sandbox, only)
 
 
-def with_helpers(key: Key, path: Path) -> Key:
+def read_work(key: Key, path: Path) -> tuple[Key, Submission]:
     """Modules beside a single file can be imported, but are never graded in its place."""
+    submission = read_submission(path)
     if not (path.is_file() and is_code(path.name)):
-        return key
-    helpers = {name: data for name, data in neighbours(path).items() if _is_text(name, data)}
-    return replace(key, provided=helpers | key.provided)
+        return key, submission
+    beside = {name: data for name, data in neighbours(path).items() if _is_text(name, data)}
+    helpers = beside | key.provided
+    return replace(key, provided=helpers), _with_imported_work(submission, key, helpers)
 
 
-def read_work(key: Key, path: Path) -> Submission:
-    """What is at `path`, and any module beside it from which it imports a graded name."""
-    submission, helpers = read_submission(path), with_helpers(key, path).provided
+def _with_imported_work(submission: Submission, key: Key, helpers: dict[str, bytes]) -> Submission:
+    """A module from which the file imports a graded name is part of the work."""
     if helpers == key.provided or submission.unreadable:
         return submission
     [(name, data)] = submission.files.items()

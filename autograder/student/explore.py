@@ -15,11 +15,10 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from autograder.assignment.problems import ENGINE_OPS
-from autograder.intake import read_submission
 from autograder.judge.bench import Bench
 from autograder.judge.engine.failures import graph_failure
 from autograder.judge.engine.runs import Run, Runner
-from autograder.judge.single import with_helpers
+from autograder.judge.single import read_work
 from autograder.key.banks import GraphBank
 from autograder.key.graph_cases import graph_case, is_proved
 from autograder.key.key import Key
@@ -51,7 +50,7 @@ def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: st
     goals = list(_goals(result))
     if not goals:
         return "There is nothing to explore until an operation and the backward pass are written."
-    key, submission = with_helpers(key, path), read_submission(path)
+    key, submission = read_work(key, path)
     program, files = (
         load(submission.files, key.needs, key.provided),
         submission.files | key.provided,
