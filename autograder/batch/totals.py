@@ -33,8 +33,8 @@ class Notice(NamedTuple):
     subjects: Sequence[str]
     in_summary: int | None = 3  # how many to name there; None if they are told nowhere else
 
-    def text(self, at_most: int | None = None) -> str:
-        shown = self.subjects[:at_most]
+    def text(self) -> str:
+        shown = self.subjects[: self.in_summary]
         more = len(self.subjects) - len(shown)
         return f"{self.heading}: {'; '.join(shown)}{f'; and {more} more' if more else ''}"
 
@@ -56,7 +56,7 @@ class Summary:
             f"{f' ({unchanged} unchanged)' if unchanged else ''}. "
             f"{self.to_review or 'None'} need{'s' * (self.to_review == 1)} review."
             f"{f' {self.late} came late.' if self.late else ''}",
-            *(notice.text(notice.in_summary) for notice in self.notices if notice.subjects),
+            *(notice.text() for notice in self.notices if notice.subjects),
             f"Report: {self.out / INDEX}",
             f"Grades: {self.out / GRADES}",
             *(f"Upload: {self.out / name}" for name in self.uploads),
@@ -91,8 +91,8 @@ def write_totals(
         uploads = write_upload(folder, filled, download)
         notices += (Notice(*each) for each in gradebook_notices(filled, rows[0].max_score))
         rows = [_with_full_name(row, filled.names) for row in rows]
-    texts = [notice.text() for notice in notices if notice.subjects]
-    folder.write(INDEX, index_page(settings.assignment, rows, notices=texts).encode())
+    listed = [(notice.heading, notice.subjects) for notice in notices if notice.subjects]
+    folder.write(INDEX, index_page(settings.assignment, rows, notices=listed).encode())
 
     rescued = _write_grades(folder, grades_csv(read_results(folder, students), settings.problems))
     stale = [name for name in (UPLOAD, MOODLE_FEEDBACK) if name not in uploads]

@@ -13,8 +13,10 @@ from autograder.result import Standing
 __all__ = ["Row", "index_page"]
 
 
-def index_page(assignment: str, rows: Iterable[Row], *, notices: Sequence[str] = ()) -> str:
-    """`notices` tell of what has no row, such as a file that belongs to nobody."""
+def index_page(
+    assignment: str, rows: Iterable[Row], *, notices: Sequence[tuple[str, Sequence[str]]] = ()
+) -> str:
+    """Each notice is a heading and its subjects, such as the files that belong to nobody."""
     rows = sorted(rows, key=_by_name)
     queue = [row for row in rows if row.status is Standing.NEEDS_REVIEW]
     queue.sort(key=lambda row: row.score is not None)  # those with no mark at all come first
@@ -22,7 +24,7 @@ def index_page(assignment: str, rows: Iterable[Row], *, notices: Sequence[str] =
         "index.html",
         assignment=assignment,
         rows=rows,
-        notices=[_as_list(notice) for notice in notices],
+        notices=notices,
         queue=queue,
         shared_reasons=overview.shared_reasons(queue),
         scores=overview.distribution(rows),
@@ -37,12 +39,6 @@ def _by_name(row: Row) -> tuple[str, str]:
     """Numbers are padded, so that student 2 comes before student 10."""
     name = (row.name or row.student).casefold()
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), row.student
-
-
-def _as_list(notice: str) -> tuple[str, list[str]]:
-    """A notice reads "Heading: one; another"."""
-    heading, _, subjects = notice.partition(": ")
-    return heading, subjects.split("; ") if subjects else []
 
 
 def _link(row: Row) -> str:

@@ -53,7 +53,8 @@ def test_the_queue_says_how_to_settle_a_review_or_that_there_is_none(rows):
 
 
 def test_files_are_listed_the_axis_is_in_marks_and_a_mistake_is_named_once(viewer, rows):
-    page = viewer.show(index_page("hw", rows, notices=["Not graded: a.pdf (why); b.pdf (why)"]))
+    notices = [("Not graded", ["a.pdf (why)", "b.pdf (why)"])]
+    page = viewer.show(index_page("hw", rows, notices=notices))
     assert page.locator(".notices li").all_inner_texts() == ["a.pdf (why)", "b.pdf (why)"]
     assert page.locator(".tick").all_text_contents() == ["0", "6", "12", "18", "24", "30"]
     assert "sub, exp (grad-overwrite)" in page.inner_text(".students")
@@ -79,7 +80,7 @@ def test_the_page_does_not_depend_on_how_or_in_what_order_rows_arrive(rows):
 
 
 def test_the_queue_comes_first_with_each_reason_once(viewer, rows):
-    page = viewer.show(index_page("hw", rows, notices=["s4 handed in nothing."]))
+    page = viewer.show(index_page("hw", rows, notices=[("s4 handed in nothing.", [])]))
     queue = page.locator("section").first
     assert queue.locator("a").all_inner_texts() == ["s3", "s1"]
     assert queue.inner_text().count("is not valid Python") == 1
@@ -117,7 +118,7 @@ def test_scripts_stay_text_and_the_page_fits_a_phone(viewer, rows):
     review = {"status": Standing.NEEDS_REVIEW, "review": (Concern(reason=NOISE),)}
     noisy = row("engine", NOISE, {"sub": f'">{NOISE}'}, name=NOISE, **review)
     page = viewer.show(
-        index_page(NOISE, [*rows, noisy], notices=[f"Not graded: {NOISE}"]), width=360
+        index_page(NOISE, [*rows, noisy], notices=[("Not graded", [NOISE])]), width=360
     )
     assert viewer.is_quiet and viewer.fits and page.locator("script, img").count() == 1
     for part in ("h1", ".queue", ".notices", ".lessons", ".students"):
