@@ -135,6 +135,10 @@ class Adjustment(Struct, frozen=True, kw_only=True):
     after: float
     reason: str
 
+    @property
+    def is_change(self) -> bool:
+        return self.before != self.after
+
 
 class Result(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
@@ -151,3 +155,8 @@ class Result(Struct, frozen=True, kw_only=True):
     unused_adjustments: tuple[str, ...] = ()  # each with its cause; they are in `review` too
     late: bool = False
     confinement: str = "none"
+
+    @property
+    def judged_problems(self) -> tuple[ProblemResult, ...]:
+        """A total set by hand for ungraded work says nothing of its problems."""
+        return () if self.score is None or self.ungraded else self.problems

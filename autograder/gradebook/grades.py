@@ -22,9 +22,7 @@ def grades_csv(results: Iterable[Result], problem_names: Sequence[str]) -> bytes
 
 
 def _row(result: Result, problem_names: Sequence[str]) -> list[str]:
-    # A total set by hand for ungraded work says nothing of its problems.
-    problems = () if result.score is None or result.ungraded else result.problems
-    scores = {problem.name: problem.score for problem in problems}
+    scores = {problem.name: problem.score for problem in result.judged_problems}
     numbers = [result.score, result.max_score, *map(scores.get, problem_names)]
     return [_inert(result.student), result.status, *map(_number, numbers)]
 

@@ -75,12 +75,10 @@ def feedback_on(problem: ProblemResult) -> Feedback:
 
 def feedback_on_each(result: Result) -> list[Feedback]:
     """A failure that spoils several problems, such as a syntax error, is explained once."""
-    if result.score is None or result.ungraded:
-        return []
     shared = _shared_remarks(result)
-    adjusted = {each.problem for each in result.adjustments if each.before != each.after}
+    adjusted = {each.problem for each in result.adjustments if each.is_change}
     each: list[Feedback] = []
-    for problem in result.problems:
+    for problem in result.judged_problems:
         explained = (f.problem for f in each if not f.is_brief)
         if same := next((p for p in explained if p.failure == problem.failure), None):
             feedback = Feedback(problem=problem, headline=f"the same failure as in `{same.name}`")
@@ -126,7 +124,7 @@ def notes_on(result: Result) -> list[str]:
 
 def adjustment_text(adjustment: Adjustment) -> str:
     what = f"The mark for `{adjustment.problem}`" if adjustment.problem else "The total"
-    if adjustment.before == adjustment.after:
+    if not adjustment.is_change:
         return f"{what} was confirmed by hand: {adjustment.reason}"
     how = "set" if adjustment.before is None else f"changed from {points(adjustment.before)}"
     return f"{what} was {how} to {points(adjustment.after)} by hand: {adjustment.reason}"

@@ -39,7 +39,7 @@ class Row(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        judged = () if result.score is None or result.ungraded else result.problems
+        judged = result.judged_problems
         return cls(
             student=result.student,
             name=result.name,
@@ -59,7 +59,7 @@ class Row(Struct, frozen=True, kw_only=True):
     @property
     def failed_by_tag(self) -> dict[str, list[str]]:
         """The failed problems, grouped by what stands in brackets after them."""
-        adjusted = {each.problem for each in self.adjustments if each.before != each.after}
+        adjusted = {each.problem for each in self.adjustments if each.is_change}
         groups: dict[str, list[str]] = defaultdict(list)
         for mark in self.failed:
             tags = [mark.mistake, "adjusted" if mark.name in adjusted else None]
