@@ -10,7 +10,7 @@ from autograder.assignment.declaration import Assignment
 from autograder.authoring.overwrites import overwrites
 from autograder.authoring.plants import plants_in
 from autograder.authoring.verdicts import Fate, Verdict, fate_in, table
-from autograder.judge.grading import judge, judge_program
+from autograder.judge import judge, judge_program
 from autograder.key.banks import GraphBank, NetworkBank, OpBank
 from autograder.key.build import build_key
 from autograder.key.key import Key

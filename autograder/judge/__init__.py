@@ -6,6 +6,7 @@ finds what needs a person, and `diagnosis` names the mistakes.
 `single` is the way in for one student's own file or folder.
 """
 
-from autograder.judge.grading import judge, judge_program, ungraded
+from autograder.judge.grading import judge_program, ungraded
+from autograder.judge.versions import judge
 
 __all__ = ["judge", "judge_program", "ungraded"]

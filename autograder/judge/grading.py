@@ -32,29 +32,16 @@ from autograder.key.banks import (
     TrainingBank,
 )
 from autograder.key.key import Key
-from autograder.loading import Unreadable, load
 from autograder.program import Program
 from autograder.result import Concern, ProblemResult, Result, Standing, Status, Symptom
 from autograder.sandbox import Sandbox
 from autograder.submission import Submission
 
 
-def judge(key: Key, submission: Submission, sandbox: Sandbox, only: Sequence[str] = ()) -> Result:
-    """Grade one submission on all the key's problems, or `only` on some."""
-    try:
-        if submission.unreadable:
-            raise Unreadable(submission.unreadable)
-        program = load(submission.files, key.needs, key.provided)
-    except Unreadable as error:
-        result = ungraded(key, submission, str(error), only)
-        return msgspec.structs.replace(result, confinement=sandbox.isolation)
-    return judge_program(key, submission, program, sandbox, only)
-
-
 def judge_program(
     key: Key, submission: Submission, program: Program, sandbox: Sandbox, only: Sequence[str] = ()
 ) -> Result:
-    """The same for code that is loaded already, as in a live notebook."""
+    """Grade loaded code on all the key's problems, or `only` on some."""
     banks = key.select(only)
     files = submission.files | key.provided
     with (
