@@ -1,7 +1,13 @@
 #!/usr/bin/env bash
 # Gradescope runs this as root, once, to build the image in which submissions are graded.
 set -euo pipefail
-cd "$(dirname "$0")"
+
+# The zip is unpacked in /autograder/source, but what runs may be a copy of this file.
+here=$(dirname "$0")
+for folder in "$here" "$here/source" /autograder/source; do
+    [ -f "$folder/python-version.txt" ] && break
+done
+cd "$folder"
 
 # Student code runs as another user, who must be able to read Python and its libraries.
 prefix=/opt/gradcheck

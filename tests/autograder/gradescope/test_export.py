@@ -2,6 +2,8 @@ import io
 import json
 import os
 import re
+import shutil
+import subprocess
 from zipfile import ZipFile
 
 import pytest
@@ -51,6 +53,26 @@ def test_the_command_writes_a_flat_zip_with_executable_scripts(assignment, tmp_p
         setup = archive.read("setup.sh").decode()
         assert set(re.findall(r"[\w-]+\.txt", setup)) <= set(archive.namelist())
         assert {"scipy", "matplotlib"} <= set(archive.read("requirements.txt").decode().split())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+@pytest.mark.parametrize(
+    ("cwd", "script"),
+    [(".", "setup.sh"), (".", "source/setup.sh"), ("source", "setup.sh"), ("bin", "../setup.sh")],
+)
+def test_setup_finds_its_files_wherever_it_is_run(assignment, out, tmp_path, cwd, script):
+    write_autograder(assignment, out)
+    with ZipFile(out) as archive:
+        archive.extractall(tmp_path / "source")
+    shutil.copy(tmp_path / "source/setup.sh", tmp_path)
+    # The first step lists the folder that it runs in, and fails, so nothing is installed.
+    first_step = tmp_path / "bin/apt-get"
+    first_step.parent.mkdir()
+    first_step.write_text("#!/bin/sh\nls\nexit 7\n")
+    first_step.chmod(0o755)
+    path = {"PATH": f"{first_step.parent}:{os.defpath}"}
+    done = subprocess.run(["bash", script], cwd=tmp_path / cwd, env=path, capture_output=True)
+    assert done.returncode == 7 and b"requirements.txt" in done.stdout
 
 
 def test_exporting_again_keeps_the_seed_unless_one_is_given(assignment, out, tmp_path):
