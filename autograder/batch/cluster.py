@@ -77,9 +77,11 @@ def _without_logs() -> Iterator[None]:
 
 
 def _connect(address: str) -> distributed.Client:
+    if address.startswith(("tls://", "wss://")):
+        _check_certificates(address)
     try:
         client = distributed.Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise UserError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     try:
         client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS)
@@ -87,3 +89,17 @@ def _connect(address: str) -> distributed.Client:
         client.close()
         raise UserError(f"{address} has no workers. Start some with `dask worker`.") from None
     return client
+
+
+def _check_certificates(address: str) -> None:
+    try:
+        if distributed.Security().get_connection_args("client")["ssl_context"]:
+            return
+        cause = "Dask has none"
+    except OSError as error:
+        cause = f"Dask's cannot be read ({error.strerror})"
+    tls = "DASK_DISTRIBUTED__COMM__TLS__"
+    raise UserError(
+        f"{address} needs TLS certificates, and {cause}. Name their files in "
+        f"{tls}CA_FILE, {tls}CLIENT__CERT and {tls}CLIENT__KEY."
+    )

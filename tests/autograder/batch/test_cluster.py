@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 from dask_cluster import dask_cluster
 from small_course import (
@@ -20,6 +22,24 @@ pytestmark = linux_only
 def cluster(tmp_path):
     with dask_cluster(tmp_path / "cluster") as started:
         yield started
+
+
+@pytest.mark.parametrize(
+    ("scheme", "settings", "cause"),
+    [
+        ("tls", {}, "needs TLS certificates, and Dask has none"),
+        ("tls", {"tls.ca-file": "absent.pem", "tls.client.cert": "absent.pem"}, "cannot be read"),
+        ("tls", {"tls.ca-file": __file__, "tls.client.cert": __file__}, "cannot be read"),
+        ("tcp", {"require-encryption": True}, "encryption required"),
+    ],
+)
+def test_encryption_that_is_not_set_up_is_refused_with_its_cause(tmp_path, scheme, settings, cause):
+    import dask.config
+
+    settings = {f"distributed.comm.{name}": value for name, value in settings.items()}
+    with socket.create_server(("127.0.0.1", 0)) as server, dask.config.set(settings):
+        address = f"{scheme}://127.0.0.1:{server.getsockname()[1]}"
+        assert cause in Course(tmp_path, right=RIGHT).attempt("--scheduler", address).refusal()
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_files_of_a_local_run(cluster, tmp_path):
