@@ -80,7 +80,7 @@ class Ledger:
             verdict = record.verdict
             is_known = _bases(marks).items() <= record.marked.items()
             is_complete = is_known and (record.annotated or not annotate)
-            if is_complete and self._is_published(record, adjusted(verdict, marks, record.work)):
+            if is_complete and self._is_intact(record, adjusted(verdict, marks, record.work)):
                 return None
         return Task(submission=submission, marks=marks, annotate=annotate, verdict=verdict)
 
@@ -113,9 +113,12 @@ class Ledger:
         recalled = [replace(mark, basis=_recall(mark, record)) for mark in marks]
         return anchored(recalled, record.verdict, record.work)
 
-    def _is_published(self, record: Record, result: Result) -> bool:
-        return record.files[RESULT.format(result.student)] == digest(result_json(result)) and all(
-            digest(self._folder.read(name)) == expected for name, expected in record.files.items()
+    def _is_intact(self, record: Record, result: Result) -> bool:
+        """Whether the outputs show this result, and the copy for appeals can be read."""
+        return (
+            record.files[RESULT.format(result.student)] == digest(result_json(result))
+            and all(digest(self._folder.read(name)) == kept for name, kept in record.files.items())
+            and self._folder.retrieve(record.submission) is not None
         )
 
 

@@ -40,7 +40,10 @@ def replay(out: Path, student: str, isolation: Isolation) -> Replay:
         raise UserError(f"{out} has no student {student!r}. Give an id from grades.csv.")
     key, work = folder.retrieve(record.key), folder.retrieve(record.submission)
     if key is None or work is None:
-        raise UserError(f"the key or submission kept in {out / PRIVATE} is missing or damaged.")
+        raise UserError(
+            f"the key or submission kept in {out / PRIVATE} is missing or damaged. "
+            "Run `grade` again on the same submissions to restore it."
+        )
     problems = [problem.name for problem in record.verdict.problems]
     with Sandbox(isolation, [out]) as sandbox:
         now = judge(Key.from_bytes(key), msgpack.decode(work, type=Submission), sandbox, problems)

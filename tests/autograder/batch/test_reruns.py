@@ -88,6 +88,17 @@ def test_lost_and_damaged_files_are_made_again(graded):
     assert published(graded.out) == before
 
 
+def test_a_rerun_restores_the_copies_for_appeals_without_judging_again(graded):
+    archive = graded.out / ".private-grading" / "archive"
+    before = contents(archive)
+    for name, data in before.items():
+        (archive / name).write_bytes(data[:-1])
+    (archive / min(before)).unlink()
+    assert "Run `grade` again" in run("replay", graded.out, "wrong").refusal()
+    assert "(4 unchanged)" in graded.grade()
+    assert contents(archive) == before
+
+
 def test_only_can_be_widened_but_never_discards_marks(tmp_path, graded_once):
     course = Course(tmp_path, right=RIGHT)
     course.grade("--only", "square")
