@@ -78,7 +78,7 @@ def _objection(mark: Mark, now: Basis) -> str | None:
     if (then.work, then.out_of) != (now.work, now.out_of):
         return "the submission or the points have changed since it was made"
     if then.is_relative and not now.is_relative:
-        return f"its + is gone, as happens in Excel, where you must write 'plus {mark.score:g}'"
+        return f"its + is gone, as happens in Excel, so move {mark.score:g} to a column 'change'"
     if then.beneath != now.beneath and not mark.is_relative:
         old, new = (
             "blank" if each.beneath is None else f"{each.beneath:g}" for each in (then, now)

@@ -10,11 +10,11 @@ from autograder.batch.folder import ADJUSTMENTS, OutputFolder
 from autograder.errors import UserError
 from autograder.gradebook.sheet import Row, normal, read_sheet
 
-COLUMNS = ("student", "problem", "score", "reason")
+COLUMNS = ("student", "problem", "score", "change", "reason")
+_NEEDED = ("student", "problem", "score", "reason")
 # With the BOM, Excel opens the file as UTF-8, and saves it so.
 _EMPTY = f"{','.join(COLUMNS)}\r\n".encode("utf-8-sig")
-# Excel saves +1 as 1, but leaves "plus 1" alone.
-_SCORE = re.compile(
+_NUMBER = re.compile(
     r"(?:(?P<plus>\+|plus)|(?P<minus>[-\u2212\u2013]|minus))?\s*(?P<size>\d+[.,]?\d*|[.,]\d+)"
 )
 
@@ -24,9 +24,12 @@ class _BadRow(Exception):
 
 
 def read_marks(
-    folder: OutputFolder, students: Collection[str], points: Mapping[str, float]
+    folder: OutputFolder, students: Mapping[str, str], points: Mapping[str, float]
 ) -> dict[str, list[Mark]]:
-    """Each student's marks. The file is made if it is absent, and otherwise never written."""
+    """Each student's marks. The file is made if it is absent, and otherwise never written.
+
+    `students` gives the student for each id that a row may have.
+    """
     if folder.read(ADJUSTMENTS) is None:
         folder.write(ADJUSTMENTS, _EMPTY)
     place = folder.path / ADJUSTMENTS
@@ -39,7 +42,8 @@ def read_marks(
     for row in rows:
         try:
             cells = _cells(row, header)
-            student, mark = _student(cells["student"], roll), _mark(cells, problems, points)
+            student = students[_student(cells["student"], roll)]
+            mark = _mark(cells, problems, points)
             if any(_clash(mark, other) for other in marks[student]):
                 raise _BadRow(f"{student} already has a row for {mark.problem or 'the total'}.")
         except _BadRow as error:
@@ -63,10 +67,10 @@ def _read_table(data: bytes) -> tuple[list[str], list[Row]]:
         raise _BadRow("it has a stray quotation mark, or is not CSV.") from None
     for index, row in enumerate(rows):
         header = _trimmed(map(normal, row.cells))
-        if all(header.count(column) == 1 for column in COLUMNS):
+        if all(header.count(column) == 1 for column in _NEEDED) and header.count("change") < 2:
             return header, rows[index + 1 :]
     if rows:
-        raise _BadRow(f"it needs a header with each of the columns {', '.join(COLUMNS)} once.")
+        raise _BadRow(f"it needs a header with each of the columns {', '.join(_NEEDED)} once.")
     return [], []
 
 
@@ -78,13 +82,25 @@ def _trimmed(cells: Iterator[str]) -> list[str]:
 
 
 def _cells(row: Row, header: list[str]) -> dict[str, str]:
-    cells = {column: row[header.index(column)] for column in COLUMNS}
+    if header == list(COLUMNS) and len(row.cells) == len(_NEEDED) and not _is_number(row[3]):
+        header = list(_NEEDED)  # the row leaves the change out
+    cells = {column: row[header.index(column)] if column in header else "" for column in COLUMNS}
     if beyond := _trimmed(map(str.strip, row.cells[len(header) :])):
         # Typed by hand, a reason may hold a bare comma. So may a score of 1,5.
-        if header[-1] != "reason" or cells["reason"].isdecimal():
-            raise _BadRow("it has more cells than the header. Put quotes around one with a comma.")
-        cells["reason"] = ", ".join([cells["reason"], *beyond])
+        is_shifted = cells["reason"].isdecimal() or (
+            _is_number(cells["reason"]) and not cells["score"]
+        )
+        if header[-1] != "reason" or is_shifted:
+            raise _BadRow(
+                "it has more cells than the header. Put quotes around one with a comma, "
+                f"and give the header the columns {', '.join(COLUMNS)}."
+            )
+        cells["reason"] = ", ".join([cells["reason"], *beyond]).removeprefix(", ")
     return cells
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.lower()))
 
 
 def _student(cell: str, roll: "_Names") -> str:
@@ -109,7 +125,7 @@ def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]
     is_total = normal(cells["problem"]) in {"", "total"} - set(points)
     problem = None if is_total else _problem(cells["problem"], problems, points)
     out_of = points[problem] if problem else round(sum(points.values()), 4)
-    score, is_relative = _score(cells["score"], out_of)
+    score, is_relative = _score(cells["score"], cells["change"], out_of)
     reason = " ".join(cells["reason"].split())
     if not reason:
         raise _BadRow("give a reason. The student will see it.")
@@ -118,17 +134,19 @@ def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]
     return Mark(problem=problem, score=score, is_relative=is_relative, out_of=out_of, reason=reason)
 
 
-def _score(cell: str, out_of: float) -> tuple[float | None, bool]:
-    """The number, and whether it has a sign."""
-    if not cell:
+def _score(score: str, change: str, out_of: float) -> tuple[float | None, bool]:
+    """The number, and whether it is a change. A score with a sign is one too."""
+    if score and change:
+        raise _BadRow(f"it has both a score and the change {change!r}. Give each its own row.")
+    if not (cell := score or change):
         return None, False
-    found = _SCORE.fullmatch(cell.lower())
+    found = _NUMBER.fullmatch(cell.lower())
     if not found or (size := float(found["size"].replace(",", "."))) > out_of:
         raise _BadRow(
-            f"the score is {cell!r}. Give the new score, from 0 to {out_of:g}, "
-            "or a change in points, such as -1 or plus 1."
+            f"the {'score' if score else 'change'} is {cell!r}. Give the new score, from 0 to "
+            f"{out_of:g}, or a change in points, such as -1 or 2, in the column 'change'."
         )
-    return -size if found["minus"] else size, bool(found["plus"] or found["minus"])
+    return -size if found["minus"] else size, bool(change or found["plus"] or found["minus"])
 
 
 class _Names:

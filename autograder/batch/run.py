@@ -78,10 +78,13 @@ def _grade(
     present = [entry.student for entry in download.entries]
     absent = absent_students(folder, present)
     points = {bank.name: bank.points for bank in key.select(settings.problems)}
-    marks = read_marks(folder, [*present, *absent], points)
+    renamed = {it.former_id: it.student for it in download.entries if it.former_id in absent}
+    marks = read_marks(folder, {each: each for each in (*present, *absent)} | renamed, points)
 
     folder.store(SETTINGS, settings)
-    withdrawn = [student for student in absent if withdraw(folder, student)]
+    withdrawn = [
+        student for student in absent if withdraw(folder, student) and student not in renamed
+    ]
     ledger = Ledger(folder, key, settings, request.isolation, marks)
     terms = Terms(
         key=key.to_bytes(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,7 +90,7 @@ def write_totals(
     if gradebook:
         filled = gradebook.fill(read_results(folder, students))
         uploads = write_upload(folder, filled, download)
-        notices += (Notice(*each) for each in gradebook_notices(filled, rows[0].max_score))
+        notices += starmap(Notice, gradebook_notices(filled, rows[0].max_score, uploads))
         rows = [_with_full_name(row, filled.names) for row in rows]
     listed = [(notice.heading, notice.subjects) for notice in notices if notice.subjects]
     folder.write(INDEX, index_page(settings.assignment, rows, notices=listed).encode())

@@ -4,15 +4,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.batch.folder import OutputFolder
+from autograder.batch.folder import ADJUSTMENTS, OutputFolder
 from autograder.batch.tasks import PAGE
 from autograder.errors import UserError
-from autograder.gradebook import Filled, Student, fill_gradebook, write_moodle_feedback
+from autograder.gradebook import Filled, RowState, Student, fill_gradebook, write_moodle_feedback
 from autograder.intake import Download, Entry, Platform
 from autograder.result import Result, Standing
 
 UPLOAD = "upload.csv"
 MOODLE_FEEDBACK = "moodle-feedback.zip"
+
+_HEADINGS = {
+    RowState.NO_SUBMISSION: "In the gradebook, but with no submission",
+    RowState.NO_ROW: "Submitted, but not in the gradebook",
+    RowState.IN_REVIEW: f"Left out of {UPLOAD} until reviewed",
+    RowState.DRAFT: f"Only a draft, so left out of {UPLOAD} until given a row in {ADJUSTMENTS}",
+    RowState.EXCUSED: "Excused in the gradebook, and left so",
+    RowState.REPLACED: f"An earlier grade is replaced in {UPLOAD}",
+    RowState.LOCKED: "Moodle will skip these grades, which are locked or overridden there",
+    RowState.NOT_AVAILABLE: (
+        "Canvas will skip these grades while it shows N/A (not assigned, or anonymous and unposted)"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ def read_gradebook(
             f"cannot find the gradebook {path}. Give the CSV that the platform exports."
         )
     gradebook = Gradebook(path.read_bytes(), assignment, column)
-    if len(gradebook.fill(map(_blank, entries)).without_student) == len(entries):
+    if len(gradebook.fill(map(_blank, entries)).students[RowState.NO_ROW]) == len(entries):
         raise UserError(
             f"no row of {path} matches a submission, such as {entries[0].student!r}. "
             "Give the gradebook and the download of the same course and assignment."
@@ -59,22 +72,25 @@ def write_upload(folder: OutputFolder, filled: Filled, download: Download) -> li
     return [UPLOAD, MOODLE_FEEDBACK]
 
 
-def gradebook_notices(filled: Filled, out_of: float) -> Iterator[tuple[str, list[str]]]:
+def gradebook_notices(
+    filled: Filled, out_of: float, uploads: list[str]
+) -> Iterator[tuple[str, list[str]]]:
     """Where the scores went, and who is missing from the upload or changed by it."""
     scaling = "not scaled" if filled.points == out_of else f"scaled from {out_of:g}"
     yield f"Column filled in {UPLOAD}", [f"{filled.column}, out of {filled.points:g} ({scaling})"]
-    for heading, students in {
-        "In the gradebook, but with no submission": filled.without_submission,
-        "Submitted, but not in the gradebook": filled.without_student,
-        f"Left out of {UPLOAD} until reviewed": filled.awaiting_review,
-        "Excused in the gradebook, and left so": filled.excused,
-        f"An earlier grade is replaced in {UPLOAD}": filled.replaced,
-    }.items():
-        yield heading, list(map(_label, students))
+    for state, heading in _HEADINGS.items():
+        yield heading, list(map(_label, filled.students[state]))
+    if filled.platform == Platform.MOODLE:
+        stale = "Any row graded there since this worksheet was downloaded, even by an import"
+        yield "Moodle will skip stale rows", [f"{stale}. Use a new worksheet for each import."]
+    if MOODLE_FEEDBACK in uploads:
+        order = f"First {UPLOAD}, then {MOODLE_FEEDBACK}. Feedback makes the worksheet stale."
+        yield "Order of uploads", [order]
 
 
 def _label(student: Student) -> str:
-    return f"{student.name} ({student.id})" if student.name else student.id
+    is_bare = not student.name or student.name.endswith(student.id)  # as in "Participant 12"
+    return (student.name or student.id) if is_bare else f"{student.name} ({student.id})"
 
 
 def _blank(entry: Entry) -> Result:

@@ -4,13 +4,26 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from enum import Enum, auto
 
 from autograder.errors import UserError
 from autograder.gradebook.sheet import Row, Sheet, printable
 
 NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-NOT_TO_BE_GRADED = ("ex", "n/a")  # excused, and not assigned to this student
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+class RowState(Enum):
+    """What the instructor must know about a student and the upload."""
+
+    NO_SUBMISSION = auto()
+    NO_ROW = auto()
+    IN_REVIEW = auto()
+    EXCUSED = auto()
+    DRAFT = auto()
+    REPLACED = auto()
+    LOCKED = auto()
+    NOT_AVAILABLE = auto()  # Canvas's N/A
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +33,7 @@ class Person:
     row: Row
     id: str
     name: str
+    states: frozenset[RowState]  # those that the gradebook itself shows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +43,7 @@ class Book:
     header: Row
     people: list[Person]
     column: int  # the one to fill
+    uploaded_columns: list[int] | None  # of the filled rows alone; None uploads the whole sheet
     points: Decimal
     decimal_mark: str
     other_ids: list[int]  # columns that may hold the ids of another platform's download

@@ -4,10 +4,10 @@ import re
 
 from autograder.errors import UserError
 from autograder.gradebook.book import (
-    NOT_TO_BE_GRADED,
     NUMBER,
     Book,
     Person,
+    RowState,
     find_decimal_mark,
     read_points,
     which_column,
@@ -15,9 +15,11 @@ from autograder.gradebook.book import (
 from autograder.gradebook.sheet import Row, Sheet, normal, printable
 
 _HEADING = re.compile(r"(?P<title>.*?) ?\((?P<id>\d+)\)")
-_TOTAL = re.compile(r"(current|final|override) (score|points|grade)")
+_TAKEN_FOR_A_TOTAL = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade)")
 _NAMES = ("student", "lastname", "firstname")
 _OTHER_IDS = ("sis user id", "sis login id")
+_IDENTITY = (*_NAMES, "id", *_OTHER_IDS, "integration id", "root account", "section")
+_STATES = {"ex": [RowState.EXCUSED], "n/a": [RowState.NOT_AVAILABLE]}
 
 
 def read_canvas(sheet: Sheet, assignment: str, column: str | None) -> Book | None:
@@ -27,18 +29,17 @@ def read_canvas(sheet: Sheet, assignment: str, column: str | None) -> Book | Non
     headings = [normal(cell) for cell in header.cells]
     rows = [row for row in sheet.rows if row.line > header.line]
     points = next(filter(_is_points_row, rows), Row(0, "", []))
-    people = _people(rows, headings)
     columns = _assignment_columns(headings, points)
-    if column is None:
-        chosen = _guess_column(header, columns, people, assignment)
-    else:
-        chosen = _named_column(header, columns, column)
+    chosen = _named_column(header, columns, column or assignment)
+    identity = [headings.index(heading) for heading in _IDENTITY if heading in headings]
     return Book(
         platform="canvas",
         sheet=sheet,
         header=header,
-        people=people,
+        people=_people(rows, headings, chosen),
         column=chosen,
+        # Canvas imports every cell that differs from today's, so an old one would undo a mark.
+        uploaded_columns=[*identity, chosen],
         points=read_points(points[chosen], header[chosen]),
         decimal_mark=find_decimal_mark(
             row[i] for row in (points, *rows) for i in (chosen, *range(columns[0], len(headings)))
@@ -57,7 +58,7 @@ def _is_points_row(row: Row) -> bool:
     return "points possible" in map(normal, row.cells)
 
 
-def _people(rows: list[Row], headings: list[str]) -> list[Person]:
+def _people(rows: list[Row], headings: list[str], column: int) -> list[Person]:
     names = [i for i, heading in enumerate(headings) if heading in _NAMES]
     ids = [headings.index(heading) for heading in ("id", *_OTHER_IDS) if heading in headings]
     people = []
@@ -69,7 +70,8 @@ def _people(rows: list[Row], headings: list[str]) -> list[Person]:
                 "has rounded. Export the gradebook again, and give it as it is."
             )
         if id != "id" and any(row[i] for i in ids):
-            people.append(Person(row=row, id=id, name=", ".join(row[i] for i in names)))
+            name, states = ", ".join(row[i] for i in names), _STATES.get(normal(row[column]), [])
+            people.append(Person(row=row, id=id, name=name, states=frozenset(states)))
     return people
 
 
@@ -78,7 +80,6 @@ def _assignment_columns(headings: list[str], points: Row) -> list[int]:
         i
         for i, heading in enumerate(headings)
         if (_HEADING.fullmatch(heading) or NUMBER.fullmatch(points[i]))
-        and not _TOTAL.search(heading)
         and "read only" not in normal(points[i])
     ]
     if not columns:
@@ -100,17 +101,9 @@ def _named_column(header: Row, columns: list[int], name: str) -> int:
     if len(named) != 1:
         cause = f"The gradebook has {len(named) or 'no'} assignments called {printable(name)!r}."
         raise which_column(cause, header, named or columns)
+    if words := _TAKEN_FOR_A_TOTAL.search(header[named[0]]):
+        raise UserError(
+            f"Canvas imports no column with {words[0]!r} in its title. "
+            "Rename the assignment there, then export the gradebook again."
+        )
     return named[0]
-
-
-def _guess_column(header: Row, columns: list[int], people: list[Person], assignment: str) -> int:
-    if any(normal(assignment) in _names_of(header[i]) for i in columns):
-        return _named_column(header, columns, assignment)
-    word = re.compile(rf"\b{re.escape(normal(assignment))}\b")
-    likely = [i for i in columns if word.search(normal(header[i]))] or columns
-    # A guess must never replace the grades of another assignment, be they numbers or letters.
-    grades = {normal(person.row[likely[0]]) for person in people} - {"", *NOT_TO_BE_GRADED}
-    if len(likely) > 1 or grades:
-        cause = f"It is not clear which column of the gradebook is for {assignment!r}."
-        raise which_column(cause, header, columns)
-    return likely[0]

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from autograder.errors import UserError
-from autograder.gradebook.book import NOT_TO_BE_GRADED, NUMBER, Book
+from autograder.gradebook.book import NUMBER, Book, Person, RowState
 from autograder.gradebook.canvas import read_canvas
 from autograder.gradebook.moodle import read_moodle
 from autograder.gradebook.sheet import normal, printable, read_sheet
@@ -22,7 +22,7 @@ class Student(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Filled:
-    """The file to upload. Only the rows of `filled` differ from the export."""
+    """The file to upload, and what became of each student."""
 
     data: bytes
     platform: str  # "canvas" or "moodle"
@@ -31,16 +31,13 @@ class Filled:
     names: dict[str, str]  # as the gradebook spells them, by the results' ids
     by_group: bool  # if so, each result is a group's, and its id is no participant's
     filled: tuple[Student, ...]
-    replaced: tuple[Student, ...]  # those of `filled` who had another grade before
-    excused: tuple[Student, ...]
-    awaiting_review: tuple[Student, ...]
-    without_submission: tuple[Student, ...]
-    without_student: tuple[Student, ...]  # results that match no row
+    students: dict[RowState, list[Student]]  # one may be in several states, or in none
 
 
 class _Score(NamedTuple):
     student: Student
     share: Decimal | None  # of full marks; None until it is final
+    is_adjusted: bool
 
 
 def fill_gradebook(
@@ -50,37 +47,51 @@ def fill_gradebook(
     book = _read_book(data, assignment, column)
     scores = [_score(result) for result in results]
     matched, by_group = _match(book, scores)
-    values, filled, replaced, excused, awaiting, absent = {}, [], [], [], [], []
+    values, filled = {}, []
+    students: dict[RowState, list[Student]] = {state: [] for state in RowState}
     for person in book.people:
-        student, before = Student(person.id, printable(person.name)), person.row[book.column]
-        score = matched.get(person.row.line)
-        if normal(before) in NOT_TO_BE_GRADED:
-            excused.append(student)
-        elif score is None:
-            absent.append(student)
-        elif score.share is None:
-            awaiting.append(student)
-        else:
-            grade = (score.share * book.points).quantize(Decimal("0.01"), ROUND_HALF_UP)
+        student = Student(person.id, printable(person.name))
+        grade, states = _grade(book, person, matched.get(person.row.line))
+        if grade is not None:
             values[person.row.line] = str(grade).replace(".", book.decimal_mark)
             filled.append(student)
-            if before and not _is_same_grade(before, grade):
-                replaced.append(student)
+        for state in states:
+            students[state].append(student)
     placed = set(matched.values())
+    students[RowState.NO_ROW] = [score.student for score in scores if score not in placed]
+    # No platform would import the file with a title above the header.
+    rows = [row for row in book.sheet.rows if row.line > book.header.line]
+    if book.uploaded_columns:
+        rows = [row for row in rows if row.line in values]
     return Filled(
-        data=book.sheet.write(book.header, book.column, values),
+        data=book.sheet.write([book.header, *rows], book.uploaded_columns, book.column, values),
         platform=book.platform,
         column=printable(book.header[book.column]),
         points=float(book.points),
         names={} if by_group else _names(book, matched),
         by_group=by_group,
         filled=tuple(filled),
-        replaced=tuple(replaced),
-        excused=tuple(excused),
-        awaiting_review=tuple(awaiting),
-        without_submission=tuple(absent),
-        without_student=tuple(score.student for score in scores if score not in placed),
+        students=students,
     )
+
+
+def _grade(
+    book: Book, person: Person, score: _Score | None
+) -> tuple[Decimal | None, Set[RowState]]:
+    """What goes into the person's cell, if anything, and what to tell the instructor."""
+    if RowState.EXCUSED in person.states:
+        return None, {RowState.EXCUSED}
+    if score is None:
+        return None, {RowState.NO_SUBMISSION}
+    if score.share is None:
+        return None, {RowState.IN_REVIEW}
+    if RowState.DRAFT in person.states and not score.is_adjusted:
+        return None, {RowState.DRAFT}
+    grade = (score.share * book.points).quantize(Decimal("0.01"), ROUND_HALF_UP)
+    before, obstacles = person.row[book.column], person.states - {RowState.DRAFT}
+    if before and not obstacles and not _is_same_grade(before, grade):
+        return grade, {RowState.REPLACED}
+    return grade, obstacles
 
 
 def _read_book(data: bytes, assignment: str, column: str | None) -> Book:
@@ -96,24 +107,48 @@ def _read_book(data: bytes, assignment: str, column: str | None) -> Book:
 def _score(result: Result) -> _Score:
     student = Student(result.student, result.name)
     if result.status != Standing.GRADED or result.score is None or not result.max_score:
-        return _Score(student, None)
-    return _Score(student, Decimal(str(result.score)) / Decimal(str(result.max_score)))
+        return _Score(student, None, is_adjusted=False)
+    share = Decimal(str(result.score)) / Decimal(str(result.max_score))
+    return _Score(student, share, is_adjusted=bool(result.adjustments))
 
 
 def _match(book: Book, scores: list[_Score]) -> tuple[dict[int, _Score], bool]:
     """Each row's score, by line, and whether the scores are those of groups."""
-    rows = [person.row for person in book.people]
-    by_id = _index(scores, [score.student.id for score in scores])
     by_name = _index(scores, [_group_name(score.student.name) for score in scores])
-    # A group's id may also be some participant's, so groups are tried first.
-    for column in book.groups:
-        matched = _look_up({row.line: _group_name(row[column]) for row in rows}, by_name)
-        if 2 * len(set(matched.values())) > len(scores):
-            return matched, True
+    by_id = _index(scores, [score.student.id for score in scores])
+    ways = [(_match_groups(book, column, by_name), True) for column in book.groups]
+    ways += [(_match_ids(book, column, by_id), False) for column in (None, *book.other_ids)]
     # One column serves the whole class: a student's number in one may be another's in the next.
-    id_columns = [{person.row.line: person.id for person in book.people}]
-    id_columns += [{row.line: row[column] for row in rows} for column in book.other_ids]
-    return max((_look_up(ids, by_id) for ids in id_columns), key=len), False
+    return max(ways, key=lambda way: len(set(way[0].values())))
+
+
+def _match_groups(book: Book, column: int, scores: dict[str, _Score]) -> dict[int, _Score]:
+    groups = {person.row.line: normal(person.row[column]) for person in book.people}
+    alike = Counter(map(_group_name, set(groups.values())))  # as "Team 1.1" and "Team 11" are
+    return {
+        line: scores[name]
+        for line, group in groups.items()
+        if (name := _group_name(group)) in scores and alike[name] == 1
+    }
+
+
+def _match_ids(book: Book, column: int | None, scores: dict[str, _Score]) -> dict[int, _Score]:
+    """A group's id may also be some participant's, so where there are groups, names must agree."""
+    return {
+        person.row.line: score
+        for person in book.people
+        if (score := scores.get(person.id if column is None else normal(person.row[column])))
+        and (not book.groups or _may_be_one_person(score.student.name, person.name))
+    }
+
+
+def _may_be_one_person(submitter: str, row_name: str) -> bool:
+    # A spreadsheet that lacks a name's script leaves no letter of it.
+    return not submitter or not _words(row_name) or bool(_words(submitter) & _words(row_name))
+
+
+def _words(name: str) -> set[str]:
+    return {re.sub(r"[\W\d]", "", word) for word in re.split("[-_ ]", normal(name))} - {""}
 
 
 def _names(book: Book, matched: dict[int, _Score]) -> dict[str, str]:
@@ -128,12 +163,8 @@ def _index(scores: list[_Score], labels: list[str]) -> dict[str, _Score]:
     return {key: score for key, score in zip(keys, scores, strict=True) if key and uses[key] == 1}
 
 
-def _look_up(labels: dict[int, str], index: dict[str, _Score]) -> dict[int, _Score]:
-    return {line: score for line, label in labels.items() if (score := index.get(normal(label)))}
-
-
 def _group_name(text: str) -> str:
-    return re.sub(r"[\W_]", "", text)  # Moodle drops punctuation from names in a download
+    return normal(re.sub(r"[\W_]", "", text))  # Moodle drops punctuation from names in a download
 
 
 def _is_same_grade(cell: str, grade: Decimal) -> bool:

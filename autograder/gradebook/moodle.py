@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from autograder.gradebook.book import (
     NUMBER,
     Book,
     Person,
+    RowState,
     find_decimal_mark,
     read_points,
     which_column,
@@ -14,42 +16,63 @@ from autograder.gradebook.book import (
 from autograder.gradebook.sheet import Row, Sheet, normal, printable
 
 _IDENTIFIER = re.compile(r"(?P<word>\D+)(?P<id>\d+)")  # "Participant 12", "Teilnehmer/in12"
+_STATUS = re.compile("e?stat(us|ut|o)?|estado|статус|ステータス|状态|狀態")
+# Of the submission's statuses, only "Draft (not submitted)" has brackets, whatever the language.
+_DRAFT = re.compile(r"draft|(?:(?! - ).)*[(\uff08]")
+_NO = re.compile("no|non|não|nein|nee|nej|nei|nie|ne|ei|нет|いいえ|否")
 
 
 def read_moodle(sheet: Sheet, column: str | None) -> Book | None:
     rows = [row for row in sheet.rows if sum(bool(cell.strip()) for cell in row.cells) >= 3]
     english = next((row for row in rows if _headed(row, "identifier")), Row(0, "", []))
-    people = _people(rows, _find(english, "identifier", 0), _find(english, "full name", 1))
-    above = [row for row in rows if people and row.line < people[0].row.line]
+    identifier = _find(english, "identifier", 0)
+    ids = _participant_ids(rows, identifier)
+    above = [row for row in rows if ids and row.line < min(ids)]
     if not above:
         return None
-    header = above[-1]
-    grade = _grade_column(header, people, column)
+    header, rows = above[-1], [row for row in rows if row.line in ids]
+    grade = _grade_column(header, rows, column)
     maximum = _find(header, "maximum grade", grade + 1)
-    maxima = (person.row[maximum] for person in people)
+    statuses = (i for i, cell in enumerate(header.cells) if _STATUS.fullmatch(normal(cell)))
+    status = next(statuses, grade - 1)
+    # Under blind marking there is no column of names, and the status comes second.
+    name = _find(header, "full name", identifier if status == 1 else 1)
+    # With a marking workflow, its state stands between the maximum and this column.
+    changeable = _headed(header, "grade can be changed") or [maximum + 1, maximum + 2]
+
+    def states(row: Row) -> Iterator[RowState]:
+        if _DRAFT.match(normal(row[status])):
+            yield RowState.DRAFT
+        if any(_NO.fullmatch(normal(row[i])) for i in changeable):
+            yield RowState.LOCKED
+
     return Book(
         platform="moodle",
         sheet=sheet,
         header=header,
-        people=people,
+        people=[
+            Person(row=row, id=ids[row.line], name=row[name], states=frozenset(states(row)))
+            for row in rows
+        ],
         column=grade,
-        points=read_points(next(filter(NUMBER.fullmatch, maxima), ""), header[grade]),
-        decimal_mark=find_decimal_mark(each.row[i] for each in people for i in (maximum, grade)),
+        uploaded_columns=None,  # Moodle itself skips the rows that have changed since
+        points=read_points(
+            next((row[maximum] for row in rows if NUMBER.fullmatch(row[maximum])), ""),
+            header[grade],
+        ),
+        decimal_mark=find_decimal_mark(row[i] for row in rows for i in (maximum, grade)),
         # After the name come the e-mail address and the like, the status, the group, the marker.
         other_ids=list(range(2, grade - 1)),
         groups=_headed(header, "group") if english.cells else list(range(max(2, grade - 2), grade)),
     )
 
 
-def _people(rows: list[Row], id: int, name: int) -> list[Person]:
-    found = [(row, match) for row in rows if (match := _IDENTIFIER.fullmatch(normal(row[id])))]
-    words = Counter(match["word"] for _, match in found)
+def _participant_ids(rows: list[Row], column: int) -> dict[int, str]:
+    """By line."""
+    found = {row.line: m for row in rows if (m := _IDENTIFIER.fullmatch(normal(row[column])))}
+    words = Counter(match["word"] for match in found.values())
     usual = max(words, key=words.__getitem__, default=None)
-    return [
-        Person(row=row, id=normal(match["id"]), name=row[name])
-        for row, match in found
-        if match["word"] == usual
-    ]
+    return {line: normal(match["id"]) for line, match in found.items() if match["word"] == usual}
 
 
 def _headed(header: Row, heading: str) -> list[int]:
@@ -60,10 +83,10 @@ def _find(header: Row, heading: str, usual_place: int) -> int:
     return next(iter(_headed(header, heading)), usual_place)
 
 
-def _grade_column(header: Row, people: list[Person], name: str | None) -> int:
+def _grade_column(header: Row, rows: list[Row], name: str | None) -> int:
     columns = range(1, len(header.cells))
     if name is None:
-        found = _headed(header, "grade") or [i for i in columns if _holds_grades(i, people)]
+        found = _headed(header, "grade") or [i for i in columns if _holds_grades(i, rows)]
         cause = "No one column holds grades, followed by their maximum, as in a Moodle worksheet."
     else:
         found = _headed(header, name)
@@ -73,9 +96,8 @@ def _grade_column(header: Row, people: list[Person], name: str | None) -> int:
     return found[0]
 
 
-def _holds_grades(column: int, people: list[Person]) -> bool:
+def _holds_grades(column: int, rows: list[Row]) -> bool:
     """Grades or blanks, then one maximum for everyone, then words: whether it can be changed."""
-    rows = [person.row for person in people]
     return len({row[column + 1] for row in rows}) == 1 and all(
         (not row[column] or NUMBER.fullmatch(row[column]))
         and NUMBER.fullmatch(row[column + 1])

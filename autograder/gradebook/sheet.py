@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autograder.errors import UserError
@@ -27,28 +28,26 @@ class Sheet:
     separator: str
     rows: list[Row]
 
-    def write(self, header: Row, column: int, values: dict[int, str]) -> bytes:
-        """The file from `header` on, with new values in one column, given by line.
+    def write(
+        self, rows: Sequence[Row], columns: Sequence[int] | None, column: int, new: dict[int, str]
+    ) -> bytes:
+        """These rows and columns (None for all), with `new` values in one column, by line."""
+        texts = [self.bom]
+        for row in rows:
+            body = row.text.rstrip("\r\n")
+            cells = self._as_written(body)
+            if (value := new.get(row.line)) is not None:
+                cells += [""] * (max(columns or [column]) + 1 - len(cells))
+                needs_quotes = self.separator in value or cells[column].startswith('"')
+                cells[column] = f'"{value}"' if needs_quotes else value
+            kept = [cells[i] for i in columns] if columns else cells
+            texts.append(self.separator.join(kept) + row.text[len(body) :])
+        return "".join(texts).encode(errors="surrogateescape")
 
-        A title above the header is dropped, since no platform would import the file with it.
-        """
-        texts = [
-            self._with_cell(row, column, values[row.line]) if row.line in values else row.text
-            for row in self.rows
-            if row.line >= header.line
-        ]
-        return (self.bom + "".join(texts)).encode(errors="surrogateescape")
-
-    def _with_cell(self, row: Row, column: int, value: str) -> str:
-        body = row.text.rstrip("\r\n")
-        line_end = row.text[len(body) :]
-        body += self.separator * (column + 1 - len(row.cells))
+    def _as_written(self, row: str) -> list[str]:
+        """The cells, with their quotes and padding."""
         cell = rf'(?: *"(?:[^"]|"")*+")?+[^{self.separator}]*'
-        found = re.match(rf"(?:{cell}{self.separator}){{{column}}}({cell})", body)
-        assert found, "the row has at least this many cells"
-        if self.separator in value or found[1].startswith('"'):
-            value = f'"{value}"'
-        return body[: found.start(1)] + value + body[found.end(1) :] + line_end
+        return re.findall(f"({cell}){self.separator}", row + self.separator)
 
 
 def read_sheet(data: bytes) -> Sheet:

@@ -12,6 +12,7 @@ from autograder.intake import names
 from autograder.intake.additions import with_additions
 from autograder.intake.archive import open_zip
 from autograder.intake.blackboard import read_blackboard
+from autograder.intake.brightspace import read_brightspace
 from autograder.intake.canvas import read_canvas
 from autograder.intake.entry import Entry, is_zip, unzipped
 from autograder.intake.gradescope import read_gradescope
@@ -113,6 +114,7 @@ def _read_platform(folder: Folder, items: list[Item], assignment: str) -> Layout
         read_gradescope(items)
         or read_moodle(items)
         or read_blackboard(items)
+        or read_brightspace(items)
         or read_nbgrader(folder, items, assignment)
         or read_canvas(items)
     )

@@ -25,6 +25,7 @@ class Entry:
     name: str = ""
     late: bool = False
     concerns: tuple[str, ...] = ()
+    former_id: str = ""  # what an older output folder, and its adjustments, may call this work
 
     def read(self) -> Submission:
         reader = _Reader()

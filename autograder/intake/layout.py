@@ -15,6 +15,7 @@ class Platform(StrEnum):
     CANVAS = "canvas"
     MOODLE = "moodle"
     BLACKBOARD = "blackboard"
+    BRIGHTSPACE = "brightspace"
     GRADESCOPE = "gradescope"
     NBGRADER = "nbgrader"
 

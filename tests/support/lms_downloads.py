@@ -73,6 +73,14 @@ def blackboard(people, time="2030-01-15-09-30-00"):
     return tree
 
 
+def brightspace(people, time="Jan 15, 2030 930 AM", joint="/"):
+    return {"index.html": b"<p>"} | {
+        f"{student.id}-5501 - {student.name} - {time}{joint}{file}": data
+        for student in people
+        for file, data in student.files.items()
+    }
+
+
 def gradescope(people):
     tree, metadata = {}, "---\n"
     for n, student in enumerate(_who_submitted(people)):
@@ -106,6 +114,7 @@ LAYOUTS = {
     "canvas": (canvas, "id"),
     "moodle": (moodle, "id"),
     "blackboard": (blackboard, "username"),
+    "brightspace": (brightspace, "id"),
     "gradescope": (gradescope, "sid"),
     "nbgrader": (nbgrader, "username"),
     "folder": (repos, "username"),
@@ -123,6 +132,15 @@ def canvas_gradebook(people, title="engine", points="20.00", grades=None, **styl
     for each in people:
         who = [f"{each.last}, {each.first}", each.id, each.sid, each.username, "Section A"]
         rows.append([*who, "4.50", (grades or {}).get(each.id, ""), "90.00"])
+    return to_csv(rows, **style)
+
+
+def canvas_upload(people, grades, title="engine", **style):
+    """What should go back for the gradebook above."""
+    rows = [["Student", "ID", "SIS User ID", "SIS Login ID", "Section", f"{title} (7002)"]]
+    for each in people:
+        who = [f"{each.last}, {each.first}", each.id, each.sid, each.username, "Section A"]
+        rows += [[*who, grades[each.id]]] if each.id in grades else []
     return to_csv(rows, **style)
 
 

@@ -50,7 +50,7 @@ def test_a_row_is_set_aside_when_the_work_changes_or_excel_drops_its_plus(graded
         assert "changed since" in result["review"][-1]["reason"]
 
     graded.adjust("wrong,,9,Appeal upheld for the second version", "right,,1,Bonus")
-    assert "write 'plus 1'" in graded.grade()  # though the row was absent for a while
+    assert "move 1 to a column 'change'" in graded.grade()  # though the row was absent for a while
     assert (graded.scores()["right"], graded.result("right")["status"]) == ("10", "needs-review")
     assert (graded.result("wrong")["score"], graded.result("wrong")["status"]) == (9, "graded")
 
@@ -149,10 +149,13 @@ def test_a_row_holds_only_for_the_score_and_points_that_it_was_written_about(gra
 def read(tmp_path, data):
     (tmp_path / "adjustments.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
     students = ["007", "-x", "twin", "Twin~1f", "042", "42"]
-    return read_marks(OutputFolder(tmp_path), students, {"square": 4, "triple": 6})
+    return read_marks(
+        OutputFolder(tmp_path), {id: id for id in students}, {"square": 4, "triple": 6}
+    )
 
 
 HEADER = "student,problem,score,reason\n"
+WITH_CHANGE = "student,problem,score,change,reason\n"
 
 
 @pytest.mark.parametrize(
@@ -160,6 +163,9 @@ HEADER = "student,problem,score,reason\n"
     [
         HEADER + '007,square,1.5,"Très bien, vu"\n',
         HEADER + "007,square,1.5,Très bien, vu",
+        HEADER + "007,square,1.5,,Très bien, vu",
+        WITH_CHANGE + "007,square,1.5,,Très bien, vu",
+        WITH_CHANGE + '007,square,1.5,"Très bien, vu"',
         HEADER + '\n,,,\n 7 , Square ,"1,50","Très bien,\nvu",,\n\n',
         "\ufeffStudent;Problem;Score;Reason\r\n7;square;1,5;Très bien, vu\r\n;;;\r\n",
         "student\tproblem\tscore\treason\r007\tsquare\t1.5\tTrès bien, vu\r",
@@ -178,6 +184,21 @@ def test_the_file_reads_the_same_however_it_was_saved(tmp_path, text):
 def test_a_score_with_a_sign_is_a_change_and_may_stand_beside_a_new_score(tmp_path, cell, change):
     marks = read(tmp_path, f"{HEADER}007,,{cell},a\n007,,3,b")["007"]
     assert [(mark.score, mark.is_relative) for mark in marks] == [(change, True), (3, False)]
+
+
+@pytest.mark.parametrize(("cell", "change"), [("1", 1), ("+1", 1), ("-3", -3), ('"0,5"', 0.5)])
+def test_a_change_needs_no_sign_in_its_own_column(tmp_path, cell, change):
+    [mark] = read(tmp_path, f"{WITH_CHANGE}007,,,{cell},a")["007"]
+    assert (mark.score, mark.is_relative) == (change, True)
+
+
+def test_a_bonus_survives_being_moved_to_its_column_and_saved_by_excel(graded):
+    header = graded.read("adjustments.csv")
+    graded.adjust("wrong,,+1,Bonus")
+    graded.grade()
+    (graded.out / "adjustments.csv").write_text(header + "wrong,,,1,Bonus")
+    assert "Changed since" not in graded.grade()
+    assert graded.scores()["wrong"] == "9"
 
 
 def test_a_classmates_id_is_never_suggested(tmp_path):
@@ -202,6 +223,11 @@ def test_ids_are_found_as_the_grades_show_them(tmp_path):
         (HEADER + "007,,-10%,a", "a change in points"),
         (HEADER + "007,square,nan,a", "the new score"),
         (HEADER + "007,square,1,5,a", "more cells than the header"),
+        (HEADER + "007,,,-3,Late", "more cells than the header"),
+        (WITH_CHANGE + "007,square,1,5,a", "both a score and the change '5'"),
+        (WITH_CHANGE + "007,,,1,5,a", "more cells than the header"),
+        (WITH_CHANGE + "007,,,one,a", "the change is 'one'"),
+        (WITH_CHANGE + "007,,,-1", "give a reason"),
         (HEADER + "007,,,5", "out of place"),
         (HEADER + "007,square,1", "give a reason"),
         (HEADER + "007,,1,a\n7,total,2,b", "line 3: 007 already has a row for the total"),

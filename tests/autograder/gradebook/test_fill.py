@@ -4,10 +4,11 @@ import io
 import lms_downloads as lms
 import pytest
 from lms_reading import read_class, result
+from msgspec.structs import replace
 
 from autograder.errors import UserError
-from autograder.gradebook import fill_gradebook
-from autograder.result import Standing
+from autograder.gradebook import RowState, fill_gradebook
+from autograder.result import Adjustment, Standing
 
 PEOPLE = lms.students({"a.py": b"12"}, {"a.py": b"7"}, {"a.py": b"0"}, {})
 RESULTS = [result("4101", 12), result("4102", 7), result("4103", 0)]
@@ -20,8 +21,19 @@ def fill(data, results=RESULTS, **options):
     return fill_gradebook(data, iter(results), assignment="engine", **options)
 
 
-def ids(students):
-    return [student.id for student in students]
+def states(filled):
+    found = filled.students.items()
+    return {state.name: [each.id for each in students] for state, students in found if students}
+
+
+def upload(export, **style):
+    if export is lms.canvas_gradebook:
+        return lms.canvas_upload(PEOPLE, GRADES, **style)
+    return export(PEOPLE, grades=GRADES, **style)
+
+
+def cells(filled, heading):
+    return [row[heading] for row in csv.DictReader(io.StringIO(filled.data.decode()))]
 
 
 @pytest.mark.parametrize("platform", lms.LAYOUTS)
@@ -33,8 +45,8 @@ def test_each_layout_goes_from_download_to_upload(tmp_path, platform):
     ]
     export = lms.moodle_worksheet if platform == "moodle" else lms.canvas_gradebook
     filled = fill(export(PEOPLE), results)
-    assert filled.data == export(PEOPLE, grades=GRADES)
-    assert (ids(filled.without_submission), filled.without_student) == (["4104"], ())
+    assert filled.data == upload(export)
+    assert states(filled) == {"NO_SUBMISSION": ["4104"]}
 
 
 @either_platform
@@ -51,25 +63,37 @@ def test_each_layout_goes_from_download_to_upload(tmp_path, platform):
 )
 def test_the_copy_keeps_the_style_of_the_export(export, style):
     filled = fill(export(PEOPLE, **style))
-    assert filled.data == export(PEOPLE, grades=GRADES, **style)
+    assert filled.data == upload(export, **style)
     assert "Twin" in filled.filled[0].name
     assert all(student.name.encode() for student in filled.filled)
 
 
 @either_platform
-def test_a_title_is_dropped_and_empty_rows_stay(export):
+def test_a_title_is_dropped_and_empty_rows_do_no_harm(export):
     def untidy(data):
         return data.replace(b"\n", b"\n,,,,\n\n", 2)
 
     filled = fill(b"Grades, week 3\n\n" + untidy(export(PEOPLE, encoding="utf-8")))
-    assert filled.data == untidy(export(PEOPLE, grades=GRADES, encoding="utf-8"))
+    assert filled.data.replace(b"\n,,,,\n\n", b"\n") == upload(export, encoding="utf-8")
 
 
 def test_quotes_line_breaks_and_short_rows_survive():
     header = b'"Student","ID","Section","Notes","engine (1)"\r\nPoints Possible,,,,20\r\n'
     before = b'"A ""B"", C",4101,"x","one,\r\ntwo",""\r\nD,4102.0'
-    after = b'"A ""B"", C",4101,"x","one,\r\ntwo","20.00"\r\nD,4102.0,,,11.67'
-    assert fill(header + before).data == header + after
+    after = b'"A ""B"", C",4101,"x","20.00"\r\nD,4102.0,,11.67'
+    assert fill(header + before).data == b'"Student","ID","Section","engine (1)"\r\n' + after
+
+
+def test_canvas_gets_no_cell_that_could_undo_a_mark_or_a_maximum_entered_since():
+    identity = "LastName,FirstName,ID,SIS User ID,SIS Login ID,Integration ID,Root Account,Section"
+    data = (
+        f"{identity},Notes,Quiz (1),engine (2),Override Score\n"
+        "Points Possible,,,,,,,,,5,12,\n"
+        "A,a,4101,s1,a1,i1,r,S,ill,4,,80\nB,b,4104,s4,b4,i4,r,S,,3,9,\n"
+    )
+    assert fill(data.encode()).data.decode() == (
+        f"{identity},engine (2)\nA,a,4101,s1,a1,i1,r,S,12.00\n"
+    )
 
 
 @either_platform
@@ -81,16 +105,24 @@ def test_a_score_under_review_is_not_exported_and_the_old_grade_stays(export):
     ]
     data = export(PEOPLE, grades={"4101": "15.00", "4103": "9.00"})
     filled = fill(data, results)
-    assert filled.data == data
-    assert ids(filled.awaiting_review) == ["4101", "4102"]
-    assert ids(filled.without_submission) == ["4103", "4104"]
-    assert filled.without_student == (("9999", "Not Enrolled"),)
+    assert filled.data == (data if filled.platform == "moodle" else lms.canvas_upload([], {}))
+    assert states(filled) == {
+        "IN_REVIEW": ["4101", "4102"],
+        "NO_SUBMISSION": ["4103", "4104"],
+        "NO_ROW": ["9999"],
+    }
 
 
 def test_an_excused_student_stays_excused_and_a_changed_grade_is_listed():
-    filled = fill(lms.canvas_gradebook(PEOPLE, grades={"4101": "EX", "4102": "3", "4103": "0"}))
-    assert filled.data == lms.canvas_gradebook(PEOPLE, grades=GRADES | {"4101": "EX"})
-    assert (ids(filled.excused), ids(filled.replaced)) == (["4101"], ["4102"])
+    filled = fill(lms.canvas_gradebook(PEOPLE[:3], grades={"4101": "EX", "4102": "3", "4103": "0"}))
+    assert filled.data == lms.canvas_upload(PEOPLE[1:], GRADES)
+    assert states(filled) == {"EXCUSED": ["4101"], "REPLACED": ["4102"]}
+
+
+def test_canvas_not_available_is_neither_an_excuse_nor_a_grade():
+    filled = fill(lms.canvas_gradebook(PEOPLE, grades={"4101": "N/A", "4104": "N/A"}))
+    assert filled.data == lms.canvas_upload(PEOPLE, GRADES)
+    assert states(filled) == {"NOT_AVAILABLE": ["4101"], "NO_SUBMISSION": ["4104"]}
 
 
 @either_platform
@@ -104,13 +136,74 @@ def test_an_id_in_one_column_is_not_taken_for_another_students_in_the_next():
     assert filled.data.endswith(b"A,1,2,5.00\nB,2,3,6.00\n")
 
 
-def test_a_moodle_groups_score_goes_to_its_members_not_to_the_participant_with_its_id():
-    rows = [["Identifier", "Full name", "Status", "Group", "Grade", "Maximum grade"]]
-    for id, group in [("1", "Team_B"), ("2", "Team_A"), ("3", "Team_A")]:
-        rows.append([f"Participant {id}", "Sample Twin", "Submitted", group, "", "12.00"])
-    filled = fill(lms.to_csv(rows), [result("1", 5, name="Team A"), result("2", 6, name="Team B")])
-    grades = [row["Grade"] for row in csv.DictReader(io.StringIO(filled.data.decode()))]
-    assert (grades, filled.by_group) == (["6.00", "5.00", "5.00"], True)
+TEAM_HEADINGS = [
+    "Identifier|Full name|Status|Group|Marker|Grade|Maximum grade|Grade can be changed",
+    "Identifiant|Nom complet|Statut|Groupe|Évaluateur|Note|Note maximale|Modifiable",
+]
+TEAMS = [result(str(n), n, name=f"Team {n + 10}") for n in range(1, 7)]
+
+
+def team_grades(headings, groups, results, marker="", blind=False):
+    """The grades of participants 1, 2, ..., who are in these groups."""
+    rows = [headings.split("|")]
+    for id, group in enumerate(groups, 1):
+        rows.append([f"Participant {id}", "Sample Twin", "Sent", group, marker, "", "12", "Yes"])
+    filled = fill(lms.to_csv([row[:1] + row[1 + blind :] for row in rows]), results)
+    return cells(filled, rows[0][5])
+
+
+@pytest.mark.parametrize("headings", TEAM_HEADINGS)
+@pytest.mark.parametrize("blind", [False, True])
+@pytest.mark.parametrize(
+    ("groups", "grades"),
+    [
+        (["Team_12", "Team_11", "Team_11"], ["2.00", "1.00", "1.00"]),
+        (["Team 16", "Team 16", "Team 16"], ["6.00", "6.00", "6.00"]),
+        (["Team 30", "Team 30", "3"], ["", "", ""]),
+        (["Team 11", "Team 1.1", "Team 13"], ["", "", "3.00"]),
+    ],
+)
+def test_a_groups_id_is_never_taken_for_a_participants(headings, blind, groups, grades):
+    assert team_grades(headings, groups, TEAMS, blind=blind) == grades
+
+
+@pytest.mark.parametrize("headings", TEAM_HEADINGS)
+def test_students_own_work_is_matched_by_id_though_the_worksheet_has_groups_and_markers(headings):
+    own = [result("1", 5, name="Sample Twin"), result("2", 6, name="Twin Tutor")]
+    assert team_grades(headings, ["A", "A"], own, marker="Twin Tutor") == ["5.00", "6.00"]
+
+
+@pytest.mark.parametrize(
+    ("headings", "sent", "draft", "yes", "no"),
+    [
+        (
+            "Identifier|Status|Grade|Maximum grade|Workflow|Grade can be changed",
+            "Submitted for grading - Extension granted until: Monday (noon)",
+            "Draft (not submitted) - 2 days late",
+            "Yes",
+            "No",
+        ),
+        (
+            "ID|Status|Bewertung|Bestwertung|Workflow|Bewertung kann geändert werden",
+            "Zur Bewertung abgegeben",
+            "Entwurf (nicht abgegeben)",
+            "Ja",
+            "Nein",
+        ),
+    ],
+)
+def test_drafts_wait_and_locked_rows_are_named_in_a_blind_worksheet(headings, sent, draft, yes, no):
+    rows = [headings.split("|")]
+    for id, status, can_change in [(4101, sent, yes), (4102, draft, yes), (4103, sent, no)]:
+        rows.append([f"Participant {id}", status, "", "20", "In marking", can_change])
+    filled = fill(lms.to_csv(rows))
+    assert cells(filled, rows[0][2]) == ["20.00", "", "0.00"]
+    assert states(filled) == {"DRAFT": ["4102"], "LOCKED": ["4103"]}
+    assert filled.students[RowState.DRAFT] == [("4102", "Participant 4102")]
+
+    seen = Adjustment(problem=None, before=7, after=7, reason="Your draft counts")
+    filled = fill(lms.to_csv(rows), [replace(RESULTS[1], adjustments=(seen,))])
+    assert cells(filled, rows[0][2]) == ["", "11.67", ""]
 
 
 def test_an_english_worksheet_may_have_its_columns_in_any_order():
@@ -135,16 +228,19 @@ def test_a_column_is_named_by_title_heading_or_id(column):
     assert fill(lms.canvas_gradebook(PEOPLE, "HW 2"), column=column).column == "HW 2 (7002)"
 
 
-def test_an_empty_column_that_mentions_the_assignment_is_chosen():
-    assert fill(lms.canvas_gradebook(PEOPLE, "HW 2: Engine")).column == "HW 2: Engine (7002)"
-
-
-@pytest.mark.parametrize("grade", ["41.5", "0", "B+", "complete", "85%"])
-def test_the_only_column_is_not_taken_if_it_holds_any_kind_of_grade(grade):
-    empty = b"Student,ID,Section,Midterm (7)\nPoints Possible,,,50\nA,4101,,\nB,4102,,EX\n"
-    assert (fill(empty).column, fill(empty).points) == ("Midterm (7)", 50)
+@pytest.mark.parametrize("title", ["Midterm", "HW 2: Engine", "Search engine quiz"])
+def test_a_column_is_never_guessed_even_if_it_is_the_only_one_and_empty(title):
     with pytest.raises(UserError, match="--column"):
-        fill(empty + f"C,4104,,{grade}".encode())
+        fill(f"Student,ID,Section,{title} (7)\nPoints Possible,,,50\nA,4101,,\n".encode())
+
+
+def test_a_title_like_a_totals_can_be_chosen_unless_canvas_would_ignore_it():
+    data = b"Student,ID,Section,Midterm (7),engine final grade (8)\nPoints Possible,,,5,9\nA,4101\n"
+    with pytest.raises(UserError, match=r"--column: .*engine final grade \(8\)"):
+        fill(data)
+    assert cells(fill(data, column="8"), "engine final grade (8)") == ["9.00"]
+    with pytest.raises(UserError, match="'Final Grade' in its title"):
+        fill(data.replace(b"final grade", b"Final Grade"), column="8")
 
 
 CANVAS = lms.canvas_gradebook(PEOPLE)

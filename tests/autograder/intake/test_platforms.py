@@ -52,14 +52,14 @@ def test_a_student_who_sent_only_a_pdf_is_unreadable_and_told_why(read, platform
     assert "answers.pdf" in read(build(people))[1][getattr(people[2], id)].unreadable
 
 
-@pytest.mark.parametrize("build", [lms.canvas, lms.moodle, lms.blackboard])
+@pytest.mark.parametrize("build", [lms.canvas, lms.moodle, lms.blackboard, lms.brightspace])
 def test_a_stray_file_is_listed(read, build):
     download, submissions = read(lms.inside("all", build(PEOPLE) | {"mailed.ipynb": b"x"}))
     assert [each.path for each in download.unplaced] == ["all/mailed.ipynb"]
     assert len(submissions) == 3
 
 
-@pytest.mark.parametrize("build", [lms.canvas, lms.moodle, lms.blackboard])
+@pytest.mark.parametrize("build", [lms.canvas, lms.moodle, lms.blackboard, lms.brightspace])
 @pytest.mark.parametrize("name", ["4107.ipynb", "4107/work.py"])
 def test_work_named_by_an_id_alone_joins_the_download(read, build, name):
     download, submissions = read(lms.inside("all", build(PEOPLE) | {name: b"x", "4108.pdf": b""}))
@@ -126,6 +126,11 @@ def test_canvas_keeps_the_late_marker(read):
         ("twin_4200_9001_HW.IPYNB.txt", "4200", False, "HW.ipynb"),
         ("team_7_LATE_4200_9001_hw.py", "4200", True, "hw.py"),
         ("team_7_4200_9001_hw.py", "4200", False, "hw.py"),
+        ("group_101_4200_880007_hw.py", "4200", False, "hw.py"),
+        ("otters_2030_4200_880007_hw.py", "4200", False, "hw.py"),
+        ("otters_2030_LATE_4200_880007_hw.py", "4200", True, "hw.py"),
+        ("twin_4200_880007_880002_hw.py", "4200", False, "880002_hw.py"),
+        ("twin_42_880007_20301234_hw.py", "42", False, "20301234_hw.py"),
         ("late_4200_9001_hw.py", "4200", False, "hw.py"),
         ("_4200_9001_hw.py", "4200", False, "hw.py"),
         ("LATE_anon_Xy3k9_9001_hw.py", "anon_Xy3k9", True, "hw.py"),
@@ -136,6 +141,21 @@ def test_canvas_keeps_the_late_marker(read):
 def test_canvas_names_are_taken_apart(read, name, student, late, file):
     submission = read(lms.canvas(PEOPLE) | {name: b"x"})[1][student]
     assert (submission.late, list(submission.files)) == (late, [file])
+
+
+@pytest.mark.parametrize(
+    ("form", "size"),
+    [
+        ("group_10{n}_410{n}_88000{n}_hw.py", 1),
+        ("group_10{n}_410{n}_88000{n}_text.html", 2),
+        ("gruppe_10{n}_410{n}_88000{n}_hw.py", 4),
+        ("group{n}_410{n}_88000{n}_2030_hw.py", 4),
+        ("name{n}_410{n}_88000{n}_2030123{n}_hw.py", 4),
+    ],
+)
+def test_canvas_users_are_found_when_every_name_has_three_numbers(read, form, size):
+    submissions = read({form.format(n=n): b"x" for n in range(size)})[1]
+    assert list(submissions) == [f"410{n}" for n in range(size)]
 
 
 def test_canvas_files_that_differ_only_by_number_are_both_kept(read):
@@ -179,6 +199,44 @@ def test_blackboard_is_read_without_receipts_and_in_another_language(read):
 def test_text_typed_into_blackboard_is_unreadable(read):
     typed = {"Homework_1 Backprop_typist_attempt_2030-01-15-09-30-00.txt": b"Name: A B (typist)"}
     assert read(lms.blackboard(PEOPLE) | typed)[1]["typist"].unreadable
+
+
+@pytest.mark.parametrize("joint", ["/", " - "])
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Oct 10, 2030 905 AM", "Oct 10, 2030 1022 AM"),
+        ("Oct 10, 2030 1259 PM", "Oct 10, 2030 115 PM"),
+        ("Oct 10, 2030 1201 AM", "Oct 10, 2030 100 AM"),
+        ("Oct 9, 2030 1159 PM", "Oct 10, 2030 100 AM"),
+        ("Sept 30, 2030 905 AM", "Oct 1, 2030 905 AM"),
+        ("Dec 31, 2030 905 AM", "Apr 1, 2031 905 AM"),
+        ("9 October, 2030 905", "9 October, 2030 2105"),
+    ],
+)
+def test_brightspace_grades_the_last_attempt_and_lists_the_others(read, joint, earlier, later):
+    again = replace(PEOPLE[0], first="Mary - Ann", files={"v2 - final.ipynb": b"new"})
+    tree = lms.brightspace(PEOPLE, earlier, joint) | lms.brightspace([again], later, joint)
+    download, submissions = read(tree)
+    assert list(submissions) == ["4101", "4102", "4103"]
+    last = submissions["4101"]
+    assert (last.files, last.name, last.concerns) == (again.files, again.name, ())
+    assert [earlier in each.path for each in download.unplaced] == [True]
+
+
+@pytest.mark.parametrize(
+    ("time", "file", "cause"),
+    [("Feb 1, 2030 800 AM", "scalar.py", "not replace"), ("1 mei 2030 800", "a.ipynb", "dates")],
+)
+def test_a_brightspace_attempt_that_may_not_be_the_whole_or_the_last(read, time, file, cause):
+    again = lms.brightspace([replace(PEOPLE[0], files={file: b"x"})], time)
+    assert cause in read(lms.brightspace(PEOPLE) | again)[1]["4101"].concerns[0]
+    assert read(again)[1]["4101"].concerns == ()
+
+
+def test_two_brightspace_assignments_are_not_taken_for_two_attempts(read):
+    with pytest.raises(UserError, match="one at a time"):
+        read(lms.brightspace(PEOPLE) | {"4101-5502 - A B - Feb 1, 2030 800 AM/a.py": b"x"})
 
 
 GRADESCOPE = b"""
