@@ -114,7 +114,7 @@ def test_a_full_disk_leaves_the_old_files_whole(graded):
 def test_new_code_regrades_and_its_faults_are_blank_and_retried(graded, tmp_path):
     before = published(graded.out)
     copy = shutil.copytree(Path(autograder.__file__).parent, tmp_path / "patched" / "autograder")
-    with (copy / "judge" / "grading.py").open("a") as source:
+    with (copy / "judge" / "__init__.py").open("a") as source:
         source.write(BUG)
 
     def grade(**triggers):
