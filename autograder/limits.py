@@ -21,6 +21,7 @@ CODE_BYTES = 256 * KB  # of one notebook or script; a long, honest one has about
 GRADED_CODE_BYTES = 1 * MB  # of all the files that mention a graded name
 STATEMENTS = 2_000  # at the top level of one file
 LOOKUPS = 50_000  # of names, while slicing; a long, honest notebook takes a few thousand
+RIVALS = 8  # other files whose versions of the graded names are judged too
 HISTORY_FACTOR = 4  # a live kernel's history holds every run of every cell, so it gets more room
 
 # Assignments

@@ -53,7 +53,7 @@ class Program(Struct, frozen=True, kw_only=True):
     packages: tuple[str, ...] = ()  # the modules that hold other modules
     unparsable: dict[str, Unparsable] = {}  # by graded name
     lookalikes: dict[str, str] = {}  # for a graded name that is missing, what may be meant for it
-    concerns: tuple[str, ...] = ()  # reasons for a person to look, such as rival versions
+    concerns: tuple[str, ...] = ()  # reasons for a person to look, such as a stub over written work
 
     def locate(self, filename: str, line: int) -> Location | None:
         """Turn a traceback's file name and line into the student's own terms."""

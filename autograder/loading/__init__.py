@@ -4,6 +4,7 @@
 
     reading    files into cells and scripts
     magics     IPython's syntax into Python
+    colab      the comments of Colab's scripts back into code
     parsing    text into statements, saving what it can from a broken cell
     usage      what a statement binds, reads and changes
     steps      statements into the smallest pieces that can be left out
@@ -18,9 +19,22 @@
     entry      which file's version of that name is graded
     replaced   whether that version has pushed written work aside
     compiling  the chosen steps into a Program
+    skipped    what was left out, and yet could have changed those steps
+    work       the other Programs that are worth a try
+    copies     whether our own answers were handed in
 """
 
-from autograder.loading.loader import load, load_cells
+from autograder.loading.loader import load, load_cells, load_work
 from autograder.loading.reading import Unreadable, read_notebook
+from autograder.loading.work import Retry, Rival, Work
 
-__all__ = ["Unreadable", "load", "load_cells", "read_notebook"]
+__all__ = [
+    "Retry",
+    "Rival",
+    "Unreadable",
+    "Work",
+    "load",
+    "load_cells",
+    "load_work",
+    "read_notebook",
+]

@@ -5,7 +5,7 @@ import __future__
 import ast
 import copy
 import marshal
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 
 from autograder.loading.entry import Version
@@ -41,13 +41,13 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
     )
 
 
-def _in_running_order(steps: Iterable[Step], slicer: Slicer) -> list[Step]:
+def _in_running_order(steps: Collection[Step], slicer: Slicer) -> list[Step]:
     """As written, except that a step from a later cell moves up to where it is first needed."""
     ordered: list[Step] = []
     seen: set[Step] = set()
 
     def place(step: Step) -> None:
-        if step not in seen:
+        if step in steps and step not in seen:
             seen.add(step)
             first = [each for each in slicer.needed_to_run(step) if isinstance(each, Step)]
             for earlier in sorted(first, key=_rank):

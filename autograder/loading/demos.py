@@ -1,7 +1,6 @@
 """Tell the work from the code that tries it out: examples, checks and training."""
 
 import ast
-import builtins
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -9,7 +8,7 @@ from itertools import chain
 from autograder.loading.binders import aliases
 from autograder.loading.lookup import Lookup, last
 from autograder.loading.steps import LOOPS, Step
-from autograder.loading.usage import Dotted, scan
+from autograder.loading.usage import Dotted, is_builtin, scan
 from autograder.loading.walking import reachable
 
 _FRAMEWORKS = ("autograd", "cupy", "jax", "micrograd", "sympy", "tensorflow", "tinygrad", "torch")
@@ -48,11 +47,11 @@ class Demos:
             below = [each for each in binders[len(above) :] if not imports_framework(each)]
             return last([*above, *below] or binders)
         stars = [each for each in binders if each.starred]
-        if stars or hasattr(builtins, name):
+        if stars or is_builtin(name):
             # The function means the built-in `sum` or math's `e`, whatever a demo names so.
             if (name,) in reader.bodies.nested.calls:
                 above = [each for each in above if each.starred]
-            return last(above if above or hasattr(builtins, name) else stars)
+            return last(above if above or is_builtin(name) else stars)
         return last(self._without_scratch(binders, name))
 
     def _without_scratch(self, binders: list[Step], name: str) -> list[Step]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from autograder import limits
 from autograder.loading.demos import imports_framework
 from autograder.loading.modules import Module
 from autograder.loading.slicing import Slicer
@@ -67,11 +68,11 @@ class Version:
         classes = (step.core for step in self.work if isinstance(step.core, ast.ClassDef))
         return any(imported.intersection(dotted(base)[:1]) for c in classes for base in c.bases)
 
-    def only_passes_on(self, other: "Version") -> bool:
-        """Whether its module imports the other version, perhaps in a `try`, and adds nothing."""
+    def passed_on(self) -> frozenset[Step] | None:
+        """The work that its module imports, perhaps in a `try`, if it adds nothing to that."""
         own = [step for step in self.work if step.module == self.module.name]
         is_plain = not any(map(_adds_behaviour, own)) and any(each.usage.imports for each in own)
-        return (is_plain or not own) and set(self.work).difference(own) == set(other.work)
+        return frozenset(self.work).difference(own) if is_plain or not own else None
 
     def is_starter_of(self, other: "Version") -> bool:
         """Whether the other fills this one's gaps, or is written where this one is not."""
@@ -81,34 +82,23 @@ class Version:
         return has_gaps and self.written <= other.written
 
     def gives_way_to(self, other: "Version") -> bool:
-        """Whether the other is this one built upon, copied or filled in, or is the real work."""
+        """Whether the other is this one built upon or filled in, or is the real work."""
         if self.is_a_frameworks != other.is_a_frameworks and not other.is_unwritten:
             return self.is_a_frameworks
-        return self.places <= other.places or self.lines == other.lines or self.is_starter_of(other)
+        return self.places <= other.places or self.is_starter_of(other)
 
 
-def choose(
+def rank_versions(
     slicer: Slicer, names: Sequence[str], favourite: str | None
-) -> tuple[dict[str, Version], list[str]]:
-    """The version to grade of each name that has one, and concerns about the choice."""
-    versions = {name: _versions(slicer, name, favourite) for name in names}
+) -> dict[str, list[Version]]:
+    """The different versions of each name that has any. The first is the one to grade."""
+    versions = {name: found for name in names if (found := _versions(slicer, name, favourite))}
     names_in = Counter(version.module for found in versions.values() for version in found)
-    chosen: dict[str, Version] = {}
-    rivalries: dict[tuple[str, ...], list[str]] = {}
     for name, found in versions.items():
         if len(found) > 1:
             found.sort(key=lambda each: _likelihood(each, names_in[each.module]), reverse=True)
-            found = _distinct(found)
-        if found:
-            chosen[name] = found[0]
-        if len(found) > 1:
-            rivalries.setdefault(tuple(each.module.path for each in found), []).append(name)
-    concerns = [
-        f"There are different versions of {', '.join(contested)} in {' and '.join(paths)}. "
-        f"The one in {paths[0]} was graded."
-        for paths, contested in rivalries.items()
-    ]
-    return chosen, concerns
+            versions[name] = _distinct(found)
+    return versions
 
 
 def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]:
@@ -125,11 +115,8 @@ def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]
     owned = [(module, step) for module, step in owned if module.path == favourite] or owned
     found = [Version(module, slicer.slice(module.name, name)) for module in dict(owned)]
     authors = [each for each in found if any(step.module == each.module.name for step in each.work)]
-    return [
-        version
-        for version in found
-        if not any(version.only_passes_on(each) for each in authors if each is not version)
-    ]
+    authored = {frozenset(each.work) for each in authors}
+    return [version for version in found if version.passed_on() not in authored]
 
 
 def _adds_behaviour(step: Step) -> bool:
@@ -146,8 +133,13 @@ def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:
 
 def _distinct(versions: list[Version]) -> list[Version]:
     """Of those that are the same work, the likeliest stays."""
-    remaining = list(versions)
-    for version in reversed(versions):
+    by_code: dict[tuple[str, ...], Version] = {}
+    for version in versions:
+        by_code.setdefault(tuple(version.lines), version)
+    unique = list(by_code.values())
+    # Each is compared with every other, so only the likeliest take part.
+    remaining, rest = unique[: 4 * limits.RIVALS], unique[4 * limits.RIVALS :]
+    for version in remaining[::-1]:
         if any(version.gives_way_to(other) for other in remaining if other is not version):
             remaining.remove(version)
-    return remaining
+    return remaining + rest

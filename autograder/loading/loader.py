@@ -1,7 +1,6 @@
 """From a submission's files to the Program that the sandbox runs."""
 
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
@@ -11,9 +10,10 @@ from autograder import limits
 from autograder.errors import UserError
 from autograder.loading.binders import Binders
 from autograder.loading.compiling import assemble
-from autograder.loading.entry import Version, choose
+from autograder.loading.copies import copies_of_reference
+from autograder.loading.entry import Version, rank_versions
 from autograder.loading.lookalikes import misspelling_of
-from autograder.loading.lookup import Lookup, Tangled
+from autograder.loading.lookup import Lookup
 from autograder.loading.modules import Module, lay_out
 from autograder.loading.parsing import Broken
 from autograder.loading.reading import (
@@ -26,6 +26,7 @@ from autograder.loading.reading import (
 )
 from autograder.loading.replaced import replaced_work
 from autograder.loading.slicing import Slicer
+from autograder.loading.work import Work, analysing
 from autograder.program import Program, Source
 
 Files = Mapping[str, bytes]
@@ -42,6 +43,11 @@ def load(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Prog
 
     The instructor's `provided` scripts can be imported, but are never graded.
     """
+    return load_work(files, names, provided).program
+
+
+def load_work(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Work:
+    """That program, with the others that could be made from the same files."""
     documents, faults = _read_all(files)
     if not documents:
         raise Unreadable(" ".join(faults) or "There is no notebook (.ipynb) or script (.py).")
@@ -58,7 +64,7 @@ def load_cells(
     except Unreadable as error:
         advice = "Restart the kernel and run the cells again."
         raise Unreadable(f"The kernel's history cannot be read: {error}. {advice}") from None
-    return _build(documents, names, provided, faults, favourite=HISTORY)
+    return _build(documents, names, provided, faults, favourite=HISTORY).program
 
 
 def _build(
@@ -67,33 +73,29 @@ def _build(
     provided: Files,
     faults: list[str],
     favourite: str | None,
-) -> Program:
+) -> Work:
     helpers, instructors_faults = _read_all(_scripts(provided))
     if instructors_faults:
         raise UserError(f"The provided file {instructors_faults[0]}")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # such as a bad escape in a docstring
-            return _program(lay_out(documents, helpers, names), names, faults, favourite)
-    except (RecursionError, MemoryError):  # Python's parser raises either
-        raise Unreadable(f"The code in {', '.join(documents)} is nested too deeply.") from None
-    except Tangled:
-        raise Unreadable(f"The code in {', '.join(documents)} has too many steps.") from None
+    with analysing(documents):
+        modules = lay_out(documents, helpers, names)
+        _check_total_size(modules, names)
+        slicer = Slicer(Lookup(Binders(modules, names)))
+        versions = rank_versions(slicer, names, favourite)
+        chosen = {name: found[0] for name, found in versions.items()}
+        program = assemble(slicer, chosen)
 
-
-def _program(
-    modules: Mapping[str, Module], names: Sequence[str], faults: list[str], favourite: str | None
-) -> Program:
-    _check_total_size(modules, names)
-    slicer = Slicer(Lookup(Binders(modules, names)))
-    chosen, concerns = choose(slicer, names, favourite)
-    program = assemble(slicer, chosen)
-
-    unbound = [name for name in names if name not in chosen]
-    concerns += [*_broken_parts(chosen, program), *_imported_from_elsewhere(modules, unbound)]
-    concerns += filter(None, (replaced_work(slicer.lookup, *each) for each in chosen.items()))
-    if faults and (unbound or any(version.is_unwritten for version in chosen.values())):
-        concerns += faults  # the real work may be in a file that could not be read
-    return replace(program, lookalikes=_lookalikes(modules, names, unbound), concerns=(*concerns,))
+        unbound = [name for name in names if name not in chosen]
+        concerns = [*_broken_parts(chosen, program), *_imported_from_elsewhere(modules, unbound)]
+        concerns += filter(None, (replaced_work(slicer.lookup, *each) for each in chosen.items()))
+        if faults and (unbound or any(version.is_unwritten for version in chosen.values())):
+            concerns += faults  # the real work may be in a file that could not be read
+    if copies := copies_of_reference(documents, helpers):
+        listed = ", ".join(copies[:3]) + (", ..." if copies[3:] else "")
+        concerns.append(f"It holds a copy of the grader's reference package ({listed}).")
+    lookalikes = _lookalikes(modules, names, unbound)
+    program = replace(program, lookalikes=lookalikes, concerns=tuple(concerns))
+    return Work(slicer, names, versions, program)
 
 
 def _lookalikes(

@@ -1,7 +1,6 @@
 """Which step a name refers to. The last definition wins, but plain data never replaces code."""
 
 import ast
-import builtins
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -12,7 +11,7 @@ from autograder.loading.imports import Target
 from autograder.loading.parsing import Broken
 from autograder.loading.reading import room
 from autograder.loading.steps import Step, defined_names
-from autograder.loading.usage import Dotted, bound_name, dotted
+from autograder.loading.usage import Dotted, bound_name, dotted, is_builtin
 from autograder.loading.walking import reachable
 
 Link = tuple[Step, Dotted]  # a path, and a step that binds its first name
@@ -35,11 +34,15 @@ class Lookup:
         self._is_code: dict[tuple[Step, str], bool] = {}
         self.contenders = cache(self._contenders)
 
+    def start_counting(self) -> None:
+        """Give a new piece of analysis the whole allowance of lookups."""
+        self._lookups = 0
+
     def before(self, step: Step, name: str) -> list[Step]:
         """What gives `name` its value when `step` runs."""
         binders = self.contenders(step.module, name)
         earlier = _above(step, binders) or _above(step, self.binders.of(step.module, name))
-        if not earlier and (hasattr(builtins, name) or name in step.usage.binds):
+        if not earlier and (is_builtin(name) or name in step.usage.binds):
             return self._counted([])
         if not earlier or isinstance(earlier[-1].node, Broken):
             # The cells were run out of order, or a typo was put right further down.

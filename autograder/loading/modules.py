@@ -4,13 +4,13 @@ import ast
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import TypeVar
 
 from autograder import limits
-from autograder.loading import magics
+from autograder.loading import colab, magics
 from autograder.loading.parsing import Broken, parse
 from autograder.loading.reading import SCRIPT, Unreadable, room, stem
 from autograder.loading.steps import Step, is_main_guard, split, usage_of
@@ -20,6 +20,7 @@ from autograder.program import Source
 ROOT = "submission"
 
 _WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.writefile")
+_BINDING_MAGICS = ("run", "store", "cython")
 _PYLAB = "import numpy; import numpy as np; from numpy import *"
 
 Statement = ast.stmt | Broken
@@ -40,7 +41,8 @@ class Module:
 
     @cached_property
     def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
-        found = ((source, each) for source, code in self.parts for each in _statements(code))
+        parts = ((source, colab.restored(code)) for source, code in self.parts)
+        found = ((source, each) for source, code in parts for each in _statements(code))
         return self._within_limit(found)
 
     @cached_property
@@ -91,6 +93,12 @@ class Module:
             elif (other := self._file_run_by(statement)) and other not in running:
                 running.add(other)
                 yield from other._inlined(running)
+
+    def unseen_binders(self) -> Iterator[Source]:
+        """The cells whose magic brings in names from where we cannot look."""
+        for source, magic in self.statements:
+            if isinstance(magic, magics.Magic) and magic.name in _BINDING_MAGICS:
+                yield from [] if self._file_run_by(magic) else [source]
 
     def _file_run_by(self, magic: magics.Magic) -> "Module | None":
         if magic.name not in ("run", "load"):
@@ -147,6 +155,7 @@ def _files_written_by(module: Module) -> dict[str, Module]:
                 if path not in written or {"-a", "--append"}.isdisjoint(words):
                     written[path] = Module(path, [])
                 written[path].parts.append((source, magic.body))
+    written.pop(module.path, None)  # a script may still hold the magic that wrote it
     return written
 
 
@@ -186,7 +195,7 @@ def _statements(code: str) -> Iterator[Statement | magics.Magic]:
         elif magic.name == "pylab":
             yield from parse("\n" * (node.lineno - 1) + _PYLAB)
         else:
-            yield magic
+            yield replace(magic, body="\n" * (node.lineno - 1) + magic.body)
 
 
 def _pieces(statement: Statement) -> Iterator[tuple[Statement, bool]]:

@@ -45,13 +45,9 @@ class Broken:
 
 def parse(text: str) -> Iterable[ast.stmt | Broken]:
     try:
-        return ast.parse(text).body
+        return magics.parse_cell(text).body
     except (SyntaxError, ValueError):
-        text = magics.to_python(text)
-    try:
-        return ast.parse(text).body
-    except (SyntaxError, ValueError):
-        return _salvage(text)
+        return _salvage(magics.to_python(text))
 
 
 def _salvage(text: str) -> Iterator[ast.stmt | Broken]:
@@ -86,7 +82,7 @@ def _imports_in(piece: str, lines_above: int) -> Iterator[ast.stmt]:
 
 
 def _parse_at(text: str, lines_above: int) -> list[ast.stmt]:
-    return ast.increment_lineno(ast.parse(textwrap.dedent(text)), lines_above).body
+    return ast.increment_lineno(magics.parse_cell(textwrap.dedent(text)), lines_above).body
 
 
 def _pieces(text: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Gather every step that one graded name needs."""
 
-import builtins
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -10,7 +9,7 @@ from autograder.loading.demos import Demos
 from autograder.loading.imports import Target, import_of
 from autograder.loading.lookup import Link, Lookup
 from autograder.loading.steps import DEFINITIONS, Step
-from autograder.loading.usage import Dotted
+from autograder.loading.usage import Dotted, is_builtin
 from autograder.loading.walking import reachable
 
 
@@ -18,33 +17,35 @@ class Slicer:
     def __init__(self, lookup: Lookup) -> None:
         self.lookup = lookup
         self.imports = lookup.binders.imports
-        self._demos = Demos(lookup)
-        self._changes = Changes(self._demos)
+        self.demos = Demos(lookup)
+        self._changes = Changes(self.demos)
         # The graded names share most of their work.
         self.needed_to_run = cache(self._needed_to_run)
-        self._changers = cache(self._changers_in)
-        self._modules_under = cache(self._modules_loaded_by)
+        self.changers = cache(self._changers_in)
+        self.modules_under = cache(self._modules_loaded_by)
 
-    def slice(self, home: str, name: str) -> list[Step]:
+    def slice(self, home: str, name: str, also: Iterable[Step] = ()) -> list[Step]:
         """The steps that give `name` its whole meaning in the module `home`."""
+        return [each for each in self.subjects(home, name, also) if isinstance(each, Step)]
+
+    def subjects(self, home: str, name: str, also: Iterable[Step] = ()) -> list[Subject]:
+        """Those steps, and the global names that they read but that no step binds."""
 
         def needs(subject: Subject) -> Iterator[Subject]:
             if isinstance(subject, Step):
                 yield from self.needed_to_run(subject)
                 yield from self._needed_when_called(subject)
                 yield from self._needed_by_imports(subject)
-            for module, imports in self._modules_under(home).items():
-                for step in filter(
-                    self._changes.is_wanted, self._changers(module).get(subject, ())
-                ):
+            for module, imports in self.modules_under(home).items():
+                for step in filter(self._changes.is_wanted, self.changers(module).get(subject, ())):
                     yield from (step, *imports)
 
-        start: list[Subject] = [*self._follow(self.lookup.at_end(home, name), (name,))]
-        return [each for each in reachable(start, needs) if isinstance(each, Step)]
+        start: list[Subject] = [*self._follow(self.lookup.at_end(home, name), (name,)), *also]
+        return reachable(start, needs)
 
     def _needed_to_run(self, step: Step) -> list[Subject]:
         reads = set(step.usage.reads)
-        for callee in self._demos.called_by(step):
+        for callee in self.demos.called_by(step):
             if callee.module == step.module:
                 reads |= callee.bodies.own.reads
         return [
@@ -55,7 +56,7 @@ class Slicer:
 
     def _needed_when_called(self, step: Step) -> Iterator[Subject]:
         for path in sorted(step.bodies.nested.reads):
-            yield from self._providers(step, path, self._demos.meant_by(step, path[0]))
+            yield from self._providers(step, path, self.demos.meant_by(step, path[0]))
 
     def _needed_by_imports(self, step: Step) -> Iterator[Step]:
         """An import fails unless its name exists. What a function imports, it may use any way."""
@@ -68,13 +69,13 @@ class Slicer:
 
     def _providers(self, reader: Step, path: Dotted, steps: list[Step]) -> Iterator[Subject]:
         # A name that only a training loop binds is left unbound, to be reported as the slip it is.
-        yield from self._follow((each for each in steps if not self._demos.is_training(each)), path)
-        if not steps and path[0] in ("globals", "eval"):  # they can reach any definition by name
+        yield from self._follow((each for each in steps if not self.demos.is_training(each)), path)
+        if not steps and path[0] in ("globals", "eval", "exec"):  # they reach any definition
             whole = Target(self.lookup.modules[reader.module])
             yield from (
                 step for step, _ in self._links(whole) if isinstance(step.core, DEFINITIONS)
             )
-        if not steps and not hasattr(builtins, path[0]) and path[0] not in reader.usage.binds:
+        if not steps and not is_builtin(path[0]) and path[0] not in reader.usage.binds:
             yield reader.module, path[0]  # a function may declare it global,
             for star in self.lookup.modules[reader.module].binders.get("*", ()):
                 if not any(self.lookup.binders.imported(star, "*")):
@@ -98,7 +99,7 @@ class Slicer:
             (step, (name,))
             for name in sorted(target.module.binders)
             for step in self.lookup.at_end(target.module.name, name)
-            if not (step.usage.imports or step.under_main or self._demos.is_demo(step))
+            if not (step.usage.imports or step.under_main or self.demos.is_demo(step))
         ]
 
     def _changers_in(self, module: str) -> dict[Subject, list[Step]]:

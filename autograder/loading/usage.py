@@ -1,6 +1,7 @@
 """What a piece of code binds, reads, calls and changes."""
 
 import ast
+import builtins
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -13,7 +14,13 @@ Import = ast.Import | ast.ImportFrom
 # The only annotations that a dataclass looks up.
 _FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
 _MUTATING = re.compile(
-    "add|append|attach|clear|define|extend|fill|insert|pop|push|put|register|remove|reset|set|update"
+    "add|append|attach|clear|define|discard|extend|fill|insert|itemset|pop|push|put|register|remove"
+    "|reset|resize|reverse|set|sort|update|__(set|del)(item|attr)__"
+)
+# Library functions that change their first argument. PyTorch ends such names with an underscore.
+_IN_PLACE = re.compile(
+    r"at|copyto|fill_diagonal|place|put|put_along_axis|putmask|shuffle|heap(ify|push|pop)|insort.*"
+    r"|setitem|[a-z]\w*[a-z]_"
 )
 _PATCHING = re.compile("patch|attach|extend|method|register")
 
@@ -60,6 +67,18 @@ def dotted(node: ast.AST | None) -> Dotted:
         attributes.append(node.attr)
         node = node.value
     return (node.id, *reversed(attributes)) if isinstance(node, ast.Name) else ()
+
+
+def owner_of(node: ast.expr) -> Dotted:
+    """The path of what an expression is part of: `a.b` for `a.b[0].c`."""
+    while not (path := dotted(node)) and isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return path
+
+
+def is_builtin(name: str) -> bool:
+    """In a notebook, which has two more than Python."""
+    return hasattr(builtins, name) or name in ("display", "get_ipython")
 
 
 def bound_name(alias: ast.alias) -> str:
@@ -141,9 +160,7 @@ def _subscript(node: ast.Subscript, usage: Usage) -> Children:
 
 
 def _note_change(target: ast.expr, usage: Usage) -> None:
-    while not (path := dotted(target)) and isinstance(target, ast.Subscript | ast.Attribute):
-        target = target.value
-    if path:
+    if path := owner_of(target):
         usage.changes.add(path)
 
 
@@ -161,6 +178,9 @@ def _call(node: ast.Call, usage: Usage) -> Children:
         if path in (("setattr",), ("delattr",)) and node.args:
             _note_change(node.args[0], usage)
             usage.given_methods.update(filter(None, [dotted(node.args[0])]))
+    for keyword in node.keywords:
+        if keyword.arg == "out":
+            _note_change(keyword.value, usage)
     return node.func, *node.args, *node.keywords
 
 
@@ -168,6 +188,10 @@ def _expression(node: ast.Expr, usage: Usage) -> Children:
     match node.value:
         case ast.Call(ast.Attribute(owner, method)) if _MUTATING.match(method):
             _note_change(owner, usage)
+    match node.value:
+        case ast.Call(ast.Attribute(_, name) | ast.Name(name), [first, *_]):
+            if _IN_PLACE.fullmatch(name):
+                _note_change(first, usage)
     return (node.value,)
 
 

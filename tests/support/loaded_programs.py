@@ -9,7 +9,7 @@ from textwrap import dedent
 
 from msgspec.structs import replace
 
-from autograder.loading import load
+from autograder.loading import load_work
 
 
 def notebook(*cells):
@@ -47,9 +47,9 @@ def answer(program, expression):
 def result_of(files, expression="Value().f()", names=("Value",), provided=None):
     """The same, for a submission that should raise no concern."""
     files = {"hw.ipynb": files} if isinstance(files, list) else files
-    program = load(as_files(files), names, as_files(provided or {}))
-    assert program.concerns == ()
-    return answer(program, expression)
+    work = load_work(as_files(files), names, as_files(provided or {}))
+    assert (work.program.concerns, work.rivals) == ((), [])
+    return answer(work.program, expression)
 
 
 class _Hook:

@@ -52,9 +52,24 @@ class StudentModules(Loader):
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
         self.loaded[name] = module
+        # Not in `builtins`, where a library would take them as a sign of a real notebook.
+        vars(module).update(display=_do_nothing, get_ipython=_Shell)
         for index, code in enumerate(self._load.modules.get(name, ())):
             if code is not None:
                 self._run_statement((name, index), _runner(code, module))
+
+
+def _do_nothing(*arguments: object, **keywords: object) -> None:
+    """There is no screen and no shell."""
+
+
+class _Shell:
+    """What `get_ipython()` returns. IPython turns each magic and `!command` into a call on it."""
+
+    run_line_magic = run_cell_magic = magic = system = staticmethod(_do_nothing)
+
+    def getoutput(self, command: str) -> list[str]:
+        return []
 
 
 def _runner(code: bytes, module: ModuleType) -> Callable[[], None]:

@@ -4,7 +4,7 @@ import pytest
 from loaded_programs import answer, as_files, comparable, result_of
 
 from autograder.errors import UserError
-from autograder.loading import load
+from autograder.loading import load, load_work
 
 HELPER = "import absent\ndef one(): return 1\nboom()"
 PATCH = "Value.f = lambda self: 1"
@@ -137,8 +137,8 @@ def test_a_starter_is_no_rival_to_work_done_another_way():
 
 def test_work_that_was_begun_is_a_rival_to_finished_work():
     begun = STARTER.replace("def h(self): ...", "def h(self): return 3")
-    program = load(as_files({"a.py": begun, "b.py": value()}), ["Value", "step"])
-    assert "The one in b.py was graded" in program.concerns[0]
+    work = load_work(as_files({"a.py": begun, "b.py": value()}), ["Value", "step"])
+    assert [rival.path for rival in work.rivals] == ["a.py"]
 
 
 def test_a_starter_does_not_hide_that_the_real_work_is_unreadable():
@@ -152,12 +152,13 @@ def test_graded_names_may_be_spread_over_files():
 
 
 @pytest.mark.parametrize("rival", ["a_old.py", "backup/hw.py", "a.py"])
-def test_of_two_rivals_the_likelier_is_graded_and_both_are_named(rival):
+def test_of_two_rivals_the_likelier_is_graded_and_the_other_can_be(rival):
     files = as_files({rival: value(2), "hw.ipynb": [value(), "def step(): pass"]})
     program = load(files, ["Value", "step"])
     assert answer(program, "Value().f()") == 1
-    (concern,) = program.concerns
-    assert rival in concern and "The one in hw.ipynb was graded" in concern
+    work = load_work(files, ["Value", "step"])
+    (other,) = work.rivals
+    assert answer(work.program_with(other, ["Value"]), "Value().f()") == 2
     assert comparable(program) == comparable(load(dict(reversed(files.items())), ["Value", "step"]))
 
 

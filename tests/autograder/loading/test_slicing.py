@@ -110,6 +110,28 @@ def test_the_globals_that_functions_read_are_there(cells):
     assert result_of(cells) == 1
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "np.fill_diagonal(T, 1)",
+        "np.fill_diagonal(T[:1], 1)",
+        "from numpy import copyto\ncopyto(T, 1)",
+        "np.put(T, [0], 1)",
+        "np.putmask(T, T == 0, 1)",
+        "np.add.at(T, (0, 0), 1)",
+        "np.exp(T, out=T)",
+        "same = np.add(T, 1, out=T)",
+        "T[0, 1] = -1\nT[1, 0] = 1\nT[1, 1] = 2\nT[0, 0] = 3\nT[0, 1] = 1\nT.sort()",
+        "for k in range(2):\n    np.put(T, k, 1)",
+        "def fill(m): np.fill_diagonal(m, 1)\nfill(T)",
+        "def fill(): np.fill_diagonal(T, 1)\nfill()",
+    ],
+)
+def test_a_constant_that_a_library_changes_in_place_is_changed(change):
+    cells = ["import numpy as np\nT = np.zeros((2, 2))", returning("T[0, 0]"), change]
+    assert result_of([*cells, "print(T, boom)\nnp.put(boom, 0, T)"]) == 1
+
+
 @cases(
     helper=["def f(): return 1", returning("f()"), "f = Value()\nf = f.boom"],
     helper_to_a_result=["def f(): return 1", returning("f()"), "f = f()"],
