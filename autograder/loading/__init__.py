@@ -24,7 +24,7 @@
     copies     whether our own answers were handed in
 """
 
-from autograder.loading.loader import load, load_cells, load_work
+from autograder.loading.loader import load, load_cells, load_history, load_work
 from autograder.loading.reading import Unreadable, read_notebook
 from autograder.loading.work import Retry, Rival, Work
 
@@ -35,6 +35,7 @@ __all__ = [
     "Work",
     "load",
     "load_cells",
+    "load_history",
     "load_work",
     "read_notebook",
 ]

@@ -1,7 +1,7 @@
 """Tell the work from the code that tries it out: examples, checks and training."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import chain
 
@@ -104,9 +104,13 @@ class Demos:
 
 
 def imports_framework(step: Step) -> bool:
+    return imports_any(step, _FRAMEWORKS)
+
+
+def imports_any(step: Step, libraries: Collection[str]) -> bool:
     imports = aliases(step.usage.imports)
     names = (getattr(node, "module", None) or alias.name for node, alias in imports)
-    return any(name.partition(".")[0] in _FRAMEWORKS for name in names)
+    return any(name.partition(".")[0] in libraries for name in names)
 
 
 def _is_loop_variable(step: Step, name: str) -> bool:

@@ -58,13 +58,20 @@ def load_cells(
     cells: Sequence[str], names: Sequence[str], files: Files = NO_FILES, provided: Files = NO_FILES
 ) -> Program:
     """The same as `load`, for a live kernel's input history and the scripts beside it."""
+    return load_history(cells, names, files, provided).program
+
+
+def load_history(
+    cells: Sequence[str], names: Sequence[str], files: Files = NO_FILES, provided: Files = NO_FILES
+) -> Work:
+    """The same as `load_work`, for that history."""
     documents, faults = _read_all(_scripts(files))
     try:
         documents[HISTORY] = number_cells(HISTORY, cells)
     except Unreadable as error:
         advice = "Restart the kernel and run the cells again."
         raise Unreadable(f"The kernel's history cannot be read: {error}. {advice}") from None
-    return _build(documents, names, provided, faults, favourite=HISTORY).program
+    return _build(documents, names, provided, faults, favourite=HISTORY)
 
 
 def _build(

@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 # Colab lets comments stand above a cell magic.
@@ -10,7 +11,7 @@ _CELL_MAGIC = re.compile(r"((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(\w+)(.*)")
 _SETTING = re.compile(r"%(matplotlib|load_ext|autoreload) ([\w ]*\w) *")
 # Text pasted from a web page or a PDF brings these along.
 _ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
-_MOST_PASSES = 20  # one more is needed for each command that leaves a bracket or a string open
+_MOST_PASSES = 8  # each command that leaves a bracket or a string open takes one more
 
 # The magics whose body is Python that runs in the notebook's own namespace.
 TRANSPARENT = frozenset({"time", "capture", "prun"})
@@ -52,6 +53,7 @@ def parse_cell(text: str) -> ast.Module:
     return tree
 
 
+@lru_cache(maxsize=1)  # a broken cell is asked for twice
 def to_python(text: str) -> str:
     """IPython's translation of a cell, with blank lines in place of those that it joins."""
     from IPython.core.inputtransformer2 import TransformerManager

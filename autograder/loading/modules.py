@@ -194,8 +194,10 @@ def _statements(code: str) -> Iterator[Statement | magics.Magic]:
             yield from _statements("\n" * (node.lineno - 1) + (magic.body or magic.arguments))
         elif magic.name == "pylab":
             yield from parse("\n" * (node.lineno - 1) + _PYLAB)
-        else:
+        elif magic.body:
             yield replace(magic, body="\n" * (node.lineno - 1) + magic.body)
+        else:
+            yield magic
 
 
 def _pieces(statement: Statement) -> Iterator[tuple[Statement, bool]]:

@@ -9,8 +9,8 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from autograder.loading.binders import aliases
 from autograder.loading.changes import Subject
+from autograder.loading.demos import imports_any
 from autograder.loading.lookup import last, only_imports
 from autograder.loading.modules import Module
 from autograder.loading.parsing import Broken
@@ -111,7 +111,7 @@ class Skipped:
         if isinstance(step.core, ast.Expr) and ("setattr",) not in step.usage.calls:
             return False
         return any(
-            only_imports(binder, name)
+            only_imports(binder, name) and not imports_any(binder, _PLOTTING)
             for name, *_ in step.usage.changes
             if name in self._names or name == "builtins"
             for binder in self.lookup.before(step, name)
@@ -159,9 +159,8 @@ class Skipped:
     def _only_looks(self, step: Step) -> bool:
         match step.core:
             case ast.Expr(ast.Call(function)) if path := dotted(function):
-                imports = (i for s in self.lookup.before(step, path[0]) for i in s.usage.imports)
-                libraries = (getattr(n, "module", "") or a.name for n, a in aliases([*imports]))
-                is_plot = any(name.partition(".")[0] in _PLOTTING for name in libraries)
+                binders = self.lookup.before(step, path[0])
+                is_plot = any(imports_any(each, _PLOTTING) for each in binders)
                 return is_plot or bool(_ONLY_LOOKS.match(path[-1]))
         return isinstance(step.core, ast.Assert | ast.Expr) and not step.usage.calls
 

@@ -6,7 +6,8 @@ from loaded_programs import as_files
 
 from autograder import limits
 from autograder.judge import judge
-from autograder.loading import load_work
+from autograder.judge.versions import judge_work
+from autograder.loading import load_history, load_work
 from autograder.submission import Submission
 
 MASTER = master_source("gates")
@@ -82,6 +83,12 @@ def test_one_problem_alone_gets_the_same_mark():
     assert [(each.name, each.status) for each in result.problems] == [("sgd", "correct")]
 
 
+def test_so_does_a_kernels_history():
+    key = key_of("gates")
+    work = load_history([MASTER, *with_table("T.ravel()[0] = 1")], key.needs)
+    assert faults(judge_work(key, Submission(student="s", files={}), work, sandbox())) == {}
+
+
 @cases(
     absent_library=with_table("import absent", "absent.make_identity(T)"),
     absent_file=["%run constants.py", STEP.format("K")],
@@ -125,6 +132,7 @@ def test_a_retry_never_grades_a_librarys_function():
 
 def test_plain_work_with_demos_is_judged_once():
     cells = [MASTER, "EPS = 1e-9", STEP.format("(2 + EPS)"), TABLE, *DEMOS, "print(EPS + 1)"]
+    cells += ["import matplotlib.pyplot as plt\nplt.rcParams['a'] = 1", ADD.format("plt")]
     assert load_work(as_files({"hw.ipynb": cells}), key_of("gates").needs).retries() == []
 
 
