@@ -35,7 +35,7 @@ class Symptom(StrEnum):
     GRADIENT = "gradient"
     UPDATE = "update"  # the parameters after `Failure.step`
     SHAPE = "shape"
-    FORM = "form"  # what came back in place of numbers: "None", "2 values instead of 3"
+    FORM = "form"  # what came back in place of what: "2 values instead of 3"
     MUTATION = "mutation"  # the argument that changed
     BATCHES = "batches"  # how a training loop's batches break the rules of an epoch
     RAISED = "raised"  # "ValueError: ..."
@@ -86,6 +86,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     symptom: Symptom
     function: str  # the student's: "Value.__mul__", "affine_backward"
     detail: str = ""
+    exception: str = ""  # its class, if the symptom is RAISED
     location: Location | None = None
     code: str = ""  # repeats the case when pasted below the student's definitions
     comparisons: tuple[Comparison, ...] = ()  # wrong ones first
@@ -102,11 +103,14 @@ class Remark(Struct, frozen=True):
         "overflow",  # subject: the function that fails on extreme inputs
         "mutation",  # subject: the argument that changed, at no cost
         "excused",  # subject: the problems whose faults were put right before marking this one
+        "shape",  # subject: the result with an extra or missing axis of length 1, at no cost
+        "helper",  # subject: a helper or a missing name, on which several problems fail
         "consistent",  # the backward pass is the derivative of the student's own wrong forward
         "tape",  # `backward` visits every node ever made, not only those of its own graph
         "tie",  # subject: the function that gives every tied entry the whole gradient
     ]
     subject: str = ""
+    location: Location | None = None  # of the subject
 
 
 class ProblemResult(Struct, frozen=True, kw_only=True):

@@ -156,12 +156,12 @@ class Op:
         self._signature = inspect.signature(rule)
         parameters = self._signature.parameters.values()
         self._setting_names = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
-        self._input_count = len(parameters) - len(self._setting_names)
+        self.input_count = len(parameters) - len(self._setting_names)
 
     def __call__(self, *arguments: Any, **named: Any) -> Node:
         if len(arguments) > len(self._signature.parameters):
             raise TypeError(f"too many arguments for {self!r}")
-        inputs, rest = arguments[: self._input_count], arguments[self._input_count :]
+        inputs, rest = arguments[: self.input_count], arguments[self.input_count :]
         settings = dict(zip(self._setting_names, rest, strict=False))
         try:
             call = self._signature.bind(*inputs, **settings, **named)

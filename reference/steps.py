@@ -5,20 +5,17 @@ A gate names its inputs by their places in the list, and the last step is the ro
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 
-from reference import ops
 from reference.graph import Constant, Gate, Node, Variable, constant, variable
+from reference.scalar_ops import OPS
 
 Step = tuple[Any, ...]
 
-BINARY = {"add": ops.add, "sub": ops.sub, "mul": ops.mul, "div": ops.div, "max": ops.maximum}
-UNARY = {op.name: op for op in (ops.neg, ops.exp, ops.log, ops.tanh, ops.relu, ops.sigmoid)}
-SCALAR_OPS = BINARY | UNARY | {"pow": ops.power}
-
-_STEP_NAMES = {op: name for name, op in SCALAR_OPS.items()}
+_STEP_NAMES = {spec.op: name for name, spec in OPS.items()}
 
 
 def flatten(root: Node) -> list[Step]:
@@ -35,6 +32,18 @@ def unflatten(steps: Iterable[Sequence[Any]]) -> Node:
     if not nodes:
         raise ValueError("a graph needs at least one step")
     return nodes[len(nodes) - 1]
+
+
+def sources(step: Sequence[Any]) -> Sequence[int]:
+    """The places of a step's inputs."""
+    return step[1 : 1 + OPS[step[0]].op.input_count] if step[0] in OPS else ()
+
+
+def node_names(steps: Sequence[Sequence[Any]]) -> list[str]:
+    """Variables keep their names, inner nodes are a, b, c and so on, and the root is `out`."""
+    inner = (letter + suffix for suffix in chain([""], map(str, count(2))) for letter in "abcdefgh")
+    names = [next(inner) if step[0] in OPS else str(step[1]) for step in steps]
+    return [*names[:-1], "out"]
 
 
 def _step(node: Node, places: dict[Node, int]) -> Step:
@@ -57,8 +66,8 @@ def _node(step: Sequence[Any], earlier: dict[int, Node]) -> Node:
             return constant(value)
         case ("pow", int(i), int(exponent) | float(exponent)) if i in earlier:
             return earlier[i] ** exponent
-        case (str(name), int(i)) if name in UNARY and i in earlier:
-            return UNARY[name](earlier[i])
-        case (str(name), int(i), int(j)) if name in BINARY and i in earlier and j in earlier:
-            return BINARY[name](earlier[i], earlier[j])
+        case (str(name), *places) if name in OPS and name != "pow":
+            op = OPS[name].op
+            if len(places) == op.input_count and all(place in earlier for place in places):
+                return op(*(earlier[place] for place in places))
     raise ValueError(f"step {len(earlier)} is not a leaf or an op on earlier steps: {step!r}")

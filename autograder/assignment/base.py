@@ -26,6 +26,13 @@ class Problem(metaclass=CheckedArguments):
         require(self.name, "name", is_word, "use only letters, digits, _, . and -")
         require_points(self.name, self.points)
 
+    @property
+    def functions(self) -> list[str]:
+        """Those that its signatures name."""
+        fields = (name for name in ("call", "forward", "backward") if getattr(self, name, None))
+        own = [self.parse(name).function for name in fields]
+        return own + [name for extra in getattr(self, "also", ()) for name in extra.functions]
+
     def parse(self, field_name: str) -> Call:
         with blaming(self.name, field_name):
             return parse_call(getattr(self, field_name))

@@ -32,6 +32,7 @@ class Assignment(metaclass=CheckedArguments):
     forbidden: Sequence[str] = FORBIDDEN
     mutation_cost: float = 0.1  # the share of a problem's marks lost for changing an argument
     overflow_cost: float = 0.0  # and for failing on its extreme inputs
+    shape_cost: float = 0.1  # and for right numbers with an extra or missing axis of length 1
     folder: Path = Path()  # set by `find_assignment`
 
     def __post_init__(self) -> None:
@@ -49,7 +50,7 @@ class Assignment(metaclass=CheckedArguments):
             self._require(
                 listed, has_form(getattr(self, listed), list[str]), "give a list of names"
             )
-        for cost in ("mutation_cost", "overflow_cost"):
+        for cost in ("mutation_cost", "overflow_cost", "shape_cost"):
             share = getattr(self, cost)
             self._require(cost, isinstance(share, int | float) and 0 <= share <= 1, "give 0 to 1")
         for module in self.forbidden:

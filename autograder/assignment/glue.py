@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 class Glue:
     def __init__(self, source: str) -> None:
-        self._source = source
+        self.source = source
         self._statements = ast.parse(source).body
         self._definitions = {name: s for s in self._statements for name in _bound_by(s)}
 
@@ -35,7 +35,7 @@ class Glue:
 
     def pasteable(self, functions: Iterable[str]) -> str:
         """The glue behind these functions, to be pasted below a student's definitions."""
-        lines = self._source.split("\n")
+        lines = self.source.split("\n")
         parts = []
         for statement in self._reached_from(functions):
             first = min(

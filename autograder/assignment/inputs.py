@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial, wraps
 from numbers import Real
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -16,18 +16,24 @@ T = TypeVar("T")
 P = ParamSpec("P")
 Description = Callable[["Draw"], Any]
 Sizes = Mapping[str, int | tuple[int, int]]  # fixed, or from lowest to highest
-End = Literal["low", "high"]
+# From an array's description and its turn in the case, to a number that one entry must take.
+Special = Callable[["Array", int], float | None]
 
 
 class Draw:
     """The source of one case's sizes, choices and numbers."""
 
     def __init__(
-        self, random: np.random.RandomState, case: int, pinned: Sizes, end: End | None = None
+        self,
+        random: np.random.RandomState,
+        case: int,
+        pinned: Sizes,
+        special: Special | None = None,
     ) -> None:
         self.random = random
         self.case = case
-        self.end = end  # of each array's range, which one of its entries then takes
+        self._special = special
+        self._arrays_drawn = 0
         self.sizes: dict[str, int] = {}
         self._pinned = pinned
         self._choices_made = 0
@@ -74,6 +80,14 @@ class Draw:
         self._choices_made += 1
         return options[(turn + rounds * (self._choices_made - 1)) % len(options)]
 
+    def array(self, shape: tuple[int, ...], described: "Array") -> Any:
+        values = self.numbers(shape, described.low, described.high)
+        special = self._special and self._special(described, self._arrays_drawn)
+        self._arrays_drawn += 1
+        if special is not None and special not in values:
+            values.flat[self.random.randint(values.size)] = special
+        return values if values.ndim else float(values)
+
     def numbers(self, shape: tuple[int, ...], low: float, high: float) -> Any:
         """Short decimals, easy to paste. None is 0 or 1 and no two are equal, so none is a tie."""
         count = math.prod(shape)
@@ -98,10 +112,7 @@ class Array:
             raise ValueError('write array("N D", low, high) or number(low, high)')
         if not -math.inf < low < high < math.inf:
             raise ValueError(f"low ({low}) and high ({high}) must be finite, and in that order")
-        values = draw.numbers(shape, low, high)
-        if draw.end and (end := getattr(self, draw.end)) not in (0, 1, *values.flat):
-            values.flat[draw.random.randint(values.size)] = end
-        return values if values.ndim else float(values)
+        return draw.array(shape, self)
 
 
 def _complains_when_drawn(describe: Callable[P, Description]) -> Callable[P, Description]:

@@ -12,12 +12,17 @@ from autograder.assignment.fields import blaming as blaming
 from autograder.assignment.fields import require as require
 from autograder.assignment.inputs import Draw, Sizes
 from autograder.assignment.signatures import IGNORED, Task, gradient_targets
+from reference.scalar_ops import OPS
 
 Inputs = Mapping[str, Any] | Callable[[Draw], Mapping[str, Any]]
 Scale = int | float | str  # a number, or a formula in sizes such as "1/N"
 
-ENGINE_OPS = ("add", "mul", "sub", "div", "pow", "exp", "log", "tanh", "relu", "sigmoid")
-ENGINE_NAMES = ("Value", "data", "grad", "backward", "sgd_step", *ENGINE_OPS[5:])
+# Negation is graded as a part of `sub`.
+ENGINE_OPS = tuple(name for name, spec in OPS.items() if spec.places and name != "neg")
+ENGINE_NAMES = (
+    *("Value", "data", "grad", "backward", "sgd_step"),
+    *(name for name in ENGINE_OPS if not OPS[name].operator),
+)
 TRAINING_NAMES = ("params", "X", "Y", "gradient", "rate", "decay", "epochs", "batch_size")
 
 

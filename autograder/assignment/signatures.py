@@ -2,17 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
+from autograder.sandbox.worker.script import Call as Call
+
 IGNORED = "_"  # the name for a result that is not graded
-
-
-class Call(NamedTuple):
-    function: str
-    parameters: tuple[str, ...]
-    results: tuple[str, ...]
 
 
 class Task(Struct, frozen=True, kw_only=True):

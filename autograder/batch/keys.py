@@ -46,7 +46,7 @@ def settle_key(
     kept = folder.retrieve(before.key) if before and before.key_sources == sources else None
     data = kept or build_key(assignment, seed).to_bytes()
     key = Key.from_bytes(data)
-    problems = tuple(bank.name for bank in key.select(only))
+    problems = tuple(problem.name for problem in key.select(only))
     return key, Settings(
         assignment=assignment.name,
         seed=seed,

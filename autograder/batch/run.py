@@ -77,7 +77,7 @@ def _grade(
     )
     present = [entry.student for entry in download.entries]
     absent = absent_students(folder, present)
-    points = {bank.name: bank.points for bank in key.select(settings.problems)}
+    points = {problem.name: problem.points for problem in key.select(settings.problems)}
     renamed = {it.former_id: it.student for it in download.entries if it.former_id in absent}
     marks = read_marks(folder, {each: each for each in (*present, *absent)} | renamed, points)
 

@@ -1,96 +1,184 @@
-"""One bug costs once, even where one problem's function calls another's."""
+"""One bug costs once: charge the smallest set of problems whose replacement makes the rest pass."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import combinations
 
-from autograder.judge.bench import Bench
-from autograder.judge.finding import HALF, Finding, blocked_by
-from autograder.judge.stand_ins import StandIns
-from autograder.key.banks import AnyBank, FunctionBank
-from autograder.result import Remark, Status, Symptom
+from autograder.cases.case import Case
+from autograder.cases.loaded import LoadedSubmission
+from autograder.kinds.kind import HALF, Grading, Mark
+from autograder.program import Location
+from autograder.result import Remark
+from autograder.sandbox.worker.protocol import Frame
 
-Findings = dict[str, Finding]
+Marks = dict[str, Mark]
 
-
-def excuse_callers(
-    bench: Bench,
-    banks: list[AnyBank],
-    findings: Findings,
-    examine: Callable[[AnyBank, StandIns], Finding],
-) -> None:
-    """Retry each failed problem with the failed functions that it calls put right."""
-    for bank in banks:
-        finding = findings[bank.name]
-        if finding.failure is None or finding.status is Status.MISSING:
-            continue
-        culprits = [
-            other for other in banks if _may_spoil(bench, other, findings[other.name], bank)
-        ]
-        repairable = [
-            c for c in culprits if isinstance(c, FunctionBank) and _is_repairable(bench, c)
-        ]
-        if repairable:
-            retry = examine(bank, StandIns(repairable))
-            if retry.is_correct:
-                excuse = Remark("excused", ", ".join(culprit.name for culprit in repairable))
-                findings[bank.name] = replace(retry, remarks=(*retry.remarks, excuse))
-                continue
-            if retry.is_unwritten and retry.failure == finding.failure:
-                continue  # its own gap, whatever else is wrong
-            if _has_died(retry) and not _has_died(finding):
-                repairable = []  # it was called in a way that the stand-in cannot answer
-            if retry.share > finding.share:
-                findings[bank.name] = replace(finding, share=retry.share, is_consistent=False)
-        if others := [culprit for culprit in culprits if culprit not in repairable]:
-            findings[bank.name] = blocked_by(others[0].name)
+LARGEST_SEARCH = (
+    3  # beyond those that fail whatever is replaced; past it, all that fail are charged
+)
 
 
-def _has_died(finding: Finding) -> bool:
-    return finding.failure is not None and finding.failure.symptom is Symptom.DIED
+def settle(grading: Grading) -> Marks:
+    """The mark of every problem."""
+    blame = Blame(grading)
+    marks = {name: blame.mark(name, ()) for name in grading.problems}
+    failed = [name for name, mark in marks.items() if mark.is_at_fault]
+    if len(failed) > 1:
+        charged = blame.smallest_set(failed)
+        marks |= {name: blame.final_mark(name, charged) for name in failed}
+        blame.hold_what_cannot_be_replaced(marks, charged)
+    marks = {
+        x: mark.evidence.look_closer(mark) if mark.evidence else mark for x, mark in marks.items()
+    }
+    return _credit_consistency(marks)
 
 
-def _may_spoil(bench: Bench, culprit: AnyBank, finding: Finding, victim: AnyBank) -> bool:
-    its_own = [name for name in victim.needs if name not in culprit.needs]
-    if finding.failure is None or not its_own or bench.depends_on(culprit.needs, its_own):
-        return False
-    # A caller that uses only a right forward pass cannot blame a wrong backward one.
-    at_fault = finding.failure.function.partition(".")[0]
-    return bench.depends_on(victim.needs, [at_fault] if finding.share >= HALF else culprit.needs)
+class Blame:
+    def __init__(self, grading: Grading) -> None:
+        self.grading, self.work, self.problems = grading, grading.work, grading.problems
+        self._marks: dict[tuple[str, frozenset[str]], tuple[Mark, Grading]] = {}
+
+    def mark(self, name: str, replaced: Iterable[str]) -> Mark:
+        return self._graded(name, replaced)[0]
+
+    def _graded(self, name: str, replaced: Iterable[str]) -> tuple[Mark, Grading]:
+        grading = self.grading.replacing(set(replaced) - {name})
+        if (name, grading.replaced) not in self._marks:
+            self._marks[name, grading.replaced] = self.problems[name].grade(grading), grading
+        return self._marks[name, grading.replaced]
+
+    def smallest_set(self, failed: list[str]) -> list[str]:
+        """Of two sets of one size, the student gets the one that costs less."""
+        certain = [name for name in failed if self.mark(name, failed).is_at_fault]
+        doubtful = [name for name in failed if name not in certain]
+        for size in range(LARGEST_SEARCH + 1):
+            for more in sorted(combinations(doubtful, size), key=self._cost):
+                charged = [*certain, *more]
+                rest = (name for name in doubtful if name not in more)
+                witness = next((x for x in rest if self.mark(x, charged).is_at_fault), None)
+                if witness is None:
+                    return charged
+                doubtful.sort(key=lambda name: name != witness)  # it may well refute the next too
+        return failed
+
+    def _cost(self, names: Iterable[str]) -> float:
+        return sum(self.problems[name].points * (1 - self.mark(name, ()).share) for name in names)
+
+    def final_mark(self, name: str, charged: list[str]) -> Mark:
+        mark, grading = self._graded(name, charged)
+        if name in charged and not mark.is_at_fault:
+            # Replacing the others took away the only cases that show its fault.
+            return self.mark(name, ())
+        if mark.failed or mark.blocker or not grading.used_stand_ins:
+            return mark
+        culprits = (each for each in self.problems if each in grading.used_stand_ins)
+        return mark.noting(Remark("excused", ", ".join(culprits)))
+
+    def hold_what_cannot_be_replaced(self, marks: Marks, charged: list[str]) -> None:
+        """Where a failure runs code that may be at fault but has no stand-in, a person decides."""
+        ran = {name: self._ran_in_failure(name, marks[name], charged) for name in charged}
+
+        def is_spoilt(victim: str, by: str) -> bool:
+            has_own = not set(self.problems[victim].needs) <= set(self.problems[by].needs)
+            return has_own and any(map(self._is_faulty(by, marks[by]), ran[victim]))
+
+        held = {
+            victim: culprit
+            for victim in charged
+            for culprit in reversed(charged)
+            if is_spoilt(victim, by=culprit) and not is_spoilt(culprit, by=victim)
+        }
+        marks |= {victim: Mark(share=0, blocker=culprit) for victim, culprit in held.items()}
+        written = [x for x in charged if marks[x].is_at_fault and not marks[x].is_unwritten]
+        for helper, users in self._shared_helpers({name: ran[name] for name in written}, marks):
+            concern = (
+                f"{', '.join(users[:-1])} and {users[-1]} all fail, and all use {helper.function}. "
+                "One bug may cost more than once."
+            )
+            remark = Remark("helper", helper.function, _locate(self.work, helper))
+            marks |= {name: marks[name].noting(remark, concerns=[concern]) for name in users}
+
+    def _ran_in_failure(self, name: str, mark: Mark, charged: list[str]) -> list[Frame]:
+        """The student's functions and constants behind a failure, and a name that was missed."""
+        trial = mark.failed and mark.failed.trial
+        if trial is None:
+            return []
+        fault = trial.fault
+        missed = [Frame("", 0, fault.name)] if fault and fault.type == "NameError" else []
+        if fault and fault.is_fatal:  # it would not live to tell
+            return [Frame("", 0, fault.function)] if fault.function else []
+        return missed + self._ran_in(trial.case, set(charged) - {name})
+
+    def _ran_in(self, case: Case, replaced: Iterable[str] = ()) -> list[Frame]:
+        return self.grading.replacing(replaced).run([case], traced=True)[0].reply.ran
+
+    def _is_faulty(self, name: str, mark: Mark) -> "Matcher":
+        """A caller that uses only a right forward pass cannot blame a wrong backward one."""
+        at_fault = [mark.failed.failure.function] if mark.failed and mark.share >= HALF else None
+        return Matcher(self.work, at_fault or self.problems[name].definitions())
+
+    def _shared_helpers(
+        self, ran: dict[str, list[Frame]], marks: Marks
+    ) -> Iterator[tuple[Frame, list[str]]]:
+        """Each helper that several failures use, unless a problem that is right uses it too."""
+        problems = self.problems.values()
+        is_graded = Matcher(self.work, [x for p in problems for x in p.definitions()], whole=False)
+        users: dict[Frame, list[str]] = {}
+        for name, frames in ran.items():
+            for frame in dict.fromkeys(frames):
+                if not is_graded(frame) and "<" not in frame.function:
+                    users.setdefault(frame, []).append(name)
+        shared = [frame for frame, names in users.items() if len(names) > 1]
+        passing = (p for p in problems if shared and not marks[p.name].is_at_fault)
+        cleared = {frame for p in passing for frame in self._ran_in(p.cases[0])}
+        explained: set[str] = set()
+        # The helper with the most users explains the most, and a missed name beats all.
+        for frame in sorted(shared, key=lambda frame: (bool(frame.filename), -len(users[frame]))):
+            raised_there = sum(_raised_in(marks[name]) == frame.function for name in users[frame])
+            if (frame not in cleared or raised_there > 1) and not explained >= set(users[frame]):
+                explained |= set(users[frame])
+                yield frame, users[frame]
 
 
-def _is_repairable(bench: Bench, bank: FunctionBank) -> bool:
-    is_defined = all(call.function in bench.program.homes for call in bank.task.calls)
-    return bank.reference is not None and is_defined
+class Matcher:
+    """Whether a frame is one of these definitions or, if `whole`, any method of such a class."""
+
+    def __init__(self, work: LoadedSubmission, names: Iterable[str], whole: bool = True) -> None:
+        self.names = set(names)
+        methods = (f"{name}.{method}" for name in self.names for method in work.methods(name))
+        self.starts = set(
+            map(work.session.definitions.get, [*self.names, *(methods if whole else ())])
+        )
+
+    def __call__(self, frame: Frame) -> bool:
+        return frame in self.starts or frame.function in self.names
 
 
-def doubt_shared_helpers(bench: Bench, banks: list[AnyBank], findings: Findings) -> None:
-    """A helper of the student's own has no stand-in. If all its users fail, a person decides."""
-    for helper in bench.helpers():
-        users = [bank for bank in banks if set(bank.needs) & set(helper.needed_by)]
-        direct = [
-            bank.name
-            for bank in users
-            if not any(bench.depends_on(bank.needs, o.needs) for o in users if o is not bank)
-        ]
-        charged = [n for n in direct if findings[n].failure and not findings[n].is_unwritten]
-        if len(charged) > 1 and not any(findings[name].is_correct for name in direct):
-            concern = f"{' and '.join(charged)} share a helper, so one bug may cost more than once."
-            for name in (name for name in charged if concern not in findings[name].concerns):
-                findings[name] = findings[name].with_concern(concern)
+def _raised_in(mark: Mark) -> str:
+    fault = mark.failed and mark.failed.trial and mark.failed.trial.fault
+    return fault.function if fault else ""
 
 
-def credit_consistency(findings: Findings) -> None:
+def _locate(work: LoadedSubmission, helper: Frame) -> Location | None:
+    """A constant has no line of its own in a trace, and a missed name has none at all."""
+    if helper.line:
+        return work.program.locate(helper.filename, helper.line)
+    statements = (each for module in work.program.modules.values() for each in reversed(module))
+    return next((each.location for each in statements if helper.function in each.binds), None)
+
+
+def _credit_consistency(marks: Marks) -> Marks:
     """The true derivative of a wrong forward pass keeps its marks, once.
 
     Pasting `x * x` and `2 * x` everywhere would be consistent too, so a person decides on more.
     """
-    consistent = [name for name, finding in findings.items() if finding.is_consistent]
+    consistent = [name for name, mark in marks.items() if mark.is_consistent]
     for name in consistent[:1]:
-        remarks = (*findings[name].remarks, Remark("consistent"))
-        findings[name] = replace(findings[name], share=HALF, remarks=remarks)
+        marks[name] = replace(marks[name], share=HALF).noting(Remark("consistent"))
     for name in consistent[1:]:
         concern = (
             "Its backward pass is the true derivative of its own wrong forward pass. "
             f"That has earned half the marks in {consistent[0]} already, so not here."
         )
-        findings[name] = findings[name].with_concern(concern)
+        marks[name] = marks[name].noting(concerns=[concern])
+    return marks

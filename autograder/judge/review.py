@@ -1,55 +1,91 @@
 """The reasons for which a person should look. "Could not grade" is never a silent zero."""
 
+import ast
+import copy
 import re
 from collections.abc import Iterator
 
-from autograder.judge.bench import Bench, fault_text
-from autograder.judge.finding import Finding
-from autograder.key.banks import AnyBank, GraphBank, OpBank
+from autograder.cases.edits import edit_line
+from autograder.cases.loaded import LoadedSubmission
+from autograder.cases.trial import Trial
+from autograder.kinds.kind import Mark, ProblemCases
 from autograder.result import Status, Symptom
-from autograder.sandbox.meter import IN_ALL
+from autograder.sandbox import Fault
 
-_NEEDS_SOMETHING = re.compile("ModuleNotFoundError|ImportError|FileNotFoundError")
+_NEEDS_SOMETHING = ("ModuleNotFoundError", "ImportError", "FileNotFoundError")
+_PYTHON_2_NAMES = ("xrange", "reduce", "long", "unicode", "basestring", "has_key", "iteritems")
+_ONE_ENTRY = "only 0-dimensional arrays can be converted"
+# These are NumPy's and Python's own words. In Python 2, `6 / 2` was a whole number.
 _OLDER_VERSIONS = re.compile(
     "module 'numpy.*' has no attribute|was removed in|argument 'newshape'"
-    "|only 0-dimensional arrays can be converted"
-    "|name '(xrange|reduce|long|unicode|basestring)' is not defined|'(has_key|iteritems)'"
-    # In Python 2, `6 / 2` was a whole number.
-    "|'float' object cannot be interpreted as an integer|slice indices must be integers"
+    f"|{_ONE_ENTRY}|'float' object cannot be interpreted as an integer|slice indices must be integers"
 )
 
 
-def reasons_to_review(bench: Bench, bank: AnyBank, findings: dict[str, Finding]) -> Iterator[str]:
-    finding = findings[bank.name]
-    yield from finding.concerns
-    if finding.blocker and not findings[finding.blocker].is_unwritten:
-        yield f"It cannot be tested until {finding.blocker} is fixed, and scores 0 for now."
-    failure = finding.failure
-    if failure is None or finding.status is Status.UNFINISHED:
+def reasons_to_review(
+    work: LoadedSubmission, problem: ProblemCases, marks: dict[str, Mark]
+) -> Iterator[str]:
+    mark = marks[problem.name]
+    yield from mark.concerns
+    if mark.blocker and not marks[mark.blocker].is_unwritten:
+        so_far = "only its forward half" if mark.share else "0"
+        yield f"It cannot be tested until {mark.blocker} is fixed, and scores {so_far} for now."
+    if mark.failed is None or mark.status is Status.UNFINISHED:
         return
+    failure, trial = mark.failed.failure, mark.failed.trial
+    defined = set(work.program.homes)
     if failure.symptom is Symptom.UNPARSABLE:
         yield f"The last definition of {failure.function} is not valid Python ({failure.location})."
     elif failure.symptom is Symptom.UNDEFINED and failure.detail:
         yield f"It has no {failure.function}, but its {failure.detail} may be meant for that."
-    elif failure.symptom is Symptom.UNDEFINED and _lacks_only_the_class(bench, bank):
-        yield f"It has no {failure.function}. The class may be there under another name."
     elif failure.symptom is Symptom.FORBIDDEN:
         yield f"It imports {failure.detail}, which the assignment forbids."
-    elif failure.detail.endswith(IN_ALL):
-        yield f"It could not be tested within {failure.detail}."
-    elif _NEEDS_SOMETHING.match(failure.detail):
-        yield f"It needs something that the grading machine lacks: {failure.detail}"
-    elif _OLDER_VERSIONS.search(failure.detail):
-        yield f"It may have worked with an older Python or NumPy: {failure.detail}"
+    elif (
+        failure.symptom is Symptom.UNDEFINED and defined and _is_a_class(problem, failure.function)
+    ):
+        yield f"It has no {failure.function}. The class may be there under another name."
+    elif reason := trial and trial.fault and _not_the_students_fault(work, trial, trial.fault):
+        yield reason
     else:
+        yield from _failed_statement(work, problem, trial and trial.fault)
+
+
+def _is_a_class(problem: ProblemCases, name: str) -> bool:
+    return any(each.startswith(f"{name}.") for each in problem.definitions())
+
+
+def _not_the_students_fault(work: LoadedSubmission, trial: Trial, fault: Fault) -> str | None:
+    if fault.is_total:
+        return f"It could not be tested within {fault.message}."
+    if fault.type in _NEEDS_SOMETHING:
+        return f"It needs something that the grading machine lacks: {fault}"
+    is_old = fault.name in _PYTHON_2_NAMES or _OLDER_VERSIONS.search(fault.message)
+    if is_old or (_ONE_ENTRY in fault.cause and _stores_one_entry(work, trial, fault)):
+        return f"It may have worked with an older Python or NumPy: {fault}"
+    return None
+
+
+def _stores_one_entry(work: LoadedSubmission, trial: Trial, fault: Fault) -> bool:
+    """NumPy once let an array of one entry be stored in a cell. Its error is the same for more."""
+
+    def with_item(statement: ast.stmt) -> ast.stmt | None:
+        if not isinstance(statement, ast.Assign | ast.AugAssign):
+            return None
+        edited = copy.copy(statement)
+        edited.value = ast.Call(ast.Attribute(statement.value, "item", ast.Load()), [], [])
+        return edited
+
+    patches = fault.location and edit_line(work, fault.location, with_item)
+    again = work.run([trial.case], patches)[0].fault if patches else fault
+    return again is None or again.location != fault.location
+
+
+def _failed_statement(
+    work: LoadedSubmission, problem: ProblemCases, fault: Fault | None
+) -> Iterator[str]:
+    for statement, cause in work.session.load_faults:
         # An import that fails does harm only where its name is then missed.
-        failed = bench.load_faults(bank.needs)
-        causes = [(s, f) for s, f in failed if not s.is_import or "NameError" in failure.detail]
-        for statement, fault in causes[:1]:
-            yield f"It depends on `{statement.location.text}`, which failed: {fault_text(fault)}"
-
-
-def _lacks_only_the_class(bench: Bench, bank: AnyBank) -> bool:
-    defined = set(bench.program.homes)
-    is_engine = isinstance(bank, OpBank | GraphBank)
-    return is_engine and bool(defined) and defined.isdisjoint(bank.needs)
+        is_missed = not statement.is_import or (fault is not None and fault.type == "NameError")
+        if set(statement.needed_by) & set(problem.needs) and is_missed:
+            yield f"It depends on `{statement.location.text}`, which failed: {cause}"
+            return

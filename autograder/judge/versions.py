@@ -84,8 +84,8 @@ class _Search:
                 self._try(retry)
         for name, cell in self._work.unrunnable().items():
             place = cell.file + (f", cell {cell.cell}" if cell.cell else "")
-            for bank in (bank for bank in self._key.banks if name in bank.needs):
-                self.ask(bank.name, f"It may need a magic that cannot run here, in {place}.")
+            for problem in (problem for problem in self._key.problems if name in problem.needs):
+                self.ask(problem.name, f"It may need a magic that cannot run here, in {place}.")
 
     def try_rivals(self) -> None:
         rivals = self._work.rivals
@@ -118,7 +118,12 @@ class _Search:
         other = self._run(self._work.program_with(rival, names))
         if self._at_best(other) <= score:
             better = _gains(self.result, other) | (_in_doubt(other) & _failed(self.result))
-            needs = {name for bank in self._key.banks if bank.name in better for name in bank.needs}
+            needs = {
+                name
+                for problem in self._key.problems
+                if problem.name in better
+                for name in problem.needs
+            }
             if needs.isdisjoint(names) or needs.issuperset(names):
                 return
             names = [name for name in names if name in needs]

@@ -1,50 +1,64 @@
 """A key, and its stored form."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Union
 
 import msgspec
-import numpy as np
+from msgspec import msgpack
 
 from autograder.errors import UserError
-from autograder.key.banks import AnyBank
-from autograder.sandbox import pack, unpack
+from autograder.kinds import KINDS
+from autograder.kinds.kind import Costs, ProblemCases
+from autograder.sandbox.worker.values import read_extension, simplify
 
-FORMAT = 1
+FORMAT = 2
+
+if TYPE_CHECKING:
+    AnyKind = ProblemCases
+else:
+    AnyKind = Union[KINDS]  # noqa: UP007
 
 
-class Key(msgspec.Struct, frozen=True, kw_only=True):
+class Versioned(msgspec.Struct, frozen=True, kw_only=True):
+    format: int
+
+
+class Key(Versioned, frozen=True, kw_only=True):
     format: int = FORMAT
     assignment: str
     seed: str | None  # None in a practice key
-    banks: tuple[AnyBank, ...]
+    problems: tuple[AnyKind, ...]
     glue: str
     provided: dict[str, bytes]
     forbidden: tuple[str, ...]
-    mutation_cost: float
-    overflow_cost: float
+    costs: Costs
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for bank in self.banks for name in bank.needs))
+        return tuple(dict.fromkeys(name for problem in self.problems for name in problem.needs))
 
-    def select(self, only: Sequence[str] = ()) -> tuple[AnyBank, ...]:
-        """The banks of the named problems, or all of them."""
-        names = [bank.name for bank in self.banks]
+    def select(self, only: Sequence[str] = ()) -> tuple[ProblemCases, ...]:
+        """The named problems, or all of them."""
+        names = [problem.name for problem in self.problems]
         if unknown := [name for name in only if name not in names]:
             raise UserError(
                 f"{self.assignment} has no problem {unknown[0]!r}. It has: {', '.join(names)}."
             )
-        return tuple(bank for bank in self.banks if not only or bank.name in only)
+        return tuple(problem for problem in self.problems if not only or problem.name in only)
 
     def to_bytes(self) -> bytes:
-        return pack(msgspec.to_builtins(self, builtin_types=[np.ndarray]))
+        return msgpack.encode(self, enc_hook=simplify, order=None)
 
     @staticmethod
     def from_bytes(data: bytes) -> "Key":
         try:
-            stored = unpack(data)
-            if stored["format"] > FORMAT:
+            stored = msgpack.decode(data, type=Versioned).format
+            if stored > FORMAT:
                 raise UserError("this key was made by a newer gradcheck. Upgrade to read it.")
-            return msgspec.convert(stored, Key)
+            if stored == 1:
+                from autograder.key.format1 import read_key
+
+                return Key(**read_key(data))
+            return msgpack.decode(data, type=Key, ext_hook=read_extension)
         except (ValueError, TypeError, KeyError, msgspec.MsgspecError) as error:
             raise UserError(f"this key is damaged ({error}). Get a fresh copy.") from error

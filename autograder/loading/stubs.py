@@ -6,6 +6,10 @@ import re
 from autograder.loading.usage import Function, scan
 
 PLACEHOLDER = re.compile(r"pass|raise NotImplemented.*|(return |.* = )?\.\.\.|.* = None")
+_TO_DO = re.compile(r"raise .*(not ?(yet )?implemented|todo|your code)", re.IGNORECASE)
+_IDLE_CALL = re.compile(
+    r"(zeros|empty)(_like)?|(as)?array|copy|get|setdefault|isinstance|len|print"
+)
 
 
 def is_stub(function: Function) -> bool:
@@ -29,6 +33,25 @@ def is_hollow(function: Function) -> bool:
     parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     ignores_arguments = bool(parameters) and parameters.isdisjoint(names)
     return is_stub(function) or ignores_arguments
+
+
+def computes_nothing(function: Function) -> bool:
+    """A stub, or starter code that only passes its arguments on or makes empty arrays."""
+    return is_stub(function) or not any(map(_computes, ast.walk(function)))
+
+
+def says_unwritten(line: str) -> bool:
+    """Whether the line raises an error such as `Exception("Not implemented")`."""
+    return bool(_TO_DO.match(line))
+
+
+def _computes(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(function):
+            return not _IDLE_CALL.fullmatch(ast.unparse(function).rpartition(".")[2])
+        case ast.Compare(ops=ops):
+            return not isinstance(ops[0], ast.Is | ast.IsNot)
+    return isinstance(node, ast.BinOp | ast.AugAssign | ast.USub | ast.For | ast.While)
 
 
 def _returns_a_blank(body: list[ast.stmt]) -> bool:

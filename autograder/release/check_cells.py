@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
-from autograder.key.banks import GraphBank, OpBank
 from autograder.key.key import Key
+from autograder.kinds.engine import GraphCases, OpCases
 from autograder.program import Source
 from autograder.release.graded import definitions, graded_by
 from autograder.release.preprocessors import number_of
@@ -47,15 +47,16 @@ def _last_cells(master: Sequence[Source], key: Key) -> dict[str, int]:
     """For each problem, the first cell after which it can pass."""
     found = definitions(master)
     last = {}
-    for bank in key.banks:
-        graded = graded_by(bank, key, found)
-        if not isinstance(bank, OpBank | GraphBank):  # glue may call any method of a class
-            graded += [each for each in found if each.owner in bank.needs]
+    for problem in key.problems:
+        graded = graded_by(problem, found)
+        if not isinstance(problem, OpCases | GraphCases):  # glue may call any method of a class
+            graded += [each for each in found if each.owner in problem.needs]
+            graded += [each for each in found if not each.owner and each.names & set(problem.needs)]
         cells = [each.source.cell or 0 for each in graded]
-        last[bank.name] = max(cells, default=master[-1].cell or 0)
-    for graphs in (bank for bank in key.banks if isinstance(bank, GraphBank)):
+        last[problem.name] = max(cells, default=master[-1].cell or 0)
+    for graphs in (problem for problem in key.problems if isinstance(problem, GraphCases)):
         # An op is tested through the backward pass, and the backward pass through an op.
-        ops = [bank.name for bank in key.banks if isinstance(bank, OpBank)]
+        ops = [problem.name for problem in key.problems if isinstance(problem, OpCases)]
         ready = max(last[graphs.name], min(last[op] for op in ops if op in ("add", "mul")))
         last |= {name: max(last[name], ready) for name in (*ops, graphs.name)}
     return last

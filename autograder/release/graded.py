@@ -5,20 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from autograder.assignment.glue import Glue
-from autograder.key.banks import AnyBank, DescentBank, FunctionBank, GraphBank, NetworkBank, OpBank
 from autograder.key.key import Key
+from autograder.kinds.functions import FunctionCases
+from autograder.kinds.kind import ProblemCases
 from autograder.loading.magics import cell_magic
 from autograder.loading.parsing import parse
 from autograder.program import Source
-
-_OPERATORS = {
-    "add": {"__add__"},
-    "mul": {"__mul__"},
-    "sub": {"__sub__", "__neg__"},
-    "div": {"__truediv__"},
-    "pow": {"__pow__"},
-    "constants": {"__radd__", "__rmul__", "__rsub__", "__rtruediv__"},
-}
 
 
 @dataclass(frozen=True)
@@ -54,25 +46,19 @@ def definitions(sources: Sequence[Source]) -> list[Definition]:
     ]
 
 
-def graded_by(bank: AnyBank, key: Key, among: Sequence[Definition]) -> list[Definition]:
-    if isinstance(bank, OpBank | GraphBank):
-        engine = next(each.engine for each in key.banks if isinstance(each, GraphBank))
-        word = "backward" if isinstance(bank, GraphBank) else bank.name
-        methods = _OPERATORS.get(word) or {engine[word]}
-        return _named(methods, methods, bank.needs, among)
-    if isinstance(bank, DescentBank):
-        return _named(bank.needs, (), (), among)
-    return _named(bank.needs, ("forward", "backward"), bank.needs, among)
+def graded_by(problem: ProblemCases, among: Sequence[Definition]) -> list[Definition]:
+    """A class that is graded as a whole counts by its forward and backward methods."""
+    parts = [name.rpartition(".") for name in problem.definitions()]
+    methods = [method for owner, _, method in parts if owner] or ["forward", "backward"]
+    return _named([name for _, _, name in parts], methods, problem.needs, among)
 
 
-def left_to_write(bank: AnyBank, key: Key, among: Sequence[Definition]) -> list[Definition]:
-    """The same, less what the assignment hands out or another problem asks for."""
-    if isinstance(bank, NetworkBank):
-        return []
-    if isinstance(bank, FunctionBank) and bank.forward_is_given:
-        names = Glue(key.glue).student_names([bank.task.calls[-1].function])
+def left_to_write(problem: ProblemCases, key: Key, among: Sequence[Definition]) -> list[Definition]:
+    """The same, less what the assignment hands out."""
+    if isinstance(problem, FunctionCases) and problem.forward_is_given:
+        names = Glue(key.glue).student_names([problem.task.calls[-1].function])
         return _named(names, ("backward",), names, among)
-    return graded_by(bank, key, among)
+    return graded_by(problem, among)
 
 
 def _named(

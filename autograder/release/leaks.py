@@ -53,8 +53,8 @@ def _refuse_untouched(starter: Starter, key: Key) -> None:
     in_starter = definitions(read_sources(starter.name, starter.content))
     untouched = dict.fromkeys(
         each.node.name
-        for bank in key.banks
-        for each in left_to_write(bank, key, in_starter)
+        for problem in key.problems
+        for each in left_to_write(problem, key, in_starter)
         if ast.dump(each.node) in in_master and not _GIVEN.search(each.text)
     )
     if untouched:

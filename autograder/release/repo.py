@@ -8,8 +8,8 @@ import jinja2
 
 from autograder.assignment.declaration import Assignment
 from autograder.errors import UserError
-from autograder.key.banks import GraphBank
 from autograder.key.build import build_key
+from autograder.kinds.engine import GraphCases
 from autograder.release.folder import write_release
 from autograder.release.leaks import refuse_leaks
 from autograder.release.starter import make_starter
@@ -39,7 +39,7 @@ def release(assignment: Assignment, out: Path, requirement: str | None = None) -
         "uploads": [KEY_FILE, *wheels],
         "requirement": _url(requirement) if requirement else f"./{next(iter(wheels))}",
         "problems": assignment.problem_names,
-        "has_engine": any(isinstance(bank, GraphBank) for bank in key.banks),
+        "has_engine": any(isinstance(problem, GraphCases) for problem in key.problems),
         "has_provided": bool(key.provided),
     }
     starter = make_starter(assignment, key, first_cell=_render("setup_cell", facts).rstrip())

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from autograder import snippets
 from autograder.report import differences, tables
 from autograder.report.headlines import is_misshapen
 from autograder.report.tables import Table
 from autograder.report.text import listed, names
 from autograder.result import Comparison, Failure, Graph, Symptom
+from reference.steps import node_names
 
 MOST_SCALARS, MOST_ARRAYS, MOST_SHAPES, MOST_SWAPS = 8, 2, 3, 4
 # As in NumPy's "could not broadcast input array from shape (3,0,0) into shape (3,4,5)".
@@ -92,7 +92,7 @@ def _first_wrong_node(failure: Failure, graph: Graph) -> Iterator[Evidence]:
     gates = [n for n, step in enumerate(graph.steps) if step[0] not in ("variable", "constant")]
     if graph.first_wrong is None or graph.first_wrong not in gates or len(gates) == 1:
         return
-    name = snippets.node_names(graph.steps)[graph.first_wrong]
+    name = node_names(graph.steps)[graph.first_wrong]
     what = "The values" if failure.symptom is Symptom.VALUE else "Back from `out`, the gradients"
     for line in failure.code.split("\n"):
         if line.startswith(f"{name} = "):

@@ -102,7 +102,7 @@ def hint_for(mistake: str | None) -> Hint | None:
     """None also for a stored result that names a mistake which the catalogue no longer has."""
     if mistake is None:
         return None
-    from autograder.judge.diagnosis.catalogue import MISTAKES  # slow: it imports the whole judge
+    from autograder.diagnosis.catalogue import MISTAKES  # slow: it imports the whole judge
 
     known = MISTAKES.get(mistake)
     return Hint(known.title, known.hint) if known else None

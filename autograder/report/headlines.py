@@ -1,6 +1,5 @@
 """What is wrong, in one line. Backticks mark code, here and in all other wording."""
 
-import re
 from typing import assert_never
 
 from autograder.report.text import names
@@ -28,15 +27,13 @@ def _complaint(failure: Failure) -> str:
             misshapen = [c.label for c in failure.comparisons if is_misshapen(c)]
             return "gives the wrong shape" + (f" for {names(misshapen)}" if misshapen else "")
         case Symptom.FORM:
-            is_complete = " instead of " in detail or detail.startswith("no ")
-            return f"gives {detail}" + ("" if is_complete else " instead of numbers")
+            return f"gives {detail}"
         case Symptom.MUTATION:
             return f"changes its argument `{detail}`"
         case Symptom.BATCHES:
             return "does not make one update for each batch of an epoch"
         case Symptom.RAISED:
-            exception = re.match(r"\w+", detail)
-            return f"raises {exception[0] if exception else 'an exception'}"
+            return f"raises {failure.exception or 'an exception'}"
         case Symptom.DIED:
             return f"was cut short: {detail}"
         case Symptom.TIMEOUT:
@@ -72,6 +69,18 @@ def remark_text(remark: Remark) -> str:
             return (
                 f"Your code changes its argument `{remark.subject}`. That costs nothing here, "
                 "but the caller may still need the original."
+            )
+        case "shape":
+            return (
+                f"The shape of `{remark.subject}` is off by an axis of length 1. That costs "
+                "nothing here, but such an array can broadcast in ways that you do not expect."
+            )
+        case "helper":
+            line = remark.location
+            where = f" ({line}: `{line.text}`)" if line else ""
+            return (
+                f"Several problems that use `{remark.subject}`{where} fail. Look there first, "
+                "since one fix may mend them all."
             )
         case "excused":
             culprits = names(remark.subject.split(", ")) if remark.subject else "other problems"

@@ -4,10 +4,10 @@ from autograder.sandbox.reply import Fault, Reply
 from autograder.sandbox.sandbox import Sandbox
 from autograder.sandbox.session import Session
 from autograder.sandbox.settings import Isolation, Limits
-from autograder.sandbox.worker.values import ABSENT, Opaque, pack, unpack
+from autograder.sandbox.worker.values import Absent, Opaque, pack, unpack
 
 __all__ = [
-    "ABSENT",
+    "Absent",
     "Fault",
     "Isolation",
     "Limits",

@@ -10,7 +10,6 @@ from autograder.sandbox.settings import Limits
 from autograder.sandbox.worker.protocol import Doing, StatementId
 
 TICK_SECONDS = 0.05
-IN_ALL = "of CPU time for the whole submission"
 
 
 class Meter:
@@ -78,7 +77,8 @@ class Meter:
         if not self.is_running:
             return None
         if self.is_exhausted:
-            return Fault(kind="timeout", message=f"{self._limits.total_seconds:g} s {IN_ALL}")
+            limit = f"{self._limits.total_seconds:g} s of CPU time for the whole submission"
+            return Fault(kind="timeout", message=limit, is_total=True)
         # After the grader itself was held up, the time may belong to many cases not yet read.
         used = min(self._cpu - before, 2 * TICK_SECONDS)
         for account in self._accounts():

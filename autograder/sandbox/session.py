@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from msgspec import Raw, structs
+from msgspec import Raw, convert, msgpack, structs
 
 from autograder import limits
 from autograder.program import Program, Statement
@@ -12,16 +12,21 @@ from autograder.sandbox.process import MALFORMED, OVERSIZED, SERVER_LOST, Ended,
 from autograder.sandbox.reply import Fault, Reply
 from autograder.sandbox.worker import protocol
 from autograder.sandbox.worker.protocol import Failure, Frame, StatementId
-from autograder.sandbox.worker.values import Unpacker, pack
+from autograder.sandbox.worker.script import Patch, Script
+from autograder.sandbox.worker.values import PACKED, Absent, Unpacker, pack, simplify
 
-Case = dict[str, Any]
 Answerer = Callable[[Any], Any]
+
+
+def encoded(script: Script) -> Raw:
+    return Raw(msgpack.encode(script, enc_hook=simplify))
 
 
 class Session:
     def __init__(
         self, start: Callable[[], Process], program: Program, glue: str, forbidden: Sequence[str]
     ) -> None:
+        self.definitions: dict[str, Frame | None] = {}  # "function" and "Class.method"
         self._start = start
         self._program = program
         self._glue = glue
@@ -52,16 +57,25 @@ class Session:
         modules = self._program.modules
         return [(modules[name][index], fault) for (name, index), fault in self._faults.items()]
 
-    def call(
-        self, driver: str, cases: Sequence[Case], *, answer: Answerer | None = None
+    def run(
+        self,
+        scripts: Sequence[Raw],
+        patches: Sequence[Patch] = (),
+        answer: Answerer | None = None,
+        traced: bool = False,
     ) -> list[Reply]:
-        """Run `driver(host, **case)` in the worker for each case.
-
-        A timeout or a death ends the batch: its reply is the last in the list.
-        """
-        replies = self._run_batch(driver, cases, answer) if cases else []
-        if replies and replies[-1].fault == SERVER_LOST:  # hardly the student's doing
-            replies = self._run_batch(driver, cases, answer)
+        """Run each `encoded` script. A timeout or a death ends the batch: its reply is the last."""
+        if not scripts:
+            return []
+        batch = protocol.Batch(0, list(scripts), tuple(patches), traced, one_by_one=False)
+        replies = self._run_batch(batch, answer)
+        fault, answered = replies[-1].fault, len(replies) - 1
+        if fault == SERVER_LOST:  # hardly the student's doing
+            return self._run_batch(structs.replace(batch, one_by_one=True), answer)
+        # Outcomes that were waiting died with the worker, so we may not know which case did it.
+        if fault and fault.is_fatal and 0 < answered < len(scripts) - 1 and not self._last_seen:
+            rest = structs.replace(batch, scripts=batch.scripts[answered:], one_by_one=True)
+            return replies[:answered] + self._run_batch(rest, answer)
         return replies
 
     def _load(self) -> None:
@@ -69,9 +83,14 @@ class Session:
         server_losses = 0
         while self._process is None and self._unloadable is None:
             self._process = process = self._start()
+            self._faults = {at: fault for at, fault in self._faults.items() if at in self._fatal}
             process.meter.spent_before = self._cpu_seconds
             try:
                 self._begin(process, self._load_request())
+                definitions = self._next_report(process)
+                if not isinstance(definitions, protocol.Definitions):
+                    raise process.end(MALFORMED)
+                self.definitions = definitions.places
                 self._finish(process)
             except Ended as ended:
                 skipped = len(self._fatal)
@@ -104,9 +123,7 @@ class Session:
             message_characters=limits.MESSAGE_CHARACTERS,
         )
 
-    def _run_batch(
-        self, driver: str, cases: Sequence[Case], answer: Answerer | None
-    ) -> list[Reply]:
+    def _run_batch(self, batch: protocol.Batch, answer: Answerer | None) -> list[Reply]:
         self._load()
         process = self._process
         if process is None:
@@ -115,15 +132,15 @@ class Session:
         unpacker = Unpacker(limits.BATCH_ITEMS)
         replies: list[Reply] = []
         try:
-            self._begin(process, protocol.Batch(self._serial, driver, list(cases)))
-            while len(replies) < len(cases):
+            self._begin(process, structs.replace(batch, serial=self._serial))
+            while len(replies) < len(batch.scripts):
                 replies.append(self._await_reply(process, unpacker, answer))
             self._finish(process)
         except Ended as ended:
             printed = self._last_seen.printed if self._last_seen else ""
             fault = self._bury(process, ended.fault)
             # If every case was answered, the last one takes the blame for what followed.
-            replies[len(cases) - 1 :] = []
+            replies[len(batch.scripts) - 1 :] = []
             replies.append(Reply(fault=fault, printed=printed[: limits.PRINTED_CHARACTERS]))
         except BaseException:
             self.close()  # its unread replies must not be taken for the next batch's
@@ -160,13 +177,18 @@ class Session:
         raise process.end(MALFORMED)
 
     def _reply(self, process: Process, outcome: protocol.Outcome, unpacker: Unpacker) -> Reply:
-        printed = outcome.printed[: limits.PRINTED_CHARACTERS]
-        if outcome.failure:
-            return Reply(fault=self._fault(outcome.failure), printed=printed)
         try:
-            return Reply(value=unpacker.unpack(outcome.value), printed=printed)
+            unpacker.admit(len(outcome.readings))
+            readings = [x if type(x) is float else _read(x, unpacker) for x in outcome.readings]
         except ValueError:
             raise process.end(MALFORMED) from None
+        return Reply(
+            readings=readings,
+            fault=outcome.failure and self._fault(outcome.failure),
+            printed=outcome.printed[: limits.PRINTED_CHARACTERS],
+            changed=outcome.changed,
+            ran=outcome.ran,
+        )
 
     def _next_report(self, process: Process) -> protocol.Report:
         """The next message that is more than news of the worker's progress."""
@@ -210,9 +232,11 @@ class Session:
         return fault
 
     def _fault(self, failure: Failure) -> Fault:
-        message = failure.message[: limits.MESSAGE_CHARACTERS]
-        name = failure.type[: limits.MESSAGE_CHARACTERS]
-        return self._located(Fault(kind=failure.kind, type=name, message=message), failure.frame)
+        texts = {
+            field: getattr(failure, field)[: limits.MESSAGE_CHARACTERS]
+            for field in ("type", "message", "cause", "name")
+        }
+        return self._located(Fault(kind=failure.kind, count=failure.count, **texts), failure.frame)
 
     def _located(self, fault: Fault, frame: Frame | None) -> Fault:
         if frame is None:
@@ -220,3 +244,8 @@ class Session:
         location = self._program.locate(frame.filename, frame.line)
         function = frame.function[: limits.MESSAGE_CHARACTERS]
         return structs.replace(fault, location=location, function=function)
+
+
+def _read(reading: Any, unpacker: Unpacker) -> Any:
+    value = unpacker.unpack(reading.data)
+    return value if reading.code == PACKED else Absent(*convert(value, tuple[str, tuple[str, ...]]))

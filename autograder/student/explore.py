@@ -1,4 +1,4 @@
-"""Search graphs beyond the practice bank for a failure, and shrink it. No mark depends on this."""
+"""Search graphs beyond the practice cases for a failure, and shrink it. No mark depends on this."""
 
 import time
 from collections.abc import Iterator
@@ -15,13 +15,13 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from autograder.assignment.problems import ENGINE_OPS
-from autograder.judge.bench import Bench
-from autograder.judge.engine.failures import graph_failure
-from autograder.judge.engine.runs import Run, Runner
+from autograder.cases.loaded import LoadedSubmission
+from autograder.cases.trial import Trial
 from autograder.judge.single import read_work
-from autograder.key.banks import GraphBank
-from autograder.key.graph_cases import graph_case, is_proved
 from autograder.key.key import Key
+from autograder.kinds.engine import GraphCases
+from autograder.kinds.engine.failures import graph_failure
+from autograder.kinds.engine.graph_case import GraphCase, Names, graph_case, is_proved
 from autograder.loading import load
 from autograder.report.text import counted, visible
 from autograder.result import Result, Status
@@ -44,8 +44,8 @@ class Goal:
 
 def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: str | None) -> str:
     """What the searches found, in words and in code to paste."""
-    bank = next((bank for bank in key.banks if isinstance(bank, GraphBank)), None)
-    if bank is None:
+    graphs = next((each for each in key.problems if isinstance(each, GraphCases)), None)
+    if graphs is None:
         return f"--explore builds graphs for an engine, and {key.assignment} has no engine."
     goals = list(_goals(result))
     if not goals:
@@ -61,8 +61,8 @@ def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: st
         TemporaryDirectory() as scratch,
     ):
         set_hypothesis_home_dir(scratch)  # or it leaves a folder in the student's repo
-        runner = Runner(Bench(key, program, session), bank.engine)
-        return "\n\n".join(Search(runner, goal).report(Random(seed)) for goal in goals)
+        work = LoadedSubmission(program, session, key.glue)
+        return "\n\n".join(Search(work, graphs.names, goal).report(Random(seed)) for goal in goals)
 
 
 def _goals(result: Result) -> Iterator[Goal]:
@@ -89,10 +89,10 @@ def _goals(result: Result) -> Iterator[Goal]:
 
 
 class Search:
-    def __init__(self, runner: Runner, goal: Goal) -> None:
-        self.runner, self.goal = runner, goal
+    def __init__(self, work: LoadedSubmission, names: Names, goal: Goal) -> None:
+        self.work, self.names, self.goal = work, names, goal
         self.deadline = time.monotonic() + SECONDS
-        self.misses: list[Run] = []
+        self.misses: list[Trial[GraphCase]] = []
         # Hypothesis asks twice about some graphs, and must get the same answer each time.
         self.verdicts: dict[Any, bool] = {}
 
@@ -101,7 +101,7 @@ class Search:
         about = f"use {self.goal.suspect}" if self.goal.suspect else "use only ops that passed"
         if not self.misses:
             return f"No failure in {counted(len(self.verdicts), 'fresh graph')} that {about}."
-        smallest = min(reversed(self.misses), key=lambda run: len(run.case.steps))
+        smallest = min(reversed(self.misses), key=lambda run: len(run.case.graph))
         heading = f"The smallest failure among graphs that {about}. Paste it below your code:"
         return "\n".join([heading, "", *(f"    {line}" for line in self._code(smallest))])
 
@@ -119,18 +119,19 @@ class Search:
             hypothesis.find(graphs, self._fails, settings=settings, random=random)
 
     def _fails(self, example: Example) -> bool:
-        case = graph_case(example.root, example.inputs)
-        identity = (case.steps, tuple(case.inputs.items()))
+        case = graph_case(self.names, example.root, example.inputs)
+        identity = (case.graph, tuple(case.inputs.items()))
         is_wanted = self.goal.suspect in (None, *case.uses)
         if is_wanted and identity not in self.verdicts and time.monotonic() < self.deadline:
-            (run,) = self.runner.run([case])
+            (run,) = self.work.run([case])
             self.verdicts[identity] = not run.is_right and is_proved(example.root, example.inputs)
             if self.verdicts[identity]:
                 self.misses.append(run)
         return self.verdicts.get(identity, False)
 
-    def _code(self, run: Run) -> list[str]:
-        failure = graph_failure(self.runner, run, self.runner.names["Value"])
+    def _code(self, run: Trial[GraphCase]) -> list[str]:
+        failure = graph_failure(self.work, self.names, self.names.node, False, run)
+        assert failure is not None
         comments = [
             f"# {each.label} is {_short(each.yours.values[0])}, "
             f"but should be {_short(each.expected.values[0])}"

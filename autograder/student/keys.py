@@ -25,7 +25,7 @@ def practice_key(assignment: str) -> Key:
 def problem_names(assignment: str) -> list[str]:
     """Builds no key, since `--collect-only` should be quick."""
     if _key_file(assignment):
-        return [bank.name for bank in practice_key(assignment).banks]
+        return [problem.name for problem in practice_key(assignment).problems]
     return find_assignment(assignment).problem_names
 
 

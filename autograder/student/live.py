@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from autograder.intake import neighbours
-from autograder.judge import judge_program
+from autograder.judge.versions import judge_work
 from autograder.key.key import Key
-from autograder.loading import load_cells
+from autograder.loading import load_history
 from autograder.loading.walking import reachable
 from autograder.result import ProblemResult
 from autograder.sandbox import Sandbox
@@ -18,9 +18,9 @@ def judge_cells(
     key: Key, cells: Sequence[str], folder: Path, problem: str, sandbox: Sandbox
 ) -> ProblemResult:
     files = _modules_in_use(neighbours(folder / "notebook.ipynb"), "\n".join(cells))
-    program = load_cells(cells, key.needs, files, key.provided)
+    work = load_history(cells, key.needs, files, key.provided)
     submission = Submission(student="notebook", files=files)
-    return judge_program(key, submission, program, sandbox, [problem]).problems[0]
+    return judge_work(key, submission, work, sandbox, [problem]).problems[0]
 
 
 def _modules_in_use(modules: dict[str, bytes], code: str) -> dict[str, bytes]:

@@ -11,7 +11,7 @@ from reference.generate.growth import (
     checked_ops,
     scalar_graph,
 )
-from reference.steps import BINARY
+from reference.scalar_ops import OPS
 
 __all__ = ["ENGINE_OPS", "Example", "array_graphs", "scalar_graphs"]
 
@@ -56,6 +56,6 @@ def _a_few(choices: Choices, ops: list[str]) -> list[str]:
 
     With few ops to a graph, an engine that has one op wrong can still be tested on most graphs.
     """
-    joining = pick_distinct(choices, [name for name in ops if name in BINARY], 1)
+    joining = pick_distinct(choices, [name for name in ops if OPS[name].is_binary], 1)
     others = [name for name in ops if name not in joining]
     return joining + pick_distinct(choices, others, choices.pick([2, 3, 4]) - len(joining))

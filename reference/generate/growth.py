@@ -11,7 +11,7 @@ from reference.arrays import Array
 from reference.generate.choices import Choices, pick_distinct
 from reference.generate.parts import Part, constant_part, gate_part, variable_part
 from reference.graph import Node
-from reference.steps import BINARY, SCALAR_OPS
+from reference.scalar_ops import OPS
 
 ENGINE_OPS = ("add", "sub", "mul", "div", "neg", "pow", "exp", "log", "tanh", "relu")
 
@@ -53,11 +53,11 @@ def array_graph(choices: Choices, ops: Sequence[str], size: int, constants: bool
 
 def checked_ops(ops: Collection[str], max_size: int, *, least_size: int) -> list[str]:
     """Refuse what no graph could satisfy, and put the ops in an order that a set would lack."""
-    if not ops or not set(ops) <= set(SCALAR_OPS):
-        raise ValueError(f"ops must be some of {list(SCALAR_OPS)}, not {ops!r}")
+    if not ops or not set(ops) <= set(OPS):
+        raise ValueError(f"ops must be some of {list(OPS)}, not {ops!r}")
     if max_size < least_size:
         raise ValueError(f"max_size counts nodes and must be at least {least_size}")
-    return [name for name in SCALAR_OPS if name in ops]
+    return [name for name in OPS if name in ops]
 
 
 def _variable_count(choices: Choices, size: int) -> int:
@@ -97,7 +97,7 @@ def _try_gate(
     # Favouring the newest part makes the graph deep. Reaching back to any other makes fan-out,
     # and diamonds whose branches differ in length.
     first = choices.pick(parts + parts[:1] * 2 * len(parts))
-    if name not in BINARY:
+    if not OPS[name].is_binary:
         exponent = choices.pick(EXPONENTS)
         return gate_part(name, [first], {"exponent": exponent} if name == "pow" else {})
     other, swap = choices.pick(list(product(_partners(first, parts, constants), [False, True])))

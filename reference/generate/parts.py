@@ -9,13 +9,13 @@ import numpy as np
 
 from reference.arrays import Array
 from reference.graph import Node, constant, variable
-from reference.steps import SCALAR_OPS
+from reference.scalar_ops import OPS
 
-MARGIN = 0.1  # the distance kept from kinks, ties and poles
 SMALLEST = 0.05  # a value or slope below this could hide a mistake
 LARGEST = 200.0  # one above this would drown the others
-SATURATED = 2.5  # beyond this, tanh is nearly flat
 MOST_PATHS = 200  # some right engines walk every path from the root, one at a time
+# The last digits of exp and log differ between machines, and a seed must give one graph on all.
+DIGITS = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +49,11 @@ def gate_part(name: str, operands: list[Part], settings: dict[str, Any]) -> Part
     """The op applied to the operands, or None if that would not be a fair test."""
     values = np.broadcast_arrays(*(operand.value for operand in operands))
     paths = sum(operand.paths for operand in operands)
-    if paths > MOST_PATHS or not _is_smooth(name, values, settings):
+    rounded = (np.round(value, DIGITS) for value in values)
+    if paths > MOST_PATHS or not np.all(OPS[name].is_smooth(*rounded, **settings)):
         return None
 
-    op = SCALAR_OPS[name]
+    op = OPS[name].op
     value, backward = op.rule(*values, **settings)
     slopes = _chain(backward(np.ones_like(value)), operands)
     if any(_largest(number) > LARGEST for number in [value, *slopes.values()]):
@@ -75,29 +76,5 @@ def _chain(local_slopes: tuple[Array, ...], operands: list[Part]) -> dict[str, A
     return slopes
 
 
-def _is_smooth(name: str, values: tuple[Array, ...], settings: dict[str, Any]) -> bool:
-    """Whether the op is defined at these values, far from any kink, pole or plateau."""
-    x, y = values[0], values[-1]
-    match name:
-        case "log":
-            return _least(x) >= MARGIN
-        case "pow":
-            is_whole = settings["exponent"] % 1 == 0
-            return _least(abs(x) if is_whole else x) >= MARGIN
-        case "relu" | "div":
-            return _least(abs(y)) >= MARGIN
-        case "max":
-            return _least(abs(x - y)) >= MARGIN
-        case "tanh" | "sigmoid":
-            return _largest(x) <= SATURATED
-    return True
-
-
-# Both round, because the last digits of exp and log differ between machines, and the same seed
-# must give the same graph on all of them.
-def _least(value: Array) -> float:
-    return round(float(value.min()), 9)
-
-
 def _largest(value: Array) -> float:
-    return round(float(np.abs(value).max()), 9)
+    return round(float(np.abs(value).max()), DIGITS)

@@ -5,7 +5,7 @@ import pytest
 
 from reference import evaluate, flatten, maximum, unflatten, variable
 from reference.generate import scalar_graphs
-from reference.steps import SCALAR_OPS
+from reference.scalar_ops import OPS
 
 x = variable("x")
 
@@ -27,7 +27,7 @@ def test_an_exponent_keeps_its_type(exponent, kind):
 
 
 def test_graphs_survive_json():
-    for root, inputs in scalar_graphs(0, 40, ops=SCALAR_OPS):
+    for root, inputs in scalar_graphs(0, 40, ops=OPS):
         copy = unflatten(json.loads(json.dumps(flatten(root))))
         assert flatten(copy) == flatten(root)
         assert evaluate(copy, inputs) == evaluate(root, inputs)

@@ -46,7 +46,7 @@ class Plant:
         """The result for its own problem, without the cost of grading the others."""
         key = self.key(seed)
         if key.assignment != "engine":  # whose problems can only be judged together
-            key = msgspec.structs.replace(key, banks=key.select([self.problem]))
+            key = msgspec.structs.replace(key, problems=key.select([self.problem]))
         return problem(grade(key, self.source), self.problem)
 
     def __str__(self):

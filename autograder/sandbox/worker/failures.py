@@ -16,6 +16,13 @@ class Forbidden(ImportError):
     """A module that the assignment rules out. The message is its name."""
 
 
+class WrongCount(BaseException):
+    """A function returned another number of results than its signature names; 0 for None."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+
 class Describer:
     def __init__(self, load: Load) -> None:
         self._filenames = load.filenames
@@ -29,7 +36,11 @@ class Describer:
             return Failure("undefined", "NameError", message, frame)
         if isinstance(error, Forbidden):
             return Failure("forbidden", "ImportError", message, frame)
-        return Failure("raised", type(error).__name__, message, frame)
+        if isinstance(error, WrongCount):
+            return Failure("miscounted", "", "", frame, count=error.count)
+        name = error.name if isinstance(error, NameError | AttributeError) else None
+        cause = self._message(error.__cause__) if error.__cause__ else ""
+        return Failure("raised", type(error).__name__, message, frame, str(name or ""), cause)
 
     def student_frame(self, innermost_first: Iterable[tuple[FrameType, int]]) -> Frame | None:
         for frame, line in innermost_first:

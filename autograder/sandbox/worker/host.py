@@ -1,18 +1,25 @@
-"""What a driver may use."""
+"""The loaded submission, as the interpreter and the patches see it."""
 
-from collections.abc import Callable
-from types import ModuleType
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from .glue import Glue
 from .modules import StudentModules
+from .protocol import Frame, Load
+
+_UNSET = object()
 
 
 class Host:
-    def __init__(self, modules: StudentModules, glue: Glue, ask: Callable[[Any], Any]) -> None:
-        self._modules = modules
-        self._glue = glue
-        self._ask = ask
+    def __init__(
+        self, load: Load, modules: StudentModules, glue: Glue, ask: Callable[[Any], Any]
+    ) -> None:
+        self.ask = ask  # puts a question to the judge, in the middle of a case
+        self._load, self._modules, self._glue = load, modules, glue
 
     @property
     def modules(self) -> list[ModuleType]:
@@ -24,6 +31,58 @@ class Host:
         function = self._glue.function(name)
         return getattr(self._modules.home(name), name) if function is None else function
 
-    def ask(self, value: Any) -> Any:
-        """Put a question to the judge, in the middle of a case."""
-        return self._ask(value)
+    def definitions(self) -> dict[str, Frame | None]:
+        """Where each graded function is written, and each method of a graded class."""
+        found: dict[str, Any] = {}
+        for name, home in self._load.homes.items():
+            found[name] = value = getattr(self._modules.loaded.get(home), "__dict__", {}).get(name)
+            for owner in reversed(value.__mro__[:-1]) if isinstance(value, type) else ():
+                members = vars(owner).items()
+                found |= {f"{name}.{key}": member for key, member in members if _code_of(member)}
+        return {name: _start_of(_code_of(value)) for name, value in found.items()}
+
+    @contextmanager
+    def tracing(self, ran: list[Frame]) -> Iterator[None]:
+        """Note each function of the student's that runs, and each constant that it names."""
+        seen: set[CodeType] = set()
+
+        def note(frame: FrameType, event: str, _: object) -> None:
+            code = frame.f_code
+            if event == "call" and code.co_filename in self._load.filenames and code not in seen:
+                seen.add(code)
+                ran.append(Frame(code.co_filename, code.co_firstlineno, code.co_qualname))
+                for name in code.co_names:
+                    value = frame.f_globals.get(name, sys)
+                    if not callable(value) and not inspect.ismodule(value):
+                        ran.append(Frame(code.co_filename, 0, name))
+
+        sys.setprofile(note)
+        try:
+            yield
+        finally:
+            sys.setprofile(None)
+
+
+def _code_of(value: Any) -> CodeType | None:
+    if isinstance(value, staticmethod | classmethod):
+        value = value.__func__
+    return getattr(inspect.unwrap(value), "__code__", None) if inspect.isfunction(value) else None
+
+
+def _start_of(code: CodeType | None) -> Frame | None:
+    return code and Frame(code.co_filename, code.co_firstlineno, code.co_qualname)
+
+
+def swap(owner: Any, name: str, replacement: Any, undo: ExitStack) -> None:
+    is_namespace = isinstance(owner, type | ModuleType)
+    original = vars(owner).get(name, _UNSET) if is_namespace else getattr(owner, name)
+    setattr(owner, name, replacement)
+    if original is _UNSET:
+        undo.callback(delattr, owner, name)
+    else:
+        undo.callback(setattr, owner, name, original)
+
+
+def aliases(function: Any, owners: Iterable[Any]) -> list[tuple[Any, str]]:
+    """Every name under which these modules and classes hold the function."""
+    return [(o, name) for o in owners for name, value in vars(o).items() if value is function]

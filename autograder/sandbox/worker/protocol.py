@@ -4,6 +4,7 @@ from typing import IO, Any, Literal
 
 from msgspec import Raw, Struct, msgpack
 
+from .script import Patch
 from .values import simplify
 
 HEADER_BYTES = 8
@@ -33,8 +34,10 @@ class Load(Message, frozen=True):
 
 class Batch(Message, frozen=True):
     serial: int
-    driver: str
-    cases: list[dict[str, Any]]
+    scripts: list[Raw]  # each a packed Script
+    patches: tuple[Patch, ...]
+    traced: bool  # then each outcome says what of the student's code ran
+    one_by_one: bool  # or else the outcomes of quick cases may wait for each other
 
 
 class Answer(Message, frozen=True):
@@ -51,10 +54,13 @@ class Frame(Struct, array_like=True, frozen=True):
 
 
 class Failure(Struct, array_like=True, frozen=True):
-    kind: Literal["raised", "forbidden", "undefined"]
+    kind: Literal["raised", "forbidden", "undefined", "miscounted"]
     type: str
     message: str
     frame: Frame | None
+    name: str = ""
+    cause: str = ""
+    count: int = 0
 
 
 class Ready(Message, frozen=True):
@@ -82,15 +88,23 @@ class StatementFailed(Message, frozen=True):
     failure: Failure
 
 
+class Definitions(Message, frozen=True):
+    """Sent after loading, and so before the worker has seen any case."""
+
+    places: dict[str, Frame | None]
+
+
 class Question(Message, frozen=True):
     value: Raw
 
 
 class Outcome(Message, frozen=True):
     serial: int
-    value: Raw
+    readings: list[float | msgpack.Ext]
     failure: Failure | None
     printed: str
+    changed: list[tuple[str, str]]
+    ran: list[Frame]
 
 
 class Done(Message, frozen=True):
@@ -98,7 +112,7 @@ class Done(Message, frozen=True):
 
 
 Request = Load | Batch | Answer
-Report = Ready | Doing | Sighting | StatementFailed | Question | Outcome | Done
+Report = Ready | Doing | Sighting | StatementFailed | Definitions | Question | Outcome | Done
 
 
 # Between the judge and the fork server
@@ -139,11 +153,12 @@ class Channel:
         self.outgoing = outgoing
         self._encoder = msgpack.Encoder(enc_hook=simplify)
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Message, flush: bool = True) -> None:
         data = self._encoder.encode(message)
         # In one write, which a buffered stream does not mix with another thread's.
         self.outgoing.write(len(data).to_bytes(HEADER_BYTES) + data)
-        self.outgoing.flush()
+        if flush:
+            self.outgoing.flush()
 
     def receive(self, limit: int | None = None) -> bytes:
         size = int.from_bytes(self._read(HEADER_BYTES))

@@ -1,36 +1,35 @@
 """A worker's life: load one submission, then run batches of cases until the judge hangs up."""
 
-import importlib
 import os
-import pkgutil
 import random
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from time import monotonic
 from typing import Any, NoReturn
 
 import numpy.random
 from msgspec import Raw, msgpack
 
-from . import protocol
+from . import patches, protocol
 from .failures import Describer
 from .glue import Glue
 from .host import Host
+from .interpreter import Interpreter
 from .libraries import guard_imports
 from .modules import StudentModules
 from .printed import Printed
 from .progress import Progress
 from .scratch import enter_scratch, remove_folder
+from .script import Script
 from .values import pack, read_extension
 
-# Imported now, because a confined process can no longer read this folder.
-DRIVERS = {
-    module.name: importlib.import_module(f"{__package__}.drivers.{module.name}")
-    for module in pkgutil.iter_modules([str(Path(__file__).with_name("drivers"))])
-}
+FLUSH_SECONDS = 0.02
 
 _requests = msgpack.Decoder(protocol.Request, ext_hook=read_extension)
+_scripts = msgpack.Decoder(Script, ext_hook=read_extension)
 
 
 def main() -> NoReturn:
@@ -81,9 +80,9 @@ class Judge:
             os.register_at_fork(after_in_child=self._disown)
         self.send(protocol.Ready(os.getpid()))
 
-    def send(self, message: protocol.Message) -> None:
+    def send(self, message: protocol.Message, flush: bool = True) -> None:
         try:
-            self._channel.send(message)
+            self._channel.send(message, flush)
         except OSError:
             self._leave()
 
@@ -121,7 +120,8 @@ class Runner:
         modules = StudentModules(load, self._run_statement)
         modules.import_homes()
         self._glue = Glue(load.glue, modules)
-        self._host = Host(modules, self._glue, judge.ask)
+        self._host = Host(load, modules, self._glue, judge.ask)
+        judge.send(protocol.Definitions(self._host.definitions()), flush=False)
 
     def run(self) -> NoReturn:
         while True:
@@ -129,8 +129,13 @@ class Runner:
             self._judge.send(protocol.Done())
             batch: protocol.Batch = self._judge.receive()
             self._progress.busy = True
-            for case in batch.cases:
-                self._judge.send(self._run_case(batch, case))
+            due = 0.0
+            for script in batch.scripts:
+                outcome = self._run_case(batch, _scripts.decode(script))
+                # Waking the judge costs more than a small case does.
+                if flush := batch.one_by_one or monotonic() > due:
+                    due = monotonic() + FLUSH_SECONDS
+                self._judge.send(outcome, flush)
 
     def _run_statement(self, statement: protocol.StatementId, run: Callable[[], None]) -> None:
         with self._progress.doing(protocol.Doing(statement)):
@@ -140,11 +145,18 @@ class Runner:
                 failure = self._describer.failure(error)
                 self._judge.send(protocol.StatementFailed(statement, failure))
 
-    def _run_case(self, batch: protocol.Batch, case: dict[str, Any]) -> protocol.Outcome:
-        module, _, function = batch.driver.partition(".")
+    def _run_case(self, batch: protocol.Batch, script: Script) -> protocol.Outcome:
         self._printed.start()
+        interpreter, failure = Interpreter(self._host, script), None
+        ran: list[protocol.Frame] = []
         try:
-            value, failure = pack(getattr(DRIVERS[module], function)(self._host, **case)), None
+            with ExitStack() as undo:
+                for patch in (*script.patches, *batch.patches):
+                    patches.apply(patch, self._host, undo)
+                if batch.traced:
+                    undo.enter_context(self._host.tracing(ran))
+                interpreter.run()
         except BaseException as error:
-            value, failure = pack(None), self._describer.failure(self._glue.cause(error))
-        return protocol.Outcome(batch.serial, Raw(value), failure, self._printed.text())
+            failure = self._describer.failure(self._glue.cause(error))
+        readings, printed = interpreter.readings, self._printed.text()
+        return protocol.Outcome(batch.serial, readings, failure, printed, interpreter.changed, ran)

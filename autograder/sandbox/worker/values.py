@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import DecodeError, Meta, Raw, Struct, msgpack
 
 ARRAY, BIG_INTEGER, OPAQUE = 1, 2, 3
+PACKED, ABSENT = 4, 5  # these two wrap a whole reading: any value, or the lack of an attribute
 MAX_DEPTH = 32
 MAX_LENGTH = 1_000_000  # of one list or dict
 MAX_EMPTY_SIZE = 10_000  # an array of shape (10**9, 0) has no data, yet a billion rows
@@ -18,8 +19,6 @@ DTYPES = {
     dtype.str: dtype
     for dtype in map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())  # noqa: SIM905
 }
-
-ABSENT = "no such attribute"  # a driver sends this for a number that an object lacks
 
 Scalar = None | bool | int | float | str
 Short = Meta(max_length=MAX_LENGTH)
@@ -37,6 +36,13 @@ class Opaque(Struct, frozen=True):
     """Stands for a value that cannot cross, such as a student's own object."""
 
     type_name: str
+
+
+class Absent(Struct, frozen=True):
+    """Stands for an attribute that an object lacks."""
+
+    owner: str  # the name of the object's type
+    others: tuple[str, ...]  # those of its attributes that hold numbers
 
 
 def pack(value: object) -> bytes:
@@ -116,14 +122,14 @@ class Unpacker:
         value = _level.decode(data)
         kind = type(value)
         if kind is list:
-            self._admit(len(value), depth)
+            self.admit(len(value), depth)
             return [self._read(item, depth + 1) for item in value]
         if kind is dict:
-            self._admit(len(value), depth)
+            self.admit(len(value), depth)
             return {key: self._read(item, depth + 1) for key, item in value.items()}
         return read_extension(value.code, value.data) if kind is msgpack.Ext else value
 
-    def _admit(self, items: int, depth: int) -> None:
+    def admit(self, items: int, depth: int = 0) -> None:
         self._items_left -= items
         if self._items_left < 0 or depth >= MAX_DEPTH:
             raise ValueError("too many items, or too deeply nested")

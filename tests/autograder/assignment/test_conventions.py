@@ -196,7 +196,7 @@ def test_another_convention_loses_marks_only_where_it_is_pinned(key, convention,
 
 @pytest.mark.parametrize(("convention", "mix"), MIXES)
 def test_a_mix_of_conventions_fails_even_where_they_are_free(key, convention, mix):
-    alone = replace(key, banks=key.select([f"{convention}.free"]))
+    alone = replace(key, problems=key.select([f"{convention}.free"]))
     assert faults(grade(alone, SOLUTION + mix)) == {f"{convention}.free": "wrong"}
 
 

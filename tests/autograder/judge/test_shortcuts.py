@@ -42,7 +42,7 @@ def test_tricks_on_the_comparison_earn_nothing(source):
 
 def test_a_table_of_the_practice_answers_fails_the_private_cases():
     (bank,) = key_of("gates").select(["add"])
-    table = {(case.inputs["x"], case.inputs["y"]): case.expected["out"] for case in bank.cases}
+    table = {(case.inputs["x"], case.inputs["y"]): case.values["out"] for case in bank.cases}
     source = f"{master_source('gates')}\n\ndef add_forward(x, y): return {table}.get((x, y), 0.0)"
     assert problem(grade(key_of("gates"), source), "add").status == "correct"
     assert problem(grade(key_of("gates", "1"), source), "add").status == "wrong"

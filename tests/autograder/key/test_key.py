@@ -39,18 +39,18 @@ SQUARE = assignment_on(square_with_slope(2))
 
 def test_the_same_seed_gives_the_same_key_and_another_seed_another():
     assert build_key(SQUARE, "1").to_bytes() == build_key(SQUARE, "1").to_bytes()
-    first, second = (build_key(SQUARE, seed).banks[0].cases[-1] for seed in "12")
+    first, second = (build_key(SQUARE, seed).problems[0].cases[-1] for seed in "12")
     assert not np.array_equal(first.inputs["x"], second.inputs["x"])
 
 
 def test_a_grading_key_starts_with_the_practice_cases():
-    practice, graded = (build_key(SQUARE, seed).banks[0].cases for seed in (None, "1"))
+    practice, graded = (build_key(SQUARE, seed).problems[0].cases for seed in (None, "1"))
     assert len(graded) == len(practice) + 8
     assert repr(graded[: len(practice)]) == repr(practice)
 
 
 def test_no_seed_can_be_mistaken_for_the_practice_one():
-    cases = build_key(SQUARE, "practice").banks[0].cases
+    cases = build_key(SQUARE, "practice").problems[0].cases
     assert repr(cases[:8]) != repr(cases[-8:])
 
 
@@ -59,7 +59,7 @@ def test_the_stream_is_frozen():
 
 
 def test_sizes_all_differ_and_no_upstream_gradient_is_zero_or_one():
-    for case in build_key(SQUARE, "1").banks[0].cases:
+    for case in build_key(SQUARE, "1").problems[0].cases:
         assert len(set(case.inputs["x"].shape)) == 3
         assert not np.isin(case.inputs["dout"], [0, 1]).any()
 

@@ -122,8 +122,8 @@ def test_an_answer_in_a_provided_file_or_the_glue_is_refused(starter_of, key, ex
 
 
 def test_a_forward_pass_may_be_handed_out_if_the_assignment_says_so(starter_of, key):
-    given = structs.replace(key.banks[0], forward_is_given=True)
-    key = structs.replace(key, banks=(given, key.banks[1]))
+    given = structs.replace(key.problems[0], forward_is_given=True)
+    key = structs.replace(key, problems=(given, key.problems[1]))
     refuse_leaks(starter_of(IMPORTS, unmarked(SQUARE, FORWARD), MSE), key)
     with pytest.raises(UserError, match="no solution region in square_backward"):
         refuse_leaks(starter_of(IMPORTS, unmarked(SQUARE, BACKWARD), MSE), key)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from report_gallery import NOISE, SCRIPT, changed, result_of
 
-from autograder.judge.diagnosis.catalogue import MISTAKES
+from autograder.diagnosis.catalogue import MISTAKES
 from autograder.report import overview
 from autograder.report.index import Row, index_page
 from autograder.result import Adjustment, Concern, Standing

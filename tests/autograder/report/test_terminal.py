@@ -9,7 +9,7 @@ from judging import key_of, problem
 from report_gallery import BUGS, NOISE, SCRIPT, changed, result_of
 
 from autograder.judge import ungraded
-from autograder.judge.diagnosis.catalogue import MISTAKES
+from autograder.diagnosis.catalogue import MISTAKES
 from autograder.report.pages import student_page
 from autograder.report.terminal import problem_text, result_text, score_line
 from autograder.result import Adjustment, Concern, Failure, Remark, Standing, Status, Symptom

@@ -1,0 +1,109 @@
+"""One submission in its own process: it runs cases, and says where its definitions are."""
+
+import ast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import Any, TypeVar
+
+from autograder.assignment.glue import Glue
+from autograder.cases.case import Case, Patch
+from autograder.cases.trial import Trial
+from autograder.loading.parsing import Broken, parse
+from autograder.loading.stubs import computes_nothing
+from autograder.program import Location, Program
+from autograder.sandbox import Session
+from autograder.sandbox.process import SERVER_LOST
+from autograder.sandbox.worker.protocol import Frame
+
+AnyCase = TypeVar("AnyCase", bound=Case)
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Changes to the student's code, with the judge's answers to what their stand-ins ask."""
+
+    changes: tuple[Patch, ...] = ()
+    answers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # by function or op
+
+    def __add__(self, other: "Patches") -> "Patches":
+        return Patches(self.changes + other.changes, {**self.answers, **other.answers})
+
+    def answer(self, question: Any) -> Any:
+        name, *arguments = question
+        try:
+            return self.answers[name](*arguments)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+            return None  # the student's code chose the arguments, and they may be anything
+
+
+NO_PATCHES = Patches()
+
+
+class LoadedSubmission:
+    def __init__(self, program: Program, session: Session, glue: str) -> None:
+        self.program, self.session, self.glue = program, session, Glue(glue)
+
+    def run(
+        self, cases: Sequence[AnyCase], patches: Patches = NO_PATCHES, traced: bool = False
+    ) -> list[Trial[AnyCase]]:
+        """A timeout or a death cuts the list short."""
+        scripts = [case.script for case in cases]
+        replies = self.session.run(scripts, patches.changes, patches.answer, traced)
+        if replies and replies[-1].fault == SERVER_LOST:  # our fault must not become a zero
+            raise RuntimeError("the fork server was killed, twice in a row")
+        return list(map(Trial, cases, replies))
+
+    def student_name(self, function: str, classes: Sequence[str] = ()) -> str:
+        """What the student calls the code behind a function that may be the instructor's glue.
+
+        Glue for a backward pass may name nothing, since it is handed an object of the `classes`.
+        """
+        if function not in self.glue:
+            return function
+        names = self.glue.student_names([function]) or classes
+        methods = (f"{n}.{method}" for method in self.glue.methods_called(function) for n in names)
+        return next(chain(filter(self.is_defined, methods), names), function)
+
+    def is_defined(self, name: str) -> bool:
+        """`name` is "function" or "Class.method", here and below."""
+        return name in self.session.definitions
+
+    def methods(self, class_name: str) -> list[str]:
+        parts = (name.partition(".") for name in self.session.definitions)
+        return [method for owner, _, method in parts if owner == class_name and method]
+
+    def start_of(self, name: str) -> Frame | None:
+        """For a class, that of its constructor."""
+        definitions = self.session.definitions
+        return definitions.get(name) or definitions.get(f"{name}.__init__")
+
+    def locate(self, name: str) -> Location | None:
+        start = self.start_of(name)
+        return start and self.program.locate(start.filename, start.line)
+
+    def looks_blank(self, name: str) -> bool:
+        """Whether it may be starter code. Of glue, or of a whole class, we cannot tell."""
+        start = self.session.definitions.get(name)
+        if start is None or start.filename not in self.program.sources:
+            return name in self.glue or bool(self.methods(name))
+        nodes = (node for each in self.statements[start.filename] for node in ast.walk(each))
+        return any(
+            computes_nothing(node)
+            for node in nodes
+            if isinstance(node, ast.FunctionDef | ast.Lambda) and _first_line(node) == start.line
+        )
+
+    @cached_property
+    def statements(self) -> dict[str, list[ast.stmt]]:
+        """The top-level statements of each cell or script that holds some of the work."""
+        return {name: list(_valid(source.text)) for name, source in self.program.sources.items()}
+
+
+def _valid(text: str) -> Iterator[ast.stmt]:
+    return (statement for statement in parse(text) if not isinstance(statement, Broken))
+
+
+def _first_line(function: ast.FunctionDef | ast.Lambda) -> int:
+    return min(node.lineno for node in [function, *getattr(function, "decorator_list", [])])

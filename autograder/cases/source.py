@@ -1,0 +1,95 @@
+"""Write a case as Python that a student can paste and run."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograder.cases.case import Case, Step, Verb
+
+_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "pow": "**", "matmul": "@"}
+_LINE_WIDTH = 88
+
+
+def source(case: Case, shown: Sequence[str], glue: str = "") -> str:
+    """The very steps that the worker ran, and then a line that prints the `shown` labels."""
+    used = {arg for step in case.steps for arg in step.args}
+    named = {name: x for name, x in case.inputs.items() if name in used and name.isidentifier()}
+    printing = f"print({', '.join(shown)})" if shown else ""
+    body = "\n".join(
+        filter(None, [glue, case.prelude, assignments(named), *_lines(case), printing])
+    )
+    needs_import = "np." in body and "import numpy as np" not in body
+    return f"import numpy as np\n{body}" if needs_import else body
+
+
+def in_a_function(code: str) -> str:
+    """The same script, but its variables are not there for the student's code to lean on."""
+    return "def case():\n    " + code.replace("\n", "\n    ") + "\n\ncase()"
+
+
+def _lines(case: Case) -> Iterator[str]:
+    """An input whose name is not Python's, such as "<x>", is written where it is used."""
+    in_place = {name: literal(x) for name, x in case.inputs.items() if not name.isidentifier()}
+    indent = ""
+    for step in case.steps:
+        if step.verb is Verb.REPEAT:
+            yield f"{indent}for step in range({step.args[0]}):"
+            indent += "    "
+        # A result that is named by its own expression, such as "p.data", needs no line.
+        elif step.verb is not Verb.READ and all(map(str.isidentifier, step.results)):
+            results = f"{', '.join(step.results)} = " if step.results else ""
+            yield indent + results + _expression(step, in_place)
+
+
+def _expression(step: Step, in_place: Mapping[str, str]) -> str:
+    name, args = step.name, [in_place.get(str(arg), str(arg)) for arg in step.args]
+    match step.verb, name:
+        case Verb.CALL, _:
+            return f"{name}({', '.join(args)})"
+        case Verb.METHOD, _:
+            return f"{args[0]}.{name}({', '.join(args[1:])})"
+        case Verb.GET, _:
+            return f"{args[0]}.{name}"
+        case Verb.SET, _:
+            return f"{args[0]}.{name} = {args[1]}"
+        case _, "neg":
+            return f"-{args[0]}"
+        case _, "list":
+            return f"[{', '.join(args)}]"
+        case _, "asarray":
+            return f"np.asarray({args[0]})"
+    return f" {_OPERATORS[name]} ".join(args)
+
+
+def literal(value: Any, indent: int = 0) -> str:
+    """Python source for a value that starts `indent` characters into its line."""
+    if isinstance(value, np.ndarray):
+        if len(flat := f"np.array({value.tolist()})") + indent <= _LINE_WIDTH:
+            return flat
+        text = np.array2string(
+            value,
+            separator=", ",
+            prefix=" " * (indent + len("np.array(")),
+            floatmode="unique",
+            max_line_width=_LINE_WIDTH,
+            threshold=sys.maxsize,
+        )
+        return "np.array(" + "\n".join(filter(None, text.split("\n"))) + ")"
+    if isinstance(value, dict):
+        heads = [f"{key!r}: " for key in value]
+        parts = zip(heads, value.values(), strict=True)
+        return _bracketed("{}", [h + literal(v, indent + 1 + len(h)) for h, v in parts], indent)
+    if isinstance(value, list | tuple):
+        return _bracketed("[]", [literal(part, indent + 1) for part in value], indent)
+    return repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def _bracketed(brackets: str, parts: Sequence[str], indent: int) -> str:
+    fits = indent + len(", ".join(parts)) < _LINE_WIDTH
+    return brackets[0] + (", " if fits else ",\n" + " " * (indent + 1)).join(parts) + brackets[1]
+
+
+def assignments(values: Mapping[str, Any]) -> str:
+    return "\n".join(f"{name} = {literal(v, len(name) + 3)}" for name, v in values.items())

@@ -1,0 +1,65 @@
+"""One case, and what came back for it."""
+
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from autograder.cases.case import Case
+from autograder.cases.compare import Pair, all_right, flat_numbers, pair_up
+from autograder.sandbox import Absent, Reply
+
+AnyCase = TypeVar("AnyCase", bound=Case, covariant=True)
+
+
+class Trial(Generic[AnyCase]):
+    def __init__(self, case: AnyCase, reply: Reply) -> None:
+        self.case, self.reply, self.fault = case, reply, reply.fault
+
+    @cached_property
+    def yours(self) -> dict[str, Any]:
+        """The latest reading under each label. After a fault, some labels have none."""
+        return dict(zip(self.case.labels, self.reply.readings, strict=False))
+
+    def history(self, label: str) -> list[Any]:
+        """Every reading under the label: one for each round of a loop."""
+        readings = zip(self.case.labels, self.reply.readings, strict=False)
+        return [reading for each, reading in readings if each == label]
+
+    @cached_property
+    def values(self) -> list[Pair]:
+        return pair_up(self.yours, self.case.expected_values)
+
+    @cached_property
+    def gradients(self) -> list[Pair]:
+        return pair_up(self.yours, self.case.expected_gradients)
+
+    @cached_property
+    def is_right(self) -> bool:
+        readings, bounds = self.reply.readings, self.case.bounds
+        if self.fault or len(readings) != len(self.case.labels):
+            return False
+        # An engine has hundreds of cases on plain numbers, for which arrays would be slow.
+        if bounds and all(type(x := readings[n]) is float and a <= x <= b for n, a, b in bounds):
+            return True
+        return all_right(self.values) and all_right(self.gradients)
+
+    @property
+    def values_are_right(self) -> bool:
+        return self.is_right or all_right(self.values)
+
+    @property
+    def gradients_are_right(self) -> bool:
+        return self.is_right or all_right(self.gradients)
+
+    @property
+    def has_values(self) -> bool:
+        """Whether the forward pass got as far as giving something, right or wrong."""
+        readings = (self.yours.get(label, Absent("", ())) for label in self.case.values)
+        return self.is_right or not any(isinstance(reading, Absent) for reading in readings)
+
+    @property
+    def is_fatal(self) -> bool:
+        return self.fault is not None and self.fault.is_fatal
+
+    def numbers(self, *labels: str) -> Any:
+        """Those under these labels in one flat array, or None if any are missing."""
+        return flat_numbers([self.yours.get(label) for label in labels])

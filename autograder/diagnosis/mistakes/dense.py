@@ -1,0 +1,136 @@
+"""Mistakes with the weights and biases of a layer."""
+
+import numpy as np
+
+from autograder.diagnosis.arrays import close, is_vector, products
+from autograder.diagnosis.evidence.activation import Activation
+from autograder.diagnosis.evidence.calls import Answer, Calls, gradients_of, wrong
+from autograder.diagnosis.evidence.faults import raised
+from autograder.diagnosis.mistake import Mistake
+from autograder.key.banks import Case
+from reference.arrays import Array
+
+BIAS_SUMMED_TO_SCALAR = Mistake(
+    "bias-summed-to-scalar",
+    "The bias gradient is summed down to one number",
+    "Each unit has a bias of its own. Which axis should the sum leave alone?",
+)
+
+
+@BIAS_SUMMED_TO_SCALAR.shows_in(Calls)
+def is_the_total_of_the_right_entries(calls: Calls) -> bool:
+    def is_total(answer: Answer) -> bool:
+        total = np.full(answer.yours.shape, answer.right.sum())
+        return is_vector(answer.x) and close(answer.yours, total)
+
+    has_bias = any(a.target in calls.biases and a.right.size > 1 for a in calls.wrong)
+    return has_bias and calls.gradients_are(is_total)
+
+
+BIAS_MISSING_FORWARD = Mistake(
+    "bias-missing-forward",
+    "The forward pass leaves out the bias",
+    "Which of your arguments has no effect on the output?",
+    refines=("activation-formula",),
+)
+
+
+@BIAS_MISSING_FORWARD.shows_in(Calls)
+def is_off_by_the_bias(calls: Calls) -> bool:
+    def without_bias(answer: Answer) -> Array:
+        (bias,) = (a for a in gradients_of(answer.trial) if a.target in calls.biases)
+        return answer.right - bias.x.reshape(bias.bias_shape)
+
+    return not calls.wrong_gradients and calls.follow(without_bias)
+
+
+@BIAS_MISSING_FORWARD.shows_in(Activation)
+def is_right_once_we_add_the_bias(activation: Activation) -> bool:
+    calls, cases = activation.calls, []
+    if not calls.biases or not calls.wrong_values:
+        return False
+    for trial in calls.exam.forward:
+        shifted = {str(activation.main(trial).target): activation.gate(trial).x}
+        cases.append(Case(inputs=trial.case.inputs | shifted, expected=trial.case.expected))
+    return all(trial.values_are_right for trial in calls.run(cases, forward_only=True))
+
+
+TRANSPOSE_MISSING = Mistake(
+    "transpose-missing",
+    "A matrix is the wrong way round in the backward pass",
+    "Label every axis with its size. Which axis must the product sum over, and which must be left?",
+)
+
+
+@TRANSPOSE_MISSING.shows_in(Calls)
+def is_the_transpose_of_the_right_one(calls: Calls) -> bool:
+    is_matrix = any(not is_vector(answer.right) for answer in calls.wrong)
+    return is_matrix and calls.gradients_follow(lambda answer: answer.right.T)
+
+
+@TRANSPOSE_MISSING.shows_in(Calls)
+def fits_only_when_square(calls: Calls) -> bool:
+    """With equal sizes the shapes cannot object, and the numbers show which product it is."""
+
+    def is_another_product(answer: Answer) -> bool:
+        matrices = (other for other in answer.others if other.ndim == 2)
+        choices = (list(products(answer.upstream, matrix)) for matrix in matrices)
+        return any(
+            all(any(close(result, p) for p in options) for result in (answer.yours, answer.right))
+            for options in choices
+        )
+
+    if calls.wrong_values or not raised(calls.wrong[0].trial.fault, "ValueError"):
+        return False
+    (square,) = calls.run(calls.exam.bank.probes)
+    answers = wrong(gradients_of(square))
+    return bool(answers) and all(map(is_another_product, answers))
+
+
+FLAT_VECTOR_BROADCAST = Mistake(
+    "flat-vector-broadcast",
+    "A flat vector and a column are broadcast into a matrix",
+    "Print the shapes on that line. What does NumPy make of (n,) with (n, 1)?",
+)
+
+
+@FLAT_VECTOR_BROADCAST.shows_in(Calls)
+def has_the_right_vector_on_its_diagonal(calls: Calls) -> bool:
+    def is_spread_out(answer: Answer) -> bool:
+        size, right = answer.right.size, answer.right.ravel()
+        is_square = answer.yours.shape == (size, size) and is_vector(answer.right)
+        # A mean is now taken over `size` times as many entries.
+        is_right = any(close(answer.yours.diagonal() * scale, right) for scale in (1, size))
+        return is_square and is_right and np.count_nonzero(answer.yours) > size
+
+    # Whatever is computed from the square is wrong as well, in ways that depend on the code.
+    arrays = [answer for answer in calls.wrong if answer.right.ndim > 0]
+    first = [answer for answer in arrays if answer.pair.label == arrays[0].pair.label]
+    return bool(first) and all(map(is_spread_out, first))
+
+
+UPDATE_BEFORE_BACKWARD = Mistake(
+    "update-before-backward",
+    "Weights are updated before the backward pass has finished with them",
+    "The gradient that you pass back depends on the weights. Should those be the old ones or "
+    "the new?",
+)
+
+
+@UPDATE_BEFORE_BACKWARD.shows_in(Calls)
+def passes_back_through_the_new_weights(calls: Calls) -> bool:
+    def uses_updated_weights(answer: Answer) -> bool:
+        rates = [other for other in answer.others if other.ndim == 0]
+        matrices = (a for a in gradients_of(answer.trial) if a.right.ndim == 2)
+        return any(
+            close(answer.right, before) and close(answer.yours, after)
+            for weights in matrices
+            for rate in rates
+            for before, after in zip(
+                products(answer.upstream, weights.x),
+                products(answer.upstream, weights.x - rate * weights.right),
+                strict=True,
+            )
+        )
+
+    return calls.gradients_are(uses_updated_weights)

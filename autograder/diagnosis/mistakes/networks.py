@@ -1,0 +1,78 @@
+"""Mistakes in chaining layers into a network."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from autograder.diagnosis.arrays import close
+from autograder.diagnosis.evidence.network import Network
+from autograder.diagnosis.evidence.perceptron import Layer, backpropagate, bend, slope_from
+from autograder.diagnosis.mistake import Mistake
+from autograder.judge.trials import Trial
+from autograder.nests import leaves
+from reference.arrays import Array
+
+OUTPUT_ACTIVATION_EXTRA = Mistake(
+    "output-activation-extra",
+    "The backward pass applies an activation that the forward pass does not",
+    "What is the very last thing that your forward pass does, and the very first that your "
+    "backward pass does?",
+)
+
+
+@OUTPUT_ACTIVATION_EXTRA.shows_in(Network)
+def bends_the_first_gradient(network: Network) -> bool:
+    def backward(kind: str, layers: Sequence[Layer], upstream: Array) -> list[Array]:
+        last = layers[-1]
+        extra = slope_from(kind, bend(kind, last.z)) if last.kinds == "identity" else None
+        return backpropagate(layers, upstream * extra)
+
+    return any(network.follows(partial(backward, kind)) for kind in ("relu", "sigmoid", "tanh"))
+
+
+CHAIN_WRONG_GRADIENT = Mistake(
+    "chain-wrong-gradient",
+    "A layer's parameters get the gradient from the wrong side of the layer",
+    "One gradient arrives at a layer and another leaves it. Which of them tells how its "
+    "parameters affect the loss?",
+)
+
+
+@CHAIN_WRONG_GRADIENT.shows_in(Network)
+def takes_the_gradient_beside_the_right_one(network: Network) -> bool:
+    def leaving(layers: Sequence[Layer], upstream: Array) -> list[Array]:
+        flows = backpropagate(layers, upstream)
+        return [layer.w.T @ flow for layer, flow in zip(layers, flows, strict=True)]
+
+    def not_yet_through_the_activation(layers: Sequence[Layer], upstream: Array) -> list[Array]:
+        return [*leaving(layers, upstream)[1:], upstream]
+
+    return network.follows(leaving) or network.follows(not_yet_through_the_activation)
+
+
+CHAIN_LOOP_BOUNDS = Mistake(
+    "chain-loop-bounds",
+    "The backward loop misses a layer",
+    "List the indices that your loop visits for two layers. Is every layer among them?",
+)
+
+
+@CHAIN_LOOP_BOUNDS.shows_in(Network)
+def stops_short_of_the_first_layer(network: Network) -> bool:
+    def has_only_later_layers(trial: Trial) -> bool:
+        net, names = network.rebuilt[id(trial.case)], trial.task.gradients
+        right = leaves(trial.convention.expected(trial.case))
+        returned = leaves({name: trial.returned.values[name] for name in names}).values()
+        yours = [gradient for gradient in returned if np.any(gradient)]
+        for skipped in range(len(net.layers) + 1):
+            labels = net.weights[skipped:] + net.biases[skipped:]
+            kept = [right[label] for label in labels if right[label].any()]
+            if len(kept) == len(yours) and all(any(close(y, k) for y in yours) for k in kept):
+                # Gradients that are all there are out of order, and none at all is no loop.
+                return trial.gradients_are_right or (skipped > 0 and (skipped == 1 or bool(kept)))
+        return False
+
+    trials = network.calls.exam.backward
+    is_deep = any(len(net.layers) > 1 for net in network.rebuilt.values())
+    return is_deep and all(map(has_only_later_layers, trials))

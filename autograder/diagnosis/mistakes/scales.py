@@ -1,0 +1,167 @@
+"""Mistakes that leave a gradient too large or too small by a telling factor."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from autograder.diagnosis.arrays import close
+from autograder.diagnosis.evidence.batch import batch_sizes
+from autograder.diagnosis.evidence.calls import Answer, Calls
+from autograder.diagnosis.evidence.updates import Descent, Training
+from autograder.diagnosis.mistake import Mistake
+from reference.arrays import Array
+
+Factor = Callable[[Answer], float]
+
+
+def _is_scaled(calls: Calls, factor: Factor, power: int = 1) -> bool:
+    """The whole answer is, or all of it but the penalty."""
+    return calls.follow(lambda a: factor(a) ** power * a.right) or calls.follow(
+        lambda a: factor(a) ** power * (a.right - a.penalty) + a.penalty
+    )
+
+
+def _is_scaled_by_batch(calls: Calls, power: int) -> bool:
+    return any(_is_scaled(calls, size, power) for size in batch_sizes(calls))
+
+
+BATCH_MEAN_MISSING = Mistake(
+    "batch-mean-missing",
+    "A sum stands where the mean over the batch belongs",
+    "If every sample appeared twice, the mean loss would stay the same. Would your result?",
+)
+
+
+@BATCH_MEAN_MISSING.shows_in(Calls)
+def is_n_times_too_large(calls: Calls) -> bool:
+    if any(answer.out.ndim for answer in calls.values):
+        # No loss, so it takes a mean only if the assignment says that its gradients do.
+        has_mean = bool(calls.exam.bank.gradient_scales) and not calls.wrong_values
+        return has_mean and _is_scaled_by_batch(calls, 1)
+    return _is_scaled_by_batch(calls, 1) or _is_scaled(calls, lambda a: a.others[0].size)
+
+
+@BATCH_MEAN_MISSING.shows_in(Training)
+def steps_by_the_total(training: Training) -> bool:
+    return not training.exam.bank.averaged and training.follows(lambda u: u.rate * u.total)
+
+
+BATCH_MEAN_TWICE = Mistake(
+    "batch-mean-twice",
+    "The gradient is divided by the batch size once too often",
+    "Follow the 1/N from the loss to this gradient. How many times is it applied?",
+)
+
+
+@BATCH_MEAN_TWICE.shows_in(Calls)
+def is_n_times_too_small(calls: Calls) -> bool:
+    return not calls.wrong_values and _is_scaled_by_batch(calls, -1)
+
+
+@BATCH_MEAN_TWICE.shows_in(Training)
+def steps_by_the_mean_over_n(training: Training) -> bool:
+    return training.follows(lambda u: u.rate * u.mean / u.size) or training.follows(
+        lambda u: u.rate * u.mean / u.inputs["batch_size"]
+    )
+
+
+BIAS_MEAN_WEIGHT_SUM = Mistake(
+    "bias-mean-weight-sum",
+    "The bias and weight gradients treat the batch differently",
+    "Every sample uses the same bias and the same weights. Why would their gradients combine "
+    "differently?",
+    refines=("batch-mean-missing", "batch-mean-twice"),
+)
+
+
+@BIAS_MEAN_WEIGHT_SUM.shows_in(Calls)
+def scales_either_biases_or_weights(calls: Calls) -> bool:
+    spoiled = {answer.target for answer in calls.wrong}
+    if not calls.biases or calls.wrong_values:
+        return False
+    if spoiled == calls.biases and calls.follow(lambda a: a.right * a.right.size / a.out.size):
+        return True  # a mean over every use of the bias, which in an image is more than N
+    # The samples' own gradient has an entry for each of them, and a weight's has not.
+    per_sample = {
+        target
+        for target in spoiled
+        for size in batch_sizes(calls)
+        if all(size(a) in a.right.shape for a in calls.gradients if a.target == target)
+    }
+    is_one_sort = spoiled == calls.biases or not spoiled & (calls.biases | per_sample)
+    return is_one_sort and (_is_scaled_by_batch(calls, 1) or _is_scaled_by_batch(calls, -1))
+
+
+LOSS_HALF_MISMATCH = Mistake(
+    "loss-half-mismatch",
+    "The loss and its gradient disagree by a factor of 2",
+    "Differentiate the very line that computes your loss. What becomes of the exponent?",
+)
+
+
+@LOSS_HALF_MISMATCH.shows_in(Calls)
+def is_a_square_with_half_or_twice_its_slope(calls: Calls) -> bool:
+    if calls.task.upstream or bool(calls.wrong_values) == bool(calls.wrong_gradients):
+        return False
+    is_off_by_two = _is_scaled(calls, lambda _: 2) or _is_scaled(calls, lambda _: 0.5)
+    return is_off_by_two and _is_a_squared_error(calls)
+
+
+def _is_a_squared_error(calls: Calls) -> bool:
+    """Along its targets, such a loss is a parabola."""
+    answer = calls.gradients[-1]
+    for name, x in answer.inputs.items():
+        is_real = isinstance(x, np.ndarray | float) and np.asarray(x).dtype.kind == "f"
+        if is_real and name not in calls.task.gradients.values():
+            losses = calls.outputs_along(replace(answer, target=name, x=x), (0, 1, 2, 3))
+            curvatures = np.diff(losses, 2)
+            if curvatures[0] > 1e-6 and close(*curvatures):
+                return True
+    return False
+
+
+L2_FACTOR = Mistake(
+    "l2-factor",
+    "The penalty and its gradient use different constants",
+    "With the penalty off you are right. What is the derivative of the penalty as you wrote it?",
+)
+
+
+@L2_FACTOR.shows_in(Calls)
+def scales_the_penalty_in_one_of_the_two(calls: Calls) -> bool:
+    is_one_of_two = bool(calls.wrong_values) != bool(calls.wrong_gradients)
+    return is_one_of_two and any(
+        _has_penalty_scaled(calls, factor, power)
+        for factor in (lambda _: 2, *batch_sizes(calls))
+        for power in (1, -1)
+    )
+
+
+def _has_penalty_scaled(calls: Calls, factor: Factor, power: int = 1) -> bool:
+    return calls.follow(lambda a: a.right + (factor(a) ** power - 1) * a.penalty)
+
+
+DECAY_SIGN = Mistake(
+    "decay-sign",
+    "Weight decay makes the weights grow",
+    "If the data's gradient were 0, which way should the penalty move a positive weight?",
+)
+
+
+@DECAY_SIGN.shows_in(Calls)
+def subtracts_the_penalty(calls: Calls) -> bool:
+    return _has_penalty_scaled(calls, lambda _: -1)
+
+
+@DECAY_SIGN.shows_in(Descent)
+def pushes_the_weights_outwards(descent: Descent) -> bool:
+    def is_off_along_the_weights(start: Array, yours: Array, right: Array) -> bool:
+        growth = np.mean((yours - right) / start)
+        return bool(growth > -1e-9) and close(yours, right + growth * start)
+
+    return (
+        descent.first_steps_are(is_off_along_the_weights)
+        and not descent.first_steps_are(lambda _, yours, right: close(yours, right))
+        and descent.is_cured_by_a_sign()
+    )

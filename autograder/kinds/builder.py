@@ -1,0 +1,99 @@
+"""What the kinds of problem share while a key is built."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+
+from autograder.assignment.declaration import Assignment
+from autograder.assignment.glue import Glue
+from autograder.assignment.inputs import Draw
+from autograder.assignment.problems import Networks, Problem, blaming, require
+from autograder.cases.case import Case
+from autograder.cases.failure import last_call, miscount
+from autograder.cases.loaded import LoadedSubmission
+from autograder.cases.streams import stream
+from autograder.cases.trial import Trial
+from autograder.errors import UserError
+from autograder.loading import Unreadable, load
+from autograder.program import Program, Statement
+from autograder.sandbox import Isolation, Sandbox
+
+
+class SolutionFailed(UserError):
+    """The solution gave no answer. In finite differences, this marks the edge of a domain."""
+
+
+class KeyBuilder(ExitStack):
+    def __init__(self, assignment: Assignment, seeds: Sequence[str]) -> None:
+        super().__init__()
+        self.assignment, self.seeds = assignment, seeds
+        self.glue = Glue(assignment.glue_source())
+
+    def needs(self, problem: str, functions: Sequence[str]) -> tuple[str, ...]:
+        with blaming(problem, "glue"):
+            names = self.glue.student_names(functions)
+        require(problem, "glue", names, "it calls nothing of the student's (`student.NAME`)")
+        for name in names:
+            require(problem, "glue", name not in self.glue, f"give the glue's {name} another name")
+        return names
+
+    def draws(self, problem: str, count: int) -> Iterator[Draw]:
+        return (Draw(stream(seed, problem, n), n, {}) for seed in self.seeds for n in range(count))
+
+    def solution(self, names: Sequence[str]) -> LoadedSubmission:
+        """The solution, loaded just as a submission is."""
+        assignment, program = self.assignment, self._load(names)
+        for name, broken in program.unparsable.items():
+            raise UserError(f"the solution's {name} is not valid Python: {broken.message}")
+        files, glue = assignment.solution_code() | assignment.provided_files(), self.glue.source
+        session = self._sandbox.open(
+            program, files=files, glue=glue, forbidden=assignment.forbidden
+        )
+        return LoadedSubmission(program, self.enter_context(session), glue)
+
+    def is_building_block(self, problem: str, functions: Sequence[str]) -> bool:
+        """Whether another problem uses this one, and so may feed it far larger numbers."""
+        declared = self.assignment.problems
+        if any(isinstance(other, Networks) and problem in other.layers for other in declared):
+            return True
+        own = set(self.glue.student_names(functions))
+        return any(own & set(each.binds) and set(each.needed_by) - own for each in self._statements)
+
+    @cached_property
+    def _statements(self) -> list[Statement]:
+        """Of the whole solution. An assignment in which every problem has a `reference` needs none."""
+        if not (self.assignment.folder / self.assignment.solution).exists():
+            return []
+        functions = [
+            f for p in self.assignment.problems if isinstance(p, Problem) for f in p.functions
+        ]
+        program = self._load(self.glue.student_names(functions))
+        return [statement for module in program.modules.values() for statement in module]
+
+    @cached_property
+    def _sandbox(self) -> Sandbox:
+        return self.enter_context(Sandbox(Isolation.UNCONFINED))  # it is the instructor's own code
+
+    def _load(self, names: Sequence[str]) -> Program:
+        try:
+            return load(self.assignment.solution_code(), names, self.assignment.provided_files())
+        except Unreadable as error:
+            raise UserError(f"the solution cannot be read: {error}") from error
+
+
+def ask_solution(solution: LoadedSubmission, case: Case, function: str) -> Trial[Case]:
+    (trial,) = solution.run([case])
+    if (fault := trial.fault) is None:
+        return trial
+    place = f" (at `{fault.location.text}`)" if fault.location else ""
+    causes = "".join(
+        f" Loading it, `{statement.location.text}` failed: {cause.type} {cause.message}."
+        for statement, cause in solution.session.load_faults[:1]
+    )
+    if fault.kind == "miscounted":
+        raise SolutionFailed(f"the solution's {last_call(trial).name} returns {miscount(trial)}.")
+    what = {
+        "undefined": f"does not define {fault.message}",
+        "forbidden": f"imports {fault.message}, which the assignment forbids",
+    }.get(fault.kind, f"fails in {function}{place}: {fault.type or fault.kind}: {fault.message}")
+    raise SolutionFailed(f"the solution {what}.{causes}")

@@ -1,0 +1,171 @@
+"""A scalar engine, whose ops and traversal can only be tested through each other.
+
+graph_case  a graph, as the steps of a case
+building    tiny graphs for each duty of an op, and generated ones for the traversal
+grading     which ops can be trusted to help, and the mark of each problem
+failures    a failing graph's picture, and the method behind it
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from autograder.assignment.inputs import array, number
+from autograder.assignment.problems import Engine
+from autograder.cases.case import Call, Step, Verb, read_step
+from autograder.kinds.builder import KeyBuilder
+from autograder.kinds.engine import building
+from autograder.kinds.engine.grading import engine_grader
+from autograder.kinds.engine.graph_case import GraphCase, Names, Role, method_of
+from autograder.kinds.kind import Grading, Mark, ProblemCases
+from autograder.kinds.optimizers import (
+    DESCENTS,
+    STEPS,
+    OptimizerCase,
+    OptimizerGrader,
+    Trajectory,
+    path_down,
+)
+from reference import SGD
+
+_PLAIN_CLASS = "class {node}:\n    def __init__(self, number):\n        self.{data} = number\n"
+
+
+class OpCases(ProblemCases, frozen=True, kw_only=True):
+    """One op, or the handling of plain numbers ("constants")."""
+
+    names: Names
+    cases: tuple[GraphCase, ...]
+    extreme: tuple[GraphCase, ...] = ()  # on which a careless formula overflows
+
+    @cached_property
+    def alone(self) -> list[GraphCase]:
+        return [case for case in self.cases if case.role is Role.ALONE]
+
+    @cached_property
+    def checks(self) -> list[list[GraphCase]]:
+        """The other cases. Those of one check differ only in which other op helps."""
+        helped = (case for case in self.cases if case.role is not Role.ALONE)
+        checks = [list(forms) for _, forms in groupby(helped, key=lambda case: case.check)]
+        return sorted(checks, key=lambda forms: list(Role).index(forms[0].role))
+
+    def helped_by(self, helpers: frozenset[str]) -> list[GraphCase]:
+        """One case for each check that these ops can help with."""
+        usable = (next((x for x in forms if x.uses <= helpers), None) for forms in self.checks)
+        return list(filter(None, usable))
+
+    def grade(self, grading: Grading) -> Mark:
+        return engine_grader(grading, self.names).op_mark(self, grading)
+
+    def definitions(self) -> tuple[str, ...]:
+        methods = dict.fromkeys(method_of(case, self.names) for case in self.alone)
+        return tuple(x for x in methods if self.name != "constants" or ".__r" in x)
+
+
+class GraphCases(ProblemCases, frozen=True, kw_only=True):
+    """The traversal."""
+
+    declared_by = (Engine,)
+
+    names: Names
+    cases: tuple[GraphCase, ...]
+    forward_is_given: bool = False  # then no op earns anything for its value
+
+    @classmethod
+    def build(cls, declared: Engine, builder: KeyBuilder) -> Iterable[ProblemCases]:
+        names, problems = Names.given(declared.names), declared.points.keys()
+        needs = builder.needs("graphs", [names.node])
+        for name, points in declared.points.items():
+            if name == "sgd":
+                yield _step_cases(
+                    points, declared.names.get("sgd_step", "sgd_step"), names, builder
+                )
+            elif name == "graphs":
+                cases = (
+                    x for seed in builder.seeds for x in building.graphs(seed, problems, names)
+                )
+                given = bool(declared.forward_is_given)
+                yield cls(
+                    name=name,
+                    points=points,
+                    needs=needs,
+                    names=names,
+                    cases=tuple(cases),
+                    forward_is_given=given,
+                )
+            else:
+                yield OpCases(
+                    name=name,
+                    points=points,
+                    needs=needs,
+                    names=names,
+                    cases=tuple(building.op_cases(name, problems, names, builder.seeds)),
+                    extreme=building.extreme_cases(name, names),
+                )
+
+    def grade(self, grading: Grading) -> Mark:
+        return engine_grader(grading, self.names).traversal_mark(grading.replaced)
+
+    def definitions(self) -> tuple[str, ...]:
+        return (f"{self.names.node}.{self.names.backward}",)
+
+
+class StepCases(ProblemCases, frozen=True, kw_only=True):
+    """`sgd_step(params, lr)`, which finds the gradients on the nodes. It needs none of the ops."""
+
+    names: Names
+    call: Call
+    cases: tuple[OptimizerCase, ...]
+
+    def grade(self, grading: Grading) -> Mark:
+        cases = self.cases
+        if engine_grader(grading, self.names).broken_class:  # which costs its own problems
+            prelude = _PLAIN_CLASS.format(node=self.names.node, data=self.names.data)
+            cases = tuple(case.but(prelude=prelude) for case in cases)
+        return OptimizerGrader(self.call, grading).mark(cases)
+
+
+def _step_cases(points: float, function: str, names: Names, builder: KeyBuilder) -> StepCases:
+    cases = []
+    for draw in builder.draws("sgd", DESCENTS):
+        start, rate = draw([array("N"), number(0.1, 0.6)])
+        target = np.round(start + draw.numbers(start.shape, -3, 3), 2)
+        path = path_down(SGD(rate).step, start, target)
+        cases.append(step_case(function, names, rate, Trajectory("", start, target, (path,))))
+    return StepCases(
+        name="sgd",
+        points=points,
+        needs=builder.needs("sgd", [function]),
+        names=names,
+        call=Call(function, ("params", "lr"), ()),
+        cases=tuple(cases),
+    )
+
+
+def step_case(function: str, names: Names, rate: float, way: Trajectory) -> OptimizerCase:
+    nodes = [f"p{n + 1}" for n in range(len(way.start))]
+    numbers = [f"{node}.{names.data}" for node in nodes]
+
+    def steps() -> Iterator[Step]:
+        for node, start in zip(nodes, way.start.tolist(), strict=True):
+            yield Step(Verb.CALL, names.node, (start,), (node,))
+        yield Step(Verb.REPEAT, "", (STEPS,))
+        for node, data, target in zip(nodes, numbers, way.target.tolist(), strict=True):
+            yield Step(Verb.GET, names.data, (node,), (data,))
+            yield Step(Verb.OP, "sub", (data, target), (f"{data} - {target}",))
+            yield Step(Verb.SET, names.grad, (node, f"{data} - {target}"))
+        yield Step(Verb.OP, "list", tuple(nodes), (_listed(nodes),))
+        yield Step(Verb.CALL, function, (_listed(nodes), "lr"))
+        for node, data in zip(nodes, numbers, strict=True):
+            yield Step(Verb.GET, names.data, (node,), (data,))
+        yield Step(Verb.OP, "list", tuple(numbers), (_listed(numbers),))
+        yield read_step([_listed(numbers)])
+
+    labelled = Trajectory(_listed(numbers), way.start, way.target, way.paths)
+    return OptimizerCase(steps=tuple(steps()), inputs={"lr": rate}, trajectories=(labelled,))
+
+
+def _listed(items: Collection[str]) -> str:
+    return f"[{', '.join(items)}]"

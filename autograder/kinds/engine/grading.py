@@ -1,0 +1,398 @@
+"""Mark an engine's problems. Blame then decides which of the failed ones are charged."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
+
+from autograder.cases.failure import load_failure
+from autograder.cases.loaded import Patches
+from autograder.kinds import suspicion
+from autograder.kinds.engine.failures import graph_failure, lookalikes
+from autograder.kinds.engine.graph_case import GraphCase, Names, Role, graph_case, method_of
+from autograder.kinds.engine.runs import GraphTrial, Runner
+from autograder.kinds.kind import HALF, Evidence, FailedTrial, Grading, Mark, forward_and_backward
+from autograder.result import Remark, Symptom
+from autograder.sandbox import Absent
+from autograder.sandbox.worker.script import OrderSets, UseReferenceTraversal
+from reference import constant, variable
+from reference.scalar_ops import OPS
+from reference.steps import sources
+
+if TYPE_CHECKING:
+    from autograder.kinds.engine import OpCases
+
+SAME_FAULT = 3  # when every op fails in one way, and there are this many, it is one mistake
+MOST_GRAPHS_SPLIT = 2
+_ONLY_CHAINS = (
+    "No op with two inputs is right, so only chains could be tried. Faults in the traversal, "
+    "and gradients that are overwritten, may have gone unseen."
+)
+
+
+def engine_grader(grading: Grading, names: Names) -> "EngineGrader":
+    if names not in grading.shared:
+        grading.shared[names] = EngineGrader(grading, names)
+    grader: EngineGrader = grading.shared[names]
+    return grader
+
+
+class EngineGrader:
+    """What is known of one student's class. Each fact is found out when it is first needed."""
+
+    def __init__(self, grading: Grading, names: Names) -> None:
+        from autograder.kinds.engine import GraphCases, OpCases
+
+        self.work, self.costs, self.names = grading.work, grading.costs, names
+        own = [each for each in grading.problems.values() if getattr(each, "names", None) == names]
+        self.ops = {each.name: each for each in own if isinstance(each, OpCases)}
+        self.graphs: GraphCases = next(each for each in own if isinstance(each, GraphCases))
+        self.backward = f"{names.node}.{names.backward}"
+        self.plain = Runner(self.work)
+        self.alone = {name: list(op.alone) for name, op in self.ops.items()}
+        self._runners: dict[object, Runner] = {}
+
+    def op_mark(self, op: "OpCases", grading: Grading) -> Mark:
+        if self.broken_class:
+            return self.broken_class
+        replaced, sound = grading.replaced, self.sound
+        runner, roles = self._runner_for(op.name, replaced)
+        alone = self.alone[op.name]
+        if self.broken_backward:
+            forward, backward = runner.run([case.forward_only for case in alone]), []
+        else:
+            forward, backward = forward_and_backward(runner.run, alone)
+            if backward[0].has_values and not backward[-1].is_fatal:
+                helped = op.helped_by(self.helpers(replaced) if replaced else sound)
+                trials = runner.run([case for case in helped if case.role in roles])
+                backward += [trial for trial in trials if trial.has_values or trial.is_fatal]
+        grading.used_stand_ins.update(self._excuses(runner, replaced))
+        mark = OpTrials(self, op, runner, forward, backward).mark()
+        is_all_or_nothing = self.graphs.forward_is_given and mark.share <= HALF
+        return replace(mark, share=0) if is_all_or_nothing else mark
+
+    def traversal_mark(self, replaced: frozenset[str]) -> Mark:
+        """Graphs that need a replaced op are left out: a stand-in would cut them into pieces."""
+        if broken := self.broken_class or self.broken_backward:
+            return broken
+        usable = self.helpers(replaced)
+        cases = [case for case in self.graphs.cases if case.uses <= usable]
+        if not cases:
+            return Mark(share=0, blocker=next(name for name in self.ops if name not in usable))
+        tiny = [t for t in self.common_fault if t.case.uses | {t.case.problem} <= usable]
+        for trials in (tiny, self.plain.run(cases)):
+            if not all(trial.is_right for trial in trials):
+                return TraversalTrials(self, trials).mark()
+        has_branches = any(OPS[name].is_binary for name in usable if name in OPS)
+        return self._second_pass(cases[0]).noting(concerns=() if has_branches else [_ONLY_CHAINS])
+
+    def _second_pass(self, case: GraphCase) -> Mark:
+        """A `backward` that remembers its earlier calls is right once, and then ruins training."""
+        (trial,) = self.plain.afresh([case.twice(self.names)])
+        if trial.is_right or trial.fault:
+            return Mark()
+        if not self.plain.afresh([case.after_an_unused_graph(self.names)])[0].is_right:
+            return Mark(remarks=(Remark("tape"),))  # a sound design, if its user clears the tape
+        return TraversalTrials(self, [trial], is_second_pass=True).mark()
+
+    def failed(self, trial: GraphTrial, function: str, forward: bool = False) -> FailedTrial:
+        return FailedTrial(trial, partial(graph_failure, self.work, self.names, function, forward))
+
+    @cached_property
+    def broken_class(self) -> Mark | None:
+        """The mark of every problem, if not even one node can be made."""
+        name = self.names.node
+        if unloadable := FailedTrial.at_load(load_failure(self.work, name)):
+            return Mark(share=0, failed=unloadable)
+        (trial,) = self.plain.run([_leaf(self.names).forward_only])
+        if trial.values_are_right:
+            return None
+        mark = Mark(share=0, failed=self.failed(trial, name, forward=True))
+        cause = self._renamed(trial, self.names.data) or f"{name}(1.5) itself fails"
+        concern = f"{cause}, so no op could be tested. They score 0 for now."
+        return mark if mark.is_unwritten else mark.noting(concerns=[concern])
+
+    @cached_property
+    def broken_backward(self) -> Mark | None:
+        """The traversal's mark, if it is unwritten, or if no op works even with ours instead."""
+        works = {name for name in self.sound if self._passes_alone(name, self.plain)}
+        if works - {"add"}:  # add can pass by luck, since its slope is 1
+            return None
+        failing = [self._first_miss(x) for x in self._written if x not in self.sound]
+        (leaf,) = self.plain.run([_leaf(self.names)])
+        if not leaf.is_right and not works:
+            mark = Mark(share=0, failed=self.failed(leaf, self.backward))
+            if mark.is_unwritten:
+                return self._with_lookalike(mark)
+        if self.sound > works or not (len(failing) >= SAME_FAULT or (leaf.fault and not works)):
+            return None
+        mark = TraversalTrials(self, failing or [leaf]).mark()
+        renamed = self._renamed((failing or [leaf])[0], self.names.grad)
+        return mark.noting(concerns=[f"{renamed}."] if renamed else ())
+
+    def _with_lookalike(self, mark: Mark) -> Mark:
+        """Only a real graph shows whether another method does the backward pass."""
+        cases = (case for case in self.graphs.cases if case.uses <= set(self._written))
+        case = next(cases, None)
+        other = case and next(lookalikes(self.work, self.names, self.backward, case), None)
+        if not other or not mark.failed:
+            return mark
+        if mark.failed.failure.symptom is Symptom.UNDEFINED:
+            return replace(mark, failed=self.failed(self.plain.run([case])[0], self.backward))
+        return mark.noting(concerns=[f"{self.backward} is blank, but its {other} may be that."])
+
+    def _renamed(self, trial: GraphTrial, attribute: str) -> str:
+        reading = trial.yours.get(f"out.{attribute}")
+        if not isinstance(reading, Absent):
+            return ""
+        others = [f".{x}" for x in reading.others if x not in (self.names.data, self.names.grad)]
+        instead = f" (it has {', '.join(others[:4])} instead)" if others else ""
+        return f"A {self.names.node} has no .{attribute}{instead}"
+
+    @cached_property
+    def sound(self) -> frozenset[str]:
+        """The ops that are right on their own, with the student's traversal or else with ours."""
+        (leaf,) = self.plain.run([_leaf(self.names)])
+        self.plain.hang = leaf if leaf.is_fatal else None  # each hang costs seconds
+        sound = frozenset(filter(self._is_sound, self.ops))
+        while sound > (rest := frozenset(filter(self._is_sound, self._split_graphs(sound)))):
+            sound = rest
+        return sound
+
+    def _is_sound(self, name: str) -> bool:
+        return self._passes_alone(name, self.plain) or (
+            name in self._written and self._passes_alone(name, self.our_traversal)
+        )
+
+    def _passes_alone(self, name: str, runner: Runner) -> bool:
+        return all(trial.is_right for trial in runner.run(self.alone[name]))
+
+    def _first_miss(self, name: str) -> GraphTrial:
+        return next(trial for trial in self.plain.run(self.alone[name]) if not trial.is_right)
+
+    @cached_property
+    def _written(self) -> list[str]:
+        """The ops whose values are right."""
+        forward = {
+            name: forward_and_backward(self.plain.run, op.alone)[0] for name, op in self.ops.items()
+        }
+        return [name for name, trials in forward.items() if all(t.values_are_right for t in trials)]
+
+    def _split_graphs(self, sound: frozenset[str]) -> frozenset[str]:
+        """If a gate of a failing graph also fails alone, that becomes a case of its own op."""
+        trials = self.plain.run([case for case in self.graphs.cases if case.uses <= sound])
+        failing = [trial.case for trial in trials if not trial.is_right][:MOST_GRAPHS_SPLIT]
+        gates = [gate for case in failing for gate in _gates_alone(self.names, case)]
+        for trial in self.plain.run(gates):
+            if not trial.is_right:
+                self.alone[trial.case.problem].append(trial.case)
+        return sound
+
+    @cached_property
+    def our_traversal(self) -> Runner:
+        """If it misreads the student's nodes, then their own traversal has to do."""
+        ours = Runner(self.work, Patches((UseReferenceTraversal(self.names),)), self.plain)
+        cases = [self.alone[name][0] for name in self._written]
+        for trial in ours.afresh(cases):
+            if trial.is_fatal or self.plain.run([trial.case])[0].is_right > trial.is_right:
+                return self.plain
+        return ours
+
+    def helpers(self, replaced: frozenset[str]) -> frozenset[str]:
+        """The ops that may help to test others."""
+        gone = replaced.intersection(self.ops)
+        return frozenset(x for x in self.sound - gone if not gone or gone.isdisjoint(self.calls[x]))
+
+    @cached_property
+    def calls(self) -> dict[str, set[str]]:
+        """The other problems that each op may be built on, as sub often is on add and mul."""
+        calls = {name: set(self.ops) - {name} for name in self.ops}
+        starts = {x: set(map(self.work.start_of, op.definitions())) for x, op in self.ops.items()}
+        helpers = {x: {"sub": OPS["neg"].helpers}.get(x, ()) + OPS[x].helpers for x in OPS}
+        for name in self._written:
+            cases = {case.graph: case.forward_only for case in self.ops[name].alone}.values()
+            ran = {x for trial in self.work.run(list(cases), traced=True) for x in trial.reply.ran}
+            functions = {frame.function.rpartition(".")[2] for frame in ran}
+            calls[name] = {
+                other
+                for other in calls[name]
+                if (starts[other] - starts[name]) & ran or functions & {*helpers.get(other, ())}
+            }
+            if calls[name] and name != "constants":
+                calls[name].add("constants")  # it may hand them plain numbers
+        return calls
+
+    def _runner_for(self, name: str, replaced: frozenset[str]) -> tuple[Runner, list[Role]]:
+        """How to try an op while these problems are replaced, and in which roles."""
+        if not replaced:
+            return self.plain, list(Role)
+        cut, roles, is_split = replaced & self.calls[name], list(Role), False
+        if "graphs" in replaced and not self.broken_backward:
+            # A derived op has inner nodes of its own, on which a faulty traversal can trip.
+            is_split = bool(self.calls[name])
+            roles = [Role.ALONE] if is_split else self._roles_that_tell
+        elif not cut:
+            return self.plain, roles
+        if (name, cut, is_split) not in self._runners:
+            runner = self.our_traversal
+            if is_split:
+                others = set(self.ops) - {name, "constants"}
+                runner = runner.replacing(self.names, others, on_numbers=False)
+            self._runners[name, cut, is_split] = (
+                runner.replacing(self.names, cut) if cut else runner
+            )
+        return self._runners[name, cut, is_split], roles
+
+    def _excuses(self, runner: Runner, replaced: frozenset[str]) -> Iterable[str]:
+        fallback = {"graphs"} if "graphs" in replaced else {"constants"} if runner.asked else ()
+        return runner.asked & replaced or fallback
+
+    @cached_property
+    def common_fault(self) -> list[GraphTrial]:
+        """The trials of the first role in which every op fails alike, whichever op helps."""
+        ops = [op for name, op in self.ops.items() if name in self.sound and name != "constants"]
+        for role in Role:
+            tried = {op.name: self._checks(op, role) for op in ops}
+            for pattern in dict.fromkeys(x[0].pattern for checks in tried.values() for x in checks):
+                alike = {n: [x for x in xs if x[0].pattern == pattern] for n, xs in tried.items()}
+                users = [name for name, checks in alike.items() if checks]
+                if all(any(map(self._always_fails, alike[name])) for name in users) and (
+                    sum(not self.calls[name] for name in users) >= SAME_FAULT
+                ):
+                    return self.plain.run([x[0] for checks in tried.values() for x in checks])
+        return []
+
+    def _checks(self, op: "OpCases", role: Role) -> list[list[GraphCase]]:
+        if role is Role.ALONE:
+            return [[case] for case in op.alone]
+        checks = (forms for forms in op.checks if forms[0].role is role)
+        return list(filter(None, ([x for x in forms if x.uses <= self.sound] for forms in checks)))
+
+    def _always_fails(self, forms: Sequence[GraphCase]) -> bool:
+        return not any(self.plain.run([case])[0].is_right for case in forms)
+
+    @cached_property
+    def is_repeated_in_each_op(self) -> bool:
+        """Whether the common fault is still there when our traversal walks the nodes."""
+        trials = self.our_traversal.run([trial.case for trial in self.common_fault])
+        return not all(trial.is_right for trial in trials)
+
+    @cached_property
+    def _roles_that_tell(self) -> list[Role]:
+        """A mistake that every op makes is charged once, so from its role on no op is tried."""
+        roles = list(Role)
+        if not self.is_repeated_in_each_op:
+            return roles
+        return roles[: max(1, roles.index(self.common_fault[0].case.role))]
+
+
+@dataclass(frozen=True)
+class OpTrials(Evidence):
+    engine: EngineGrader
+    op: "OpCases"
+    runner: Runner
+    forward: list[GraphTrial]  # in which the values are judged
+    backward: list[GraphTrial]  # and the gradients, in every role
+
+    def mark(self) -> Mark:
+        engine = self.engine
+        value = next((t for t in self.forward if not t.values_are_right), None)
+        gradient = next((t for t in self.backward if not t.gradients_are_right), None)
+        if (broken := engine.broken_backward) and not value:
+            # Nobody reviews an unwritten problem, so the forward halves must count now.
+            unwritten = broken.failed if broken.is_unwritten else None
+            return Mark(share=HALF, blocker="graphs", failed=unwritten)
+        if wrong := value or gradient:
+            failed = engine.failed(wrong, self._method(wrong), forward=bool(value))
+            return Mark(share=self._share(value, gradient), failed=failed, evidence=self)
+        for trial in self.runner.run(self.op.extreme):
+            if not trial.is_right:
+                failed = engine.failed(trial, self._method(trial), not trial.values_are_right)
+                remark = Remark("overflow", self._method(trial))
+                return Mark(evidence=self).less(engine.costs.overflow, failed, remark)
+        return Mark(evidence=self)
+
+    def _share(self, value: GraphTrial | None, gradient: GraphTrial | None) -> float:
+        has_right_gradients = bool(self.backward) and not gradient
+        if self.op.name != "constants":
+            return HALF * ((not value) + has_right_gradients)
+        # Each form, such as `x + 2` or `2 - x`, carries an equal share.
+        forms = {method_of(case, self.engine.names) for case in self.op.alone}
+        right = set(map(self._method, self.backward))
+        right -= {self._method(t) for t in self.forward if not t.values_are_right}
+        right -= {self._method(t) for t in self.backward if not t.gradients_are_right}
+        return max(len(right) / len(forms), HALF * (not value))
+
+    def _method(self, trial: GraphTrial) -> str:
+        return method_of(trial.case, self.engine.names)
+
+    def look_closer(self, mark: Mark) -> Mark:
+        run, failed = self.runner.afresh, mark.failed and mark.failed.trial
+        method = self._method(failed or self.forward[0])
+        mark = mark.noting(concerns=suspicion.concerns(run, method, self.backward[:4], failed))
+        if mark.share or self.engine.graphs.forward_is_given or not self.backward:
+            return mark
+        one_of_each_shape = {t.case.graph: t for t in self.backward if not t.is_right}.values()
+        return replace(mark, is_consistent=suspicion.is_own_derivative(run, [*one_of_each_shape]))
+
+
+@dataclass(frozen=True)
+class TraversalTrials(Evidence):
+    engine: EngineGrader
+    trials: list[GraphTrial]  # some of them have failed
+    is_second_pass: bool = False
+
+    @property
+    def misses(self) -> list[GraphTrial]:
+        return [trial for trial in self.trials if not trial.is_right]
+
+    def mark(self) -> Mark:
+        failed = self.engine.failed(self.misses[0], self.engine.backward)
+        return Mark(share=0, failed=failed, evidence=self)
+
+    def look_closer(self, mark: Mark) -> Mark:
+        engine, trial = self.engine, self._steadiest()
+        function = engine.backward
+        # Where every op makes the mistake for itself, `backward` is no place to look.
+        is_readable = trial.case.role is not Role.ALONE and engine.our_traversal is not engine.plain
+        if is_readable and engine.is_repeated_in_each_op and self._has_rules_of_its_own():
+            function = method_of(trial.case, engine.names)
+        concerns = suspicion.varying(engine.plain.afresh, engine.backward, trial)
+        return replace(mark, failed=engine.failed(trial, function)).noting(concerns=concerns)
+
+    def _has_rules_of_its_own(self) -> bool:
+        """That is, our traversal does its work without calling the student's."""
+        work, case = self.engine.work, self.misses[0].case
+        (trial,) = work.run([case], self.engine.our_traversal.patches, traced=True)
+        return work.start_of(self.engine.backward) not in trial.reply.ran
+
+    def _steadiest(self) -> GraphTrial:
+        """Prefer a graph that fails however sets are ordered: it will fail for the student too."""
+        misses, backwards = self.misses[:30], (OrderSets(self.engine.names.node, -1),)
+        if misses[0].fault:
+            return misses[0]
+        steady = (
+            trial
+            for trial in misses
+            if not self.engine.plain.afresh([trial.case.but(patches=backwards)])[0].is_right
+        )
+        return next(steady, misses[0])
+
+
+@cache
+def _leaf(names: Names) -> GraphCase:
+    return graph_case(names, variable("x"), {"x": 1.5})
+
+
+def _gates_alone(names: Names, case: GraphCase) -> Iterator[GraphCase]:
+    """Each gate of a graph, on the numbers that it was fed there."""
+    for step in filter(sources, case.graph):
+        numbers = {name: case.node_values[n] for name, n in zip("xy", sources(step), strict=False)}
+        operands = [
+            constant(numbers[name]) if case.graph[n][0] == "constant" else variable(name)
+            for name, n in zip("xy", sources(step), strict=False)
+        ]
+        gate = OPS[step[0]].op(*operands, *step[1 + len(operands) :])
+        yield graph_case(names, gate, numbers, [gate], pattern="alone").but(
+            looseness=case.looseness
+        )

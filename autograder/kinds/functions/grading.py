@@ -1,0 +1,173 @@
+"""Mark a Function, Layer or Loss: each half, and then the faults that cost a little."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec import structs
+
+from autograder.cases.case import Call
+from autograder.cases.failure import load_failure, shown_failure
+from autograder.cases.trial import Trial
+from autograder.kinds import suspicion
+from autograder.kinds.functions.call_case import CallCase, Convention
+from autograder.kinds.kind import HALF, Evidence, FailedTrial, Grading, Mark, forward_and_backward
+from autograder.result import Failure, Remark, Symptom
+
+if TYPE_CHECKING:
+    from autograder.kinds.functions import FunctionCases
+
+CallTrial = Trial[CallCase]
+
+
+class FunctionGrader(Evidence):
+    convention: Convention  # the accepted one that fits the student's answers best
+    forward: list[CallTrial]  # in which the values are judged
+    backward: list[CallTrial]  # and the gradients; the same trials, unless something crashed
+    extras: list["FunctionGrader"]  # for the `also` checks
+
+    def __init__(self, problem: "FunctionCases", grading: Grading) -> None:
+        self.problem, self.grading = problem, grading
+        self.task, self.work = problem.task, grading.work
+
+    def name_of(self, call: Call) -> str:
+        return self.work.student_name(call.function, self.problem.needs)
+
+    def mark(self) -> Mark:
+        task, problem = self.task, self.problem
+        if unloadable := FailedTrial.at_load(load_failure(self.work, task.forward.function)):
+            return Mark(share=0, failed=unloadable)
+        no_backward = FailedTrial.at_load(load_failure(self.work, task.calls[-1].function))
+        self._run_cases(has_backward=no_backward is None)
+        self.extras = [FunctionGrader(extra, self.grading) for extra in problem.also]
+
+        forward = self._wrong_value() or next(filter(None, map(_further_check, self.extras)), None)
+        backward = no_backward or self._wrong_gradient()
+        if not forward and not backward:
+            return self._less_small_faults(Mark(evidence=self))
+        has_halves = bool(task.gradients) and not problem.forward_is_given
+        earned = (forward is None) + (backward is None) if has_halves else 0
+        return Mark(share=HALF * earned, failed=forward or backward, evidence=self)
+
+    def _run_cases(self, has_backward: bool) -> None:
+        task, run, cases = self.task, self.grading.run, self.problem.cases
+        if has_backward:
+            forward, backward = forward_and_backward(run, cases)
+        else:
+            forward, backward = run([case.forward_only for case in cases]), []
+        needs_forward = not task.backward or {*task.backward.parameters} & {*task.forward.results}
+        if backward and not needs_forward and not all(trial.has_values for trial in forward):
+            backward = run([case.backward_only for case in cases])
+        places = {id(case.inputs): place for place, case in enumerate(cases)}
+
+        def under(convention: Convention, trials: list[CallTrial]) -> list[CallTrial]:
+            """The same replies, set against that convention's answers."""
+            if convention == (1, 1):
+                return trials
+            scaled = self.problem.conventions[convention]
+            return [_rescaled(trial, scaled[places[id(trial.case.inputs)]]) for trial in trials]
+
+        def fit(convention: Convention) -> tuple[int, int]:
+            """The values decide, and then the gradients."""
+            trials = under(convention, forward)
+            return sum(t.values_are_right for t in trials), sum(t.is_right for t in trials)
+
+        self.convention, *others = self.problem.conventions
+        if others and fit(self.convention)[1] < len(forward):
+            self.convention = max(self.problem.conventions, key=fit)
+        self.forward, self.backward = (
+            under(self.convention, forward),
+            under(self.convention, backward),
+        )
+
+    def _wrong_value(self) -> FailedTrial | None:
+        trials = (t for t in self.forward if not t.is_right)
+        wrong = (t for t in trials if not all(pair.has_right_numbers for pair in t.values))
+        return self._failed(next(wrong, None), of_gradients=False)
+
+    def _wrong_gradient(self) -> FailedTrial | None:
+        trials = (t for t in self.backward if not t.is_right)
+        wrong = (t for t in trials if not all(pair.has_right_numbers for pair in t.gradients))
+        return self._failed(next(wrong, None), of_gradients=True)
+
+    def _failed(self, trial: CallTrial | None, of_gradients: bool) -> FailedTrial | None:
+        function = self.name_of(self.task.calls[-1 if of_gradients else 0])
+        symptom = Symptom.GRADIENT if of_gradients else Symptom.VALUE
+        return trial and FailedTrial.of(self.work, trial, function, symptom)
+
+    def _less_small_faults(self, mark: Mark) -> Mark:
+        """The numbers are right. What remains costs little or, as a remark, nothing."""
+        costs, trials = self.grading.costs, self.forward + self.backward
+        for grader in (self, *self.extras):
+            if misshapen := next(
+                (t for t in grader.forward + grader.backward if not t.is_right), None
+            ):
+                label = next(
+                    p.label for p in misshapen.values + misshapen.gradients if not p.is_right
+                )
+                failed = grader._failed(misshapen, of_gradients=misshapen.values_are_right)
+                mark = mark.less(costs.shape, failed, Remark("shape", label))
+                break
+        if changed := next((trial for trial in trials if trial.reply.changed), None):
+            failed = FailedTrial(changed, self._mutation)
+            mark = mark.less(costs.mutation, failed, Remark("mutation", self._changed(changed)[1]))
+        for trial in self.grading.run(self.problem.extreme):
+            numbers = trial.numbers(*trial.case.values, *trial.case.gradients)
+            if numbers is None or not np.isfinite(numbers).all():
+                failed = self._failed(trial, of_gradients=trial.values_are_right)
+                function = self.name_of(self.task.calls[-1 if trial.values_are_right else 0])
+                return mark.less(costs.overflow, failed, Remark("overflow", function))
+        return mark
+
+    def _changed(self, trial: CallTrial) -> tuple[Call, str]:
+        """The call and its argument, in our own words: the worker's could say anything."""
+        function, argument = trial.reply.changed[0]
+        call = self.task.calls[0 if function == self.task.forward.function else -1]
+        return call, argument if argument in trial.case.inputs else "?"
+
+    def _mutation(self, trial: CallTrial) -> Failure | None:
+        if not trial.reply.changed:
+            return None
+        call, argument = self._changed(trial)
+        function, case = self.name_of(call), trial.case
+        failure = shown_failure(self.work, trial, function, Symptom.MUTATION, case, [argument])
+        return structs.replace(failure, detail=argument)
+
+    def look_closer(self, mark: Mark) -> Mark:
+        run, function = self.grading.run, self.name_of(self.task.calls[-1])
+        typical = [trial for trial in self.backward or self.forward if not trial.case.is_edge]
+        failed = mark.failed and mark.failed.trial
+        mark = mark.noting(concerns=suspicion.concerns(run, function, typical[:7], failed))
+        if mark.share > HALF:
+            return mark.noting(*self._tie_remarks())
+        is_wrong_twice = self._wrong_value() and self._wrong_gradient()
+        if is_wrong_twice and not self.problem.forward_is_given and self._is_written():
+            return replace(mark, is_consistent=suspicion.is_own_derivative(run, typical))
+        return mark
+
+    def _is_written(self) -> bool:
+        """`return x` and `return dout` agree with each other, but nothing has been written."""
+        functions = [call.function for call in self.task.calls]
+        return any(name in self.work.glue or not self.work.looks_blank(name) for name in functions)
+
+    def _tie_remarks(self) -> Iterator[Remark]:
+        for trial in self.grading.run(self.problem.tied):
+            if all(pair.fits for pair in trial.gradients):
+                yours = sum(np.abs(pair.yours).sum() for pair in trial.gradients)
+                if yours > 1.001 * sum(np.abs(pair.expected).sum() for pair in trial.gradients):
+                    yield Remark("tie", self.name_of(self.task.calls[-1]))
+
+
+def _further_check(extra: FunctionGrader) -> FailedTrial | None:
+    if unloadable := load_failure(extra.work, extra.task.forward.function):
+        return FailedTrial.at_load(unloadable)
+    extra._run_cases(has_backward=True)
+    return extra._wrong_value()
+
+
+def _rescaled(trial: CallTrial, scaled: CallCase) -> CallTrial:
+    """The trial may be of only the forward or only the backward part of its case."""
+    is_whole = len(trial.case.steps) == len(scaled.steps)
+    part = scaled.forward_only if trial.case.values else scaled.backward_only
+    return Trial(scaled if is_whole else part, trial.reply)

@@ -1,0 +1,135 @@
+"""Runs the steps of one case beside the student's code. It decides nothing: the judge compares."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from functools import cache
+from numbers import Real
+from types import CodeType
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from .failures import WrongCount
+from .host import Host
+from .script import Script, Step, Verb
+from .values import ABSENT, PACKED, pack
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    **vars(operator),
+    "list": lambda *items: list(items),
+    "asarray": np.asarray,
+}
+CALL, OP, METHOD, GET, SET, READ, REPEAT = Verb
+
+
+class Interpreter:
+    def __init__(self, host: Host, script: Script) -> None:
+        self.host, self.script = host, script
+        self.variables = script.inputs
+        self.readings: list[float | msgpack.Ext] = []
+        self.changed: list[tuple[str, str]] = []  # the function, and the argument that it changed
+        self._own: dict[str, Any] = {}
+        self._lent: list[tuple[str, Any, Any]] = []  # the name, the copy and the original
+
+    def run(self) -> None:
+        if self.script.prelude:
+            exec(_compiled(self.script.prelude), self._own)
+            self.variables.update(self._own)
+        self._run(self.script.steps)
+
+    def _run(self, steps: Sequence[Step]) -> None:
+        variables = self.variables
+        for place, step in enumerate(steps):
+            verb = step.verb
+            args = [variables[arg] if type(arg) is str else arg for arg in step.args]
+            if verb is OP:
+                variables[step.results[0]] = OPERATIONS[step.name](*args)
+            elif verb is CALL:
+                self._call(self._own.get(step.name) or self.host.find(step.name), step, args)
+            elif verb is METHOD:
+                self._name(getattr(args[0], step.name)(*args[1:]), step.results)
+            elif verb is READ:
+                self.readings += [_reading(arg, step.name) for arg in args]
+            elif verb is GET:
+                variables[step.results[0]] = getattr(args[0], step.name)
+            elif verb is SET:
+                setattr(args[0], step.name, args[1])
+            else:
+                return self._run([*steps[place + 1 :]] * args[0])
+
+    def _call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
+        # Copies, so that a forward pass that changes x cannot spoil the backward one.
+        for name in step.lent:
+            place = step.args.index(name)
+            original, args[place] = args[place], snapshot(args[place])
+            self._lent.append((name, args[place], original))
+        self._name(function(*args), step.results)
+        # Earlier calls' copies too: a backward pass can reach them through its cache.
+        for name, copy, original in self._lent:
+            if not self.changed and _has_changed(copy, original):
+                self.changed.append((step.name, name))
+
+    def _name(self, returned: Any, names: Sequence[str]) -> None:
+        if len(names) == 1:
+            self.variables[names[0]] = returned
+        elif names:
+            self.variables.update(zip(names, _parts(returned, len(names)), strict=True))
+
+
+@cache
+def _compiled(prelude: str) -> CodeType:
+    return compile(prelude, "<case>", "exec")
+
+
+def _parts(returned: Any, count: int) -> list[Any]:
+    """What `a, b = f()` would make of the result."""
+    if returned is None or returned is Ellipsis:
+        raise WrongCount(0)
+    is_vector = isinstance(returned, np.ndarray) and returned.ndim == 1
+    parts = list(returned) if is_vector or isinstance(returned, tuple | list | Iterator) else [0]
+    if len(parts) != count:
+        raise WrongCount(len(parts))
+    return parts
+
+
+def _reading(value: Any, attribute: str) -> float | msgpack.Ext:
+    """It is packed at once, so later steps cannot change it."""
+    if attribute:
+        owner, value = value, getattr(value, attribute, ABSENT)
+        if value is ABSENT or type(value) is memoryview:  # NumPy's own numbers have a .data
+            kind = "None" if owner is None or owner is Ellipsis else type(owner).__name__
+            return msgpack.Ext(ABSENT, pack([kind, _numeric_attributes(owner)]))
+    if type(value) is float:
+        return value
+    if isinstance(value, Real | Decimal):
+        return float(value)
+    return msgpack.Ext(PACKED, pack(snapshot(value)))
+
+
+def _numeric_attributes(owner: Any) -> list[str]:
+    found = getattr(owner, "__dict__", {}).items()
+    return [name for name, value in found if isinstance(value, float | np.ndarray)]
+
+
+def snapshot(value: Any) -> Any:
+    """A copy that later changes cannot reach."""
+    if isinstance(value, np.ndarray):
+        return np.array(value)
+    if isinstance(value, dict):
+        return {name: snapshot(part) for name, part in value.items()}
+    if isinstance(value, list | tuple | Iterator):
+        return [snapshot(part) for part in value]
+    return None if value is Ellipsis else value
+
+
+def _has_changed(now: Any, before: Any) -> bool:
+    """Dicts are left out: they carry settings and state, which a function may update."""
+    if isinstance(before, np.ndarray):
+        return now.shape != before.shape or now.tobytes() != before.tobytes()
+    if isinstance(before, list):
+        return len(now) != len(before) or any(
+            type(a) is not type(b) or _has_changed(a, b) for a, b in zip(now, before, strict=True)
+        )
+    return False

@@ -1,0 +1,97 @@
+"""What a worker can be asked to run: a few steps, perhaps on code that is patched meanwhile.
+
+None of it holds an answer. `interpreter` runs the steps, and `patches` applies the patches.
+"""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+Argument = str | int | float  # a variable's name, or a number that stands for itself
+
+
+class Verb(StrEnum):
+    CALL = "call"  # results = name(*args), where the name is the student's or the glue's
+    OP = "op"  # result = args[0] + args[1], or whichever operation the name stands for
+    METHOD = "method"  # results = args[0].name(*args[1:])
+    GET = "get"  # result = args[0].name
+    SET = "set"  # args[0].name = args[1]
+    READ = "read"  # send each of the args to the judge or, given a name, that attribute of each
+    REPEAT = "repeat"  # run all the steps that follow args[0] times
+
+
+class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
+    verb: Verb
+    name: str
+    args: tuple[Argument, ...] = ()
+    results: tuple[str, ...] = ()
+    lent: tuple[str, ...] = ()  # the args that a call must not change; it is given copies
+
+
+class Call(NamedTuple):
+    """A signature, such as `affine_backward(dout, cache) -> dx, dw, db`."""
+
+    function: str
+    parameters: tuple[str, ...]
+    results: tuple[str, ...]
+
+
+class EngineNames(Struct, frozen=True):
+    """What an assignment calls the parts of an engine."""
+
+    node: str
+    data: str
+    grad: str
+    backward: str
+
+
+class UseReference(Struct, frozen=True, tag=True):
+    """The judge answers in place of one of the student's functions."""
+
+    call: Call
+    forward: Call  # whose arguments stand in for the cache
+
+
+class OpMethods(Struct, frozen=True):
+    op: str
+    names: tuple[str, ...]  # the method that Python calls, then what students call its helper
+    reflected: str = ""  # the method that Python calls when a plain number comes first
+
+
+class UseReferenceOps(Struct, frozen=True, tag=True):
+    """The judge answers in place of some of an engine's ops."""
+
+    engine: EngineNames
+    ops: tuple[OpMethods, ...]
+    on_nodes: bool = True
+    on_numbers: bool = True  # that is, where one operand is a plain number
+
+
+class UseReferenceTraversal(Struct, frozen=True, tag=True):
+    """Our own backward pass walks the student's nodes."""
+
+    engine: EngineNames
+
+
+class EditLine(Struct, frozen=True, tag=True):
+    """Functions run as if one line of theirs had been written differently."""
+
+    code: bytes  # the whole top-level statement with that edit, compiled and marshalled
+
+
+class OrderSets(Struct, frozen=True, tag=True):
+    """Sets of these objects keep the same order in every process."""
+
+    node: str
+    direction: int = 1
+
+
+Patch = UseReference | UseReferenceOps | UseReferenceTraversal | EditLine | OrderSets
+
+
+class Script(Struct, frozen=True, array_like=True):
+    steps: tuple[Step, ...]
+    inputs: dict[str, Any]
+    prelude: str = ""  # Python of our own, whose definitions the steps may use
+    patches: tuple[Patch, ...] = ()

@@ -1,0 +1,111 @@
+"""A diagnosis holds back when in doubt, and never affects a grade."""
+
+import re
+
+import pytest
+from judging import faults, grade, key_of
+from planted import SOLUTIONS, plant
+
+from autograder.judge import grading
+from autograder.diagnosis.catalogue import MISTAKES
+from autograder.sandbox import Session
+
+TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
+
+
+@pytest.fixture
+def probes(monkeypatch):
+    """The drivers that diagnosis calls in the student's process."""
+    called, diagnose, call = [], grading.diagnose, Session.call
+
+    def record(session, driver, *args, **kwargs):
+        called.append(driver)
+        return call(session, driver, *args, **kwargs)
+
+    def watched(finding, bench):
+        with monkeypatch.context() as patch:
+            patch.setattr(Session, "call", record)
+            return diagnose(finding, bench)
+
+    monkeypatch.setattr(grading, "diagnose", watched)
+    return called
+
+
+def test_each_problem_gets_its_own_name():
+    bug = plant("closures.exp", "out.data * out.grad", "out.data", "+= k *", "= k *")
+    result = grade(bug.key(), bug.source)
+    named = {p.name: p.mistake for p in result.problems if p.mistake}
+    assert named == {"exp": "upstream-dropped", "pow": "grad-overwrite"}
+
+
+@pytest.mark.parametrize(
+    "bug",
+    [
+        plant("closures.exp", "+= out.data * out.grad", "= out.data"),
+        plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.sum()", "rows.T", "3 * rows.T"),
+        plant("network.train", "- epoch_rate * grad / len(batch)", "+ epoch_rate * grad"),
+    ],
+    ids=str,
+)
+def test_a_mistake_that_explains_only_part_of_a_failure_is_not_named(bug):
+    result = bug.graded_alone()
+    assert (result.status, result.mistake) == ("wrong", None)
+
+
+def test_an_op_is_not_blamed_for_the_formula_of_one_that_it_is_built_on():
+    bug = plant(
+        "slopes.tanh",
+        *("Value(np.exp(self.data),", "Value(2 ** self.data,"),
+        *("return (e - 1) / (e + 1)", "return Value(((e - 1) / (e + 1)).data)"),
+    )
+    result = bug.graded_alone()
+    assert (result.status, result.mistake) == ("wrong", None)
+
+
+@pytest.mark.parametrize("solution", ["closures", "layers"])
+def test_right_work_is_not_probed(solution, probes):
+    assignment, source = SOLUTIONS[solution]
+    assert faults(grade(key_of(assignment), source)) == {}
+    assert probes == []
+
+
+def test_code_that_has_died_on_any_case_is_not_probed(probes):
+    dies = "if len(x) > 3: __import__('os')._exit(1)\n    dx = (dout @ w).reshape(x.shape)"
+    result = plant("layers.affine", TRANSPOSE, dies).graded_alone()
+    assert (result.failure.symptom, result.mistake, probes) == ("raised", None, [])
+
+
+@pytest.mark.parametrize("trap", ["while True: pass", "__import__('os')._exit(1)"])
+def test_a_probe_that_hangs_or_dies_is_the_last_and_changes_no_grade(trap, probes):
+    bug = "dx = (dout @ w).reshape(x.shape)"
+    trapped = f"if x.shape == w.shape == (3, 3):\n        {trap}\n    {bug}"
+    plain = plant("layers.affine", TRANSPOSE, bug).graded_alone()
+    probes.clear()
+    result = plant("layers.affine", TRANSPOSE, trapped).graded_alone()
+    assert (plain.mistake, result.mistake) == ("transpose-missing", None)
+    assert (result.status, result.score) == (plain.status, plain.score)
+    assert probes == ["calls.run"]
+
+
+@pytest.mark.parametrize(
+    "dx",
+    ["dout * np.nan", "dout * np.inf", "dout * 1e300", "'dx'", "2 * dout[:0]", "[[1], []]", "{}"],
+)
+def test_odd_numbers_get_no_name_and_leave_the_forward_half(dx):
+    result = plant("layers.relu", "dout * (x > 0)", dx).graded_alone()
+    assert (result.score, result.mistake) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mistake"),
+    [("grad += ", "grad = ", "grad-overwrite"), (" * out.grad", "", "upstream-dropped")],
+)
+def test_a_mistake_made_in_every_op_is_named(old, new, mistake):
+    result = grade(key_of("engine"), SOLUTIONS["closures"][1].replace(old, new))
+    assert {p.mistake for p in result.problems if p.failure} == {mistake}
+
+
+def test_the_manual_lists_every_mistake(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "mistakes.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `([a-z0-9-]+)` \| (.*?)\. \|", manual, re.MULTILINE)
+    assert dict(listed) == {mistake.id: mistake.title for mistake in MISTAKES.values()}
