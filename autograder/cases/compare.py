@@ -28,7 +28,9 @@ class Expected(NamedTuple):
     allowed: Any
 
 
-def expect(answers: Mapping[str, Any], scale: float = 0.0, looseness: float = 1.0) -> Any:
+def expect(
+    answers: Mapping[str, Any], scale: float = 0.0, looseness: float = 1.0
+) -> dict[str, Any]:
     """The same nest of answers, with an `Expected` for each array. This is the one tolerance."""
     arrays = {label: np.asarray(x, dtype=float) for label, x in leaves(dict(answers)).items()}
     sizes = {label: np.abs(array) for label, array in arrays.items()}
@@ -39,7 +41,7 @@ def expect(answers: Mapping[str, Any], scale: float = 0.0, looseness: float = 1.
         allowed = RELATIVE * sizes[label] + OF_ITS_ARRAY * largest[label] + slack
         return Expected(arrays[label], looseness * allowed)
 
-    return map_leaves(expected, dict(answers))
+    return dict(map_leaves(expected, dict(answers)))
 
 
 @dataclass(frozen=True)

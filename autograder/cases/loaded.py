@@ -81,7 +81,7 @@ class LoadedSubmission:
 
     def locate(self, name: str) -> Location | None:
         start = self.start_of(name)
-        return start and self.program.locate(start.filename, start.line)
+        return self.program.locate(start.filename, start.line) if start else None
 
     def looks_blank(self, name: str) -> bool:
         """Whether it may be starter code. Of glue, or of a whole class, we cannot tell."""

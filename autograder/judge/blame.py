@@ -48,21 +48,25 @@ class Blame:
         return self._marks[name, grading.replaced]
 
     def smallest_set(self, failed: list[str]) -> list[str]:
-        """Of two sets of one size, the student gets the one that costs less."""
+        """Of two sets of one size, the student gets the one that leaves more marks."""
         certain = [name for name in failed if self.mark(name, failed).is_at_fault]
         doubtful = [name for name in failed if name not in certain]
-        for size in range(LARGEST_SEARCH + 1):
-            for more in sorted(combinations(doubtful, size), key=self._cost):
-                charged = [*certain, *more]
-                rest = (name for name in doubtful if name not in more)
-                witness = next((x for x in rest if self.mark(x, charged).is_at_fault), None)
-                if witness is None:
-                    return charged
-                doubtful.sort(key=lambda name: name != witness)  # it may well refute the next too
-        return failed
+        rest = list(doubtful)
 
-    def _cost(self, names: Iterable[str]) -> float:
-        return sum(self.problems[name].points * (1 - self.mark(name, ()).share) for name in names)
+        def cures_the_rest(charged: list[str]) -> bool:
+            others = (name for name in rest if name not in charged)
+            witness = next((name for name in others if self.mark(name, charged).is_at_fault), None)
+            rest.sort(key=lambda name: name != witness)  # it may well refute the next set too
+            return witness is None
+
+        def total(charged: list[str]) -> float:
+            return sum(self.problems[x].points * self.final_mark(x, charged).share for x in failed)
+
+        for size in range(LARGEST_SEARCH + 1):
+            sets = ([*certain, *more] for more in combinations(doubtful, size))
+            if cures := list(filter(cures_the_rest, sets)):
+                return max(cures, key=total)
+        return failed
 
     def final_mark(self, name: str, charged: list[str]) -> Mark:
         mark, grading = self._graded(name, charged)
@@ -100,7 +104,7 @@ class Blame:
 
     def _ran_in_failure(self, name: str, mark: Mark, charged: list[str]) -> list[Frame]:
         """The student's functions and constants behind a failure, and a name that was missed."""
-        trial = mark.failed and mark.failed.trial
+        trial = mark.trial
         if trial is None:
             return []
         fault = trial.fault
@@ -155,7 +159,7 @@ class Matcher:
 
 
 def _raised_in(mark: Mark) -> str:
-    fault = mark.failed and mark.failed.trial and mark.failed.trial.fault
+    fault = mark.trial.fault if mark.trial else None
     return fault.function if fault else ""
 
 

@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 
 from autograder.cases.loaded import LoadedSubmission
-from autograder.cases.trial import Trial
 from autograder.diagnosis import diagnose
 from autograder.judge.blame import settle
 from autograder.judge.review import reasons_to_review
@@ -89,7 +88,7 @@ def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
         return first
     bare = Failure(symptom=first.symptom, function=first.function, location=first.location)
     # Twice, for a fault that needs an earlier call, as a mutable default does.
-    again: list[Trial] = work.run([trial.case] * 2)
+    again = work.run([trial.case] * 2)
     failures = (failure for failure in map(mark.failed.describe, again) if failure)
     return next(failures, msgspec.structs.replace(bare, code=first.code))
 

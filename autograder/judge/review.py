@@ -5,6 +5,7 @@ import copy
 import re
 from collections.abc import Iterator
 
+from autograder.cases.case import Case
 from autograder.cases.edits import edit_line
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
@@ -32,7 +33,7 @@ def reasons_to_review(
         yield f"It cannot be tested until {mark.blocker} is fixed, and scores {so_far} for now."
     if mark.failed is None or mark.status is Status.UNFINISHED:
         return
-    failure, trial = mark.failed.failure, mark.failed.trial
+    failure, trial = mark.failed.failure, mark.trial
     defined = set(work.program.homes)
     if failure.symptom is Symptom.UNPARSABLE:
         yield f"The last definition of {failure.function} is not valid Python ({failure.location})."
@@ -47,14 +48,14 @@ def reasons_to_review(
     elif reason := trial and trial.fault and _not_the_students_fault(work, trial, trial.fault):
         yield reason
     else:
-        yield from _failed_statement(work, problem, trial and trial.fault)
+        yield from _failed_statement(work, problem, trial.fault if trial else None)
 
 
 def _is_a_class(problem: ProblemCases, name: str) -> bool:
     return any(each.startswith(f"{name}.") for each in problem.definitions())
 
 
-def _not_the_students_fault(work: LoadedSubmission, trial: Trial, fault: Fault) -> str | None:
+def _not_the_students_fault(work: LoadedSubmission, trial: Trial[Case], fault: Fault) -> str | None:
     if fault.is_total:
         return f"It could not be tested within {fault.message}."
     if fault.type in _NEEDS_SOMETHING:
@@ -65,7 +66,7 @@ def _not_the_students_fault(work: LoadedSubmission, trial: Trial, fault: Fault) 
     return None
 
 
-def _stores_one_entry(work: LoadedSubmission, trial: Trial, fault: Fault) -> bool:
+def _stores_one_entry(work: LoadedSubmission, trial: Trial[Case], fault: Fault) -> bool:
     """NumPy once let an array of one entry be stored in a cell. Its error is the same for more."""
 
     def with_item(statement: ast.stmt) -> ast.stmt | None:

@@ -26,7 +26,9 @@ ROLES = {"alone": Role.ALONE, "carried": Role.CARRIED, "fed": Role.FED, "shared"
 def read_key(data: bytes) -> Stored:
     """The fields of a `Key`."""
     key = unpack(data)
-    engine = next((bank["engine"] for bank in key["banks"] if bank["type"] == "GraphBank"), {})
+    engine: Stored = next(
+        (bank["engine"] for bank in key["banks"] if bank["type"] == "GraphBank"), {}
+    )
     return {
         "assignment": key["assignment"],
         "seed": key["seed"],

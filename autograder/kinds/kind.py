@@ -109,7 +109,7 @@ class FailedTrial:
 
     @classmethod
     def at_load(cls, failure: Failure | None) -> "FailedTrial | None":
-        return failure and cls(None, lambda _: failure)
+        return cls(None, lambda _: failure) if failure else None
 
     @cached_property
     def failure(self) -> Failure:
@@ -137,6 +137,11 @@ class Mark:
     remarks: tuple[Remark, ...] = ()
     concerns: tuple[str, ...] = ()  # reasons for a person to look
     evidence: Evidence | None = None
+
+    @property
+    def trial(self) -> Trial[Any] | None:
+        """The one that failed."""
+        return self.failed.trial if self.failed else None
 
     @property
     def is_at_fault(self) -> bool:

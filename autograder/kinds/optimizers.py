@@ -206,6 +206,7 @@ class TrajectoryMaker:
         """Each is left out if the solution itself cannot take it."""
         random = stream(PRACTICE_SEED, self.problem.name, "edges")
         (draw := Draw(random, 0, {}))(self.problem.inputs)
+        makers: list[Callable[[], OptimizerCase]]
         makers = [partial(self.case, Draw(random, 0, {name: 1})) for name in draw.sizes]
         if np.ndim(first.trajectories[0].start) > 1:
             makers.append(partial(self._on_a_vector, first))

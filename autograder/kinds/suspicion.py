@@ -73,7 +73,7 @@ def concerns(
 ) -> tuple[str, ...]:
     """Answers that vary, or look like finite differences. `trials` are a few typical ones."""
     sound = [t for t in trials if all(pair.fits for pair in t.values + t.gradients)]
-    value_error = median([max(pair.error for pair in t.values) for t in sound] or [0])
+    value_error = median([max((pair.error for pair in t.values), default=0) for t in sound] or [0])
     error = median([max((pair.error for pair in t.gradients), default=0) for t in sound] or [0])
     suspect = failed or (sound[0] if max(error, value_error) > ROUNDING else None)
     if varies := suspect and varying(run, function, suspect):

@@ -184,7 +184,7 @@ class Session:
             raise process.end(MALFORMED) from None
         return Reply(
             readings=readings,
-            fault=outcome.failure and self._fault(outcome.failure),
+            fault=self._fault(outcome.failure) if outcome.failure else None,
             printed=outcome.printed[: limits.PRINTED_CHARACTERS],
             changed=outcome.changed,
             ran=outcome.ran,

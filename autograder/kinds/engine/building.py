@@ -107,7 +107,7 @@ def op_cases(
         else:
             uses = list(_uses(problem, random, with_edges=seed == PRACTICE_SEED))
         for role, pattern, forms in _checks(problem, uses, random):
-            facts = {"role": role, "pattern": pattern, "check": next(numbers)}
+            facts: dict[str, Any] = {"role": role, "pattern": pattern, "check": next(numbers)}
             cases = (graph_case(names, *form, **facts) for form in forms if is_proved(*form[:2]))
             yield from (case for case in cases if case.uses.issubset(declared))
 

@@ -60,7 +60,7 @@ def lookalikes(
 def _picture(trial: Trial[GraphCase], names: Names, forward: bool) -> Graph:
     case, graph = trial.case, trial.case.graph
     values = numbers_at(trial, names.data)
-    gradients = [None] * len(graph) if forward else numbers_at(trial, names.grad)
+    gradients = [None if forward else number for number in numbers_at(trial, names.grad)]
     gates = [n for n, step in enumerate(graph) if sources(step)]
     is_silent = not any(gradients)
     if not any(gradients[n] for n in gates):  # some engines free these as they go

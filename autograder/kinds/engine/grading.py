@@ -9,11 +9,19 @@ from autograder.cases.failure import load_failure
 from autograder.cases.loaded import Patches
 from autograder.kinds import suspicion
 from autograder.kinds.engine.failures import graph_failure, lookalikes
-from autograder.kinds.engine.graph_case import GraphCase, Names, Role, graph_case, method_of
+from autograder.kinds.engine.graph_case import (
+    GraphCase,
+    Names,
+    Role,
+    graph_case,
+    method_of,
+    problem_of,
+)
 from autograder.kinds.engine.runs import GraphTrial, Runner
 from autograder.kinds.kind import HALF, Evidence, FailedTrial, Grading, Mark, forward_and_backward
 from autograder.result import Remark, Symptom
 from autograder.sandbox import Absent
+from autograder.sandbox.worker.protocol import Frame
 from autograder.sandbox.worker.script import OrderSets, UseReferenceTraversal
 from reference import constant, variable
 from reference.scalar_ops import OPS
@@ -58,6 +66,7 @@ class EngineGrader:
         replaced, sound = grading.replaced, self.sound
         runner, roles = self._runner_for(op.name, replaced)
         alone = self.alone[op.name]
+        backward: list[GraphTrial]
         if self.broken_backward:
             forward, backward = runner.run([case.forward_only for case in alone]), []
         else:
@@ -135,7 +144,7 @@ class EngineGrader:
         cases = (case for case in self.graphs.cases if case.uses <= set(self._written))
         case = next(cases, None)
         other = case and next(lookalikes(self.work, self.names, self.backward, case), None)
-        if not other or not mark.failed:
+        if case is None or not other or not mark.failed:
             return mark
         if mark.failed.failure.symptom is Symptom.UNDEFINED:
             return replace(mark, failed=self.failed(self.plain.run([case])[0], self.backward))
@@ -207,20 +216,20 @@ class EngineGrader:
     def calls(self) -> dict[str, set[str]]:
         """The other problems that each op may be built on, as sub often is on add and mul."""
         calls = {name: set(self.ops) - {name} for name in self.ops}
-        starts = {x: set(map(self.work.start_of, op.definitions())) for x, op in self.ops.items()}
-        helpers = {x: {"sub": OPS["neg"].helpers}.get(x, ()) + OPS[x].helpers for x in OPS}
-        for name in self._written:
+        for name in set(self._written) - {"constants"}:
             cases = {case.graph: case.forward_only for case in self.ops[name].alone}.values()
             ran = {x for trial in self.work.run(list(cases), traced=True) for x in trial.reply.ran}
+            ran -= self._starts(name)  # one decorator or factory may be behind them all
             functions = {frame.function.rpartition(".")[2] for frame in ran}
             calls[name] = {
-                other
-                for other in calls[name]
-                if (starts[other] - starts[name]) & ran or functions & {*helpers.get(other, ())}
+                x for x in calls[name] if ran & self._starts(x) or functions & _helpers(x)
             }
-            if calls[name] and name != "constants":
+            if calls[name]:
                 calls[name].add("constants")  # it may hand them plain numbers
         return calls
+
+    def _starts(self, name: str) -> set[Frame | None]:
+        return set(map(self.work.start_of, self.ops[name].definitions()))
 
     def _runner_for(self, name: str, replaced: frozenset[str]) -> tuple[Runner, list[Role]]:
         """How to try an op while these problems are replaced, and in which roles."""
@@ -327,7 +336,7 @@ class OpTrials(Evidence):
         return method_of(trial.case, self.engine.names)
 
     def look_closer(self, mark: Mark) -> Mark:
-        run, failed = self.runner.afresh, mark.failed and mark.failed.trial
+        run, failed = self.runner.afresh, mark.trial
         method = self._method(failed or self.forward[0])
         mark = mark.noting(concerns=suspicion.concerns(run, method, self.backward[:4], failed))
         if mark.share or self.engine.graphs.forward_is_given or not self.backward:
@@ -377,6 +386,10 @@ class TraversalTrials(Evidence):
             if not self.engine.plain.afresh([trial.case.but(patches=backwards)])[0].is_right
         )
         return next(steady, misses[0])
+
+
+def _helpers(problem: str) -> set[str]:
+    return {name for op, spec in OPS.items() if problem_of(op) == problem for name in spec.helpers}
 
 
 @cache

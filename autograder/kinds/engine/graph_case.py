@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import gradcheck
@@ -22,9 +23,11 @@ class Names(EngineNames, frozen=True):
 
     @classmethod
     def given(cls, names: Mapping[str, str]) -> "Names":
-        parts = (names.get(name, name) for name in ("Value", "data", "grad", "backward"))
+        node, data, grad, backward = (
+            names.get(x, x) for x in ("Value", "data", "grad", "backward")
+        )
         ops = tuple((op, name) for op, name in names.items() if op in OPS)
-        return cls(*parts, renamed=ops)  # type: ignore[misc]
+        return cls(node, data, grad, backward, ops)
 
     def method(self, op: str, reflected: bool = False) -> str:
         operator = OPS[op].operator
@@ -44,12 +47,19 @@ class GraphCase(Case, frozen=True, kw_only=True):
     graph: Graph
     node_values: tuple[float, ...]
     node_gradients: tuple[float, ...]
-    uses: frozenset[str]  # the problems whose ops appear, outside the tested steps
     # The rest is for the cases of an op.
     tested: tuple[int, ...] = ()  # its steps in the graph
     role: Role = Role.ALONE
     pattern: str = ""  # the same for the cases that put different ops in the same place
     check: int = 0  # the same for the cases that differ only in the op that helps
+
+    @cached_property
+    def uses(self) -> frozenset[str]:
+        """The problems whose ops appear, outside the tested steps."""
+        steps = (step for n, step in enumerate(self.graph) if n not in self.tested)
+        uses = {problem_of(op) for op, *_ in steps if op in OPS}
+        has_number = not self.tested and any(op == "constant" for op, *_ in self.graph)
+        return frozenset(uses | {"constants"} if has_number else uses)
 
     @property
     def point(self) -> dict[str, float]:
@@ -122,9 +132,6 @@ def case_of_numbers(
     """The case for a graph whose value and gradient at each step are known."""
     labels, inputs = node_names(graph), _graded_inputs(graph, tested)
     nodes = [n for n, step in enumerate(graph) if step[0] != "constant"]
-    uses = {problem_of(op) for n, (op, *_) in enumerate(graph) if op in OPS and n not in tested}
-    if not tested and len(nodes) < len(graph):
-        uses.add("constants")
     return GraphCase(
         steps=tuple(_steps(names, graph, labels)),
         inputs={f"<{x[1]}>": float(values[n]) for n, x in enumerate(graph) if x[0] == "variable"},
@@ -137,7 +144,6 @@ def case_of_numbers(
         graph=graph,
         node_values=tuple(values),
         node_gradients=tuple(gradients),
-        uses=frozenset(uses),
         tested=tested,
         **facts,
     )

@@ -301,4 +301,4 @@ def _entries(case: CallCase) -> int:
 
 def _zeros_in(case: CallCase) -> int:
     floats = (x for x in leaves(case.inputs).values() if np.asarray(x).dtype.kind == "f")
-    return sum(np.count_nonzero(np.equal(x, 0)) for x in floats)
+    return sum(int(np.count_nonzero(np.equal(x, 0))) for x in floats)

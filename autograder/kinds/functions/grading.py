@@ -94,7 +94,7 @@ class FunctionGrader(Evidence):
     def _failed(self, trial: CallTrial | None, of_gradients: bool) -> FailedTrial | None:
         function = self.name_of(self.task.calls[-1 if of_gradients else 0])
         symptom = Symptom.GRADIENT if of_gradients else Symptom.VALUE
-        return trial and FailedTrial.of(self.work, trial, function, symptom)
+        return FailedTrial.of(self.work, trial, function, symptom) if trial else None
 
     def _less_small_faults(self, mark: Mark) -> Mark:
         """The numbers are right. What remains costs little or, as a remark, nothing."""
@@ -137,8 +137,7 @@ class FunctionGrader(Evidence):
     def look_closer(self, mark: Mark) -> Mark:
         run, function = self.grading.run, self.name_of(self.task.calls[-1])
         typical = [trial for trial in self.backward or self.forward if not trial.case.is_edge]
-        failed = mark.failed and mark.failed.trial
-        mark = mark.noting(concerns=suspicion.concerns(run, function, typical[:7], failed))
+        mark = mark.noting(concerns=suspicion.concerns(run, function, typical[:7], mark.trial))
         if mark.share > HALF:
             return mark.noting(*self._tie_remarks())
         is_wrong_twice = self._wrong_value() and self._wrong_gradient()

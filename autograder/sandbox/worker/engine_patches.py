@@ -123,7 +123,8 @@ def walk_backward(engine: EngineNames, root: Any, own: Backward) -> None:
 
     visit(root)
     setattr(root, engine.grad, 1.0)
-    if len(order) > 1 and not _has_a_rule(_fields(root, engine), type(root)):
+    is_leaf = len(order) == 1 and engine.backward not in getattr(root, "__dict__", ())
+    if not is_leaf and not _has_a_rule(_fields(root, engine), type(root)):
         # The rules are inside `backward`, so setting the first gradient is all that we can do.
         return own(root)
     for node in reversed(order.values()):

@@ -57,7 +57,7 @@ class Interpreter:
             elif verb is SET:
                 setattr(args[0], step.name, args[1])
             else:
-                return self._run([*steps[place + 1 :]] * args[0])
+                return self._run([*steps[place + 1 :]] * int(args[0]))
 
     def _call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
         # Copies, so that a forward pass that changes x cannot spoil the backward one.
@@ -127,7 +127,7 @@ def snapshot(value: Any) -> Any:
 def _has_changed(now: Any, before: Any) -> bool:
     """Dicts are left out: they carry settings and state, which a function may update."""
     if isinstance(before, np.ndarray):
-        return now.shape != before.shape or now.tobytes() != before.tobytes()
+        return bool(now.shape != before.shape or now.tobytes() != before.tobytes())
     if isinstance(before, list):
         return len(now) != len(before) or any(
             type(a) is not type(b) or _has_changed(a, b) for a, b in zip(now, before, strict=True)

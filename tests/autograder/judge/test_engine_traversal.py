@@ -70,14 +70,18 @@ def test_a_faulty_traversal_and_a_faulty_op_both_cost():
 
 
 @pytest.mark.parametrize(("body", "status"), [("1 / 0", "error"), ("while True: pass", "timeout")])
-def test_a_backward_that_never_finishes_blocks_the_ops_and_goes_to_review(body, status):
+def test_a_backward_that_never_finishes_costs_only_graphs(body, status):
     result = graded(planted(CLOSURES, "        visit(self)", f"        {body}"))
+    assert (faults(result), result.score, result.status) == ({"graphs": status}, 22, "graded")
+
+
+@pytest.mark.parametrize(("body", "status"), [("1 / 0", "error"), ("while True: pass", "timeout")])
+def test_a_broken_backward_that_holds_the_rules_leaves_the_forward_halves(body, status):
+    result = graded(planted(PATHS, "self.grad += up", body))
     assert faults(result).pop("graphs") == status
-    assert (problem(result, "tanh").status, problem(result, "tanh").blocker) == (
-        "blocked",
-        "graphs",
-    )
-    assert (result.score, result.status) == (2, "needs-review")
+    found = problem(result, "tanh")
+    assert (found.status, found.blocker, found.score) == ("blocked", "graphs", 1)
+    assert (result.score, result.status) == (12, "needs-review")
 
 
 @pytest.mark.parametrize(
@@ -89,9 +93,15 @@ def test_a_backward_that_never_finishes_blocks_the_ops_and_goes_to_review(body, 
     ],
 )
 def test_without_a_backward_the_forward_halves_still_count(method, status):
-    result = graded(planted(CLOSURES, "def backward(self):", f"{method}\n    def draft(self):"))
-    assert faults(result)["graphs"] == status
-    assert (result.score, result.status) == (10 + 2, "graded")
+    renamed = planted(CLOSURES, "def backward(self):", f"{method}\n    def spread(self):")
+    for source, standing in [
+        (planted(renamed, "node.push()", "print(node)"), "graded"),
+        (renamed, "needs-review"),  # the whole pass is there, under another name
+    ]:
+        result = graded(source)
+        assert faults(result)["graphs"] == status
+        assert (result.score, result.status) == (10 + 2, standing)
+        assert all("spread" in concern.reason for concern in result.review)
 
 
 def test_graphs_are_made_of_the_ops_that_are_right():
@@ -200,11 +210,18 @@ def test_one_tape_for_all_graphs_earns_a_remark_and_costs_nothing():
     assert [remark.kind for remark in problem(result, "graphs").remarks] == ["tape"]
 
 
-@pytest.mark.parametrize("slip", ["self.data = dta", "self.value = data", "self.data = int(data)"])
-def test_a_slip_in_the_constructor_is_never_a_final_zero(slip):
+@pytest.mark.parametrize(
+    ("slip", "reason"),
+    [
+        ("self.data = dta", "Value(1.5) itself fails"),
+        ("self.data = int(data)", "Value(1.5) itself fails"),
+        ("self.value = data", "A Value has no .data (it has .value instead)"),
+    ],
+)
+def test_a_slip_in_the_constructor_is_never_a_final_zero(slip, reason):
     result = graded(planted(CLOSURES, "self.data = data", slip))
     assert result.status == "needs-review"
-    assert "Value(1.5) itself fails" in result.review[0].reason
+    assert reason in result.review[0].reason
 
 
 def test_an_unwritten_constructor_needs_no_review():

@@ -38,7 +38,8 @@ def affine(out=OUT, db="dout.sum(0)", back=BACK):
     [
         (affine(db="dout.mean(0)"), "wrong", "gradient", 2),
         (affine(db="dout.sum(0) * 1.001"), "wrong", "gradient", 2),
-        (affine(db="dout.sum(0, keepdims=True)"), "wrong", "shape", 2),
+        (affine(db="dout.sum(0, keepdims=True)"), "wrong", "shape", 3.6),
+        (affine(db="dout.mean(0, keepdims=True)"), "wrong", "shape", 2),
         (affine(db="dout.sum(0) * np.nan"), "wrong", "gradient", 2),
         (affine(db="'db'"), "wrong", "form", 2),
         (affine(db="[[1], [2, 3]]"), "wrong", "form", 2),
@@ -47,7 +48,8 @@ def affine(out=OUT, db="dout.sum(0)", back=BACK):
         (affine(db="dout.sum(7)"), "error", "raised", 2),
         (affine(db="[0 for _ in iter(int, 1) if False]"), "timeout", "timeout", 2),
         (affine(out="x.reshape(len(x), -1) @ w"), "wrong", "value", 2),
-        (affine(out="x @ w + b"), "error", "raised", 0),
+        (affine(out="x @ w + b"), "error", "raised", 2),
+        (affine(out="x + None"), "error", "raised", 0),
         (affine(out="None", back="None, None, None"), "unfinished", "unwritten", 0),
         ("def affine_backward(dout, cache:\n    return 1", "error", "unparsable", 2),
     ],
@@ -173,13 +175,13 @@ def test_a_caller_of_a_function_that_cannot_be_put_right_is_blocked_and_reviewed
     assert [concern.problem for concern in result.review] == ["sgd_momentum"]
 
 
-def test_a_cache_kept_in_a_global_fails_only_in_networks():
+def test_a_cache_kept_in_a_global_costs_its_own_layer():
     result = graded(
         "layers",
         "def tanh_forward(x):\n    global y\n    y = np.tanh(x)\n    return y, None\n"
         "def tanh_backward(dout, cache): return dout * (1 - y * y)",
     )
-    assert list(faults(result)) == ["graphs"]
+    assert (list(faults(result)), result.score) == (["tanh"], 39)
 
 
 @pytest.mark.parametrize("db", ["dout.sum(0).astype(np.float)", "reduce(np.add, dout)"])

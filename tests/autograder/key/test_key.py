@@ -9,9 +9,9 @@ import reference
 from autograder.assignment import Assignment, Layer, array
 from autograder.errors import UserError
 from autograder.key.build import build_key
-from autograder.key.graph_cases import is_proved
+from autograder.kinds.engine.graph_case import is_proved
 from autograder.key.key import Key
-from autograder.key.streams import stream
+from autograder.cases.streams import stream
 from autograder.sandbox import pack
 
 
@@ -61,7 +61,7 @@ def test_the_stream_is_frozen():
 def test_sizes_all_differ_and_no_upstream_gradient_is_zero_or_one():
     for case in build_key(SQUARE, "1").problems[0].cases:
         assert len(set(case.inputs["x"].shape)) == 3
-        assert not np.isin(case.inputs["dout"], [0, 1]).any()
+        assert case.is_edge or not np.isin(case.inputs["dout"], [0, 1]).any()
 
 
 def test_a_wrong_reference_stops_the_key():
@@ -83,9 +83,9 @@ def test_an_engine_is_graded_on_more_than_200_generated_graphs():
 
 def test_networks_vary_in_depth_and_share_branches():
     (bank,) = key_of("layers").select(["graphs"])
-    depths = {sum(layer == "affine" for _, layer, _ in case.wires) for case in bank.cases}
+    depths = {case.layers.count("affine") for case in bank.cases}
     assert depths >= {1, 2, 3, 4}
-    assert any(layer is None for case in bank.cases for _, layer, _ in case.wires)
+    assert any(step.name == "add" for case in bank.cases for step in case.steps)
 
 
 @pytest.mark.parametrize("name", ["engine", "gates", "network", "layers"])
@@ -102,7 +102,7 @@ def test_a_damaged_key_gets_a_clear_error(data):
 
 
 def test_a_key_from_a_newer_release_is_refused():
-    newer = msgspec.structs.replace(build_key(SQUARE), format=2)
+    newer = msgspec.structs.replace(build_key(SQUARE), format=3)
     with pytest.raises(UserError, match="newer"):
         Key.from_bytes(newer.to_bytes())
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 
-from autograder.judge.compare import pair_up
+from autograder.cases.compare import pair_up
 from autograder.report import differences, tables
 from autograder.report.terminal import WIDTH, problem_text
 from autograder.result import Curves, Failure, ProblemResult, Status, Symptom
