@@ -14,7 +14,6 @@ from autograder.loading.parsing import Broken, parse
 from autograder.loading.stubs import computes_nothing
 from autograder.program import Location, Program
 from autograder.sandbox import Session
-from autograder.sandbox.process import SERVER_LOST
 from autograder.sandbox.worker.protocol import Frame
 
 AnyCase = TypeVar("AnyCase", bound=Case)
@@ -51,8 +50,6 @@ class LoadedSubmission:
         """A timeout or a death cuts the list short."""
         scripts = [case.script for case in cases]
         replies = self.session.run(scripts, patches.changes, patches.answer, traced)
-        if replies and replies[-1].fault == SERVER_LOST:  # our fault must not become a zero
-            raise RuntimeError("the fork server was killed, twice in a row")
         return list(map(Trial, cases, replies))
 
     def student_name(self, function: str, classes: Sequence[str] = ()) -> str:

@@ -7,7 +7,7 @@ import psutil
 from autograder.limits import MB, THREADS
 from autograder.sandbox.reply import Fault
 from autograder.sandbox.settings import Limits
-from autograder.sandbox.worker.protocol import Doing, StatementId
+from autograder.sandbox.worker.protocol import Activity, StatementId
 
 TICK_SECONDS = 0.05
 
@@ -19,7 +19,7 @@ class Meter:
     """
 
     def __init__(self, pid: int, limits: Limits) -> None:
-        self.doing = Doing()
+        self.activity = Activity()
         self.is_running = False  # between batches no time is charged
         self.judge_was_busy = False  # waiting for the judge is not idling
         self.spent_before = 0.0  # CPU time, by this submission's earlier workers
@@ -44,17 +44,17 @@ class Meter:
         return self.spent_in_all > self._limits.total_seconds
 
     def start_batch(self) -> None:
-        self.doing = Doing()
+        self.activity = Activity()
         self._spent["idle"] = self._spent["case"] = 0
         self.is_running = True
 
     def start_case(self) -> None:
         self._spent["case"] = 0
 
-    def switch(self, doing: Doing) -> None:
-        self.doing = doing
-        if doing.statement not in (None, self._statement):
-            self._statement = doing.statement
+    def switch(self, activity: Activity) -> None:
+        self.activity = activity
+        if activity.statement not in (None, self._statement):
+            self._statement = activity.statement
             self._spent["statement"] = 0
 
     def tick(self) -> Fault | None:
@@ -88,15 +88,15 @@ class Meter:
         return self._check_idling(max(TICK_SECONDS - used, 0))
 
     def _accounts(self) -> tuple[str, ...]:
-        if self.doing.importing:
+        if self.activity.importing:
             return ("import",)
-        return ("case",) if self.doing.statement is None else ("statement", "load")
+        return ("case",) if self.activity.statement is None else ("statement", "load")
 
     def _check_idling(self, unused: float) -> Fault | None:
         excused, self.judge_was_busy = self.judge_was_busy, False
         if excused or self._wants_a_core():
             return None
-        account = "import" if self.doing.importing else "idle"  # a slow disk is not sleeping
+        account = "import" if self.activity.importing else "idle"  # a slow disk is not sleeping
         self._spent[account] += unused
         if self._spent["idle"] > self._limits.idle_seconds:
             return Fault(kind="timeout", message=f"{self._limits.idle_seconds:g} s of waiting")

@@ -18,7 +18,7 @@ from autograder.sandbox.worker.protocol import Message, Ready, Report, TooLarge
 MALFORMED = Fault(kind="died", message="it sent the grader a malformed reply")
 OVERSIZED = Fault(kind="died", message=f"its result was too large (over {REPLY_BYTES // MB} MB)")
 OVERFULL = Fault(kind="died", message="it wrote too many files, or too much to them")
-SERVER_LOST = Fault(kind="died", message="the process that started it was killed")
+_SERVER_LOST = Fault(kind="died", message="the fork server was killed")
 
 _reports: msgpack.Decoder[Report] = msgpack.Decoder(Report)
 
@@ -30,8 +30,8 @@ class Ended(Exception):
         self.fault = fault
 
 
-class StartError(RuntimeError):
-    """No worker could be started. No student code has run, so the fault is not theirs."""
+class WorkerLost(RuntimeError):
+    """A worker did not start, or its fork server died. That must never cost a student marks."""
 
 
 class Process:
@@ -47,7 +47,10 @@ class Process:
         self._watch_error: Exception | None = None
         self._lock = threading.Lock()
         self._stopped = threading.Event()
-        self._scratch = Scratch(launcher.folder, files, limits)
+        try:
+            self._scratch = Scratch(launcher.folder, files, limits)
+        except FileNotFoundError as error:  # the folder goes when its fork server does
+            raise WorkerLost(f"a worker could not start: {error}") from error
         try:
             self._child = launcher.start(self._scratch.path, hidden)
         except BaseException:
@@ -88,6 +91,8 @@ class Process:
         ending = self._stop(reason)
         if self._watch_error:  # our fault, so it must not pass for the student's
             raise RuntimeError("a worker could not be measured") from self._watch_error
+        if ending is _SERVER_LOST:
+            raise WorkerLost(ending.message)
         return Ended(ending)
 
     def close(self) -> None:
@@ -111,7 +116,7 @@ class Process:
         try:
             ready = self.receive()
         except Ended as ended:
-            raise StartError(f"a worker could not start: {ended.fault.message}") from None
+            raise WorkerLost(f"a worker could not start: {ended.fault.message}") from None
         assert isinstance(ready, Ready)
         return ready.pid
 
@@ -129,7 +134,7 @@ class Process:
 
 def _describe_exit(code: int | None) -> Fault:
     if code is None:
-        return SERVER_LOST
+        return _SERVER_LOST
     if code >= 0:
         return Fault(kind="died", message=f"it exited with code {code}")
     return Fault(kind="died", message=f"it crashed ({signal.strsignal(-code)})")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from autograder.errors import UserError
 from autograder.program import Location, Program, Statement
-from autograder.sandbox.process import StartError
+from autograder.sandbox.process import WorkerLost
 from autograder.sandbox.scratch import PREFIX
 from autograder.sandbox.session import Session
 from autograder.sandbox.settings import Isolation
@@ -38,7 +38,7 @@ def prove(isolation: Isolation, open_session: Callable[[Program], Session]) -> N
     forbidden = MUST_FAIL | (MUST_FAIL_WHEN_CONFINED if isolation is Isolation.CONFINED else {})
     try:
         errors = _attempt(MUST_WORK | forbidden, open_session)
-    except StartError as error:
+    except WorkerLost as error:
         raise unavailable(str(error)) from None
     if possible := [action for action in forbidden if errors.get(action) != "PermissionError"]:
         raise unavailable(f"a trial submission could {', '.join(possible)}")

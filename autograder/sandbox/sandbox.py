@@ -1,21 +1,27 @@
 """Hands out sessions, all with the same isolation."""
 
+import os
+import stat
 import sys
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
 from weakref import WeakSet
 
+from autograder.errors import UserError
 from autograder.limits import OPEN_FILES
 from autograder.program import Program
-from autograder.sandbox import installation, other_user, proof
+from autograder.sandbox import installation, proof
 from autograder.sandbox.launchers import ForkServer, FreshInterpreters, Launcher
-from autograder.sandbox.process import Process, StartError
+from autograder.sandbox.process import Process
 from autograder.sandbox.session import Session
 from autograder.sandbox.settings import Isolation, Limits
 from autograder.sandbox.worker.protocol import Setup
+
+# Ids that no account has: systemd keeps this range for users that come and go.
+SPARE_USERS = range(61184, 65520)
 
 
 class Sandbox:
@@ -69,11 +75,8 @@ class Sandbox:
 
     def _start(self, files: Mapping[str, bytes], hidden: tuple[str, ...]) -> Process:
         if self.isolation is Isolation.OTHER_USER:  # each time, since a folder may be new
-            other_user.close_to_others(self._hidden, self._undo)
-        try:
-            return Process(self._live_launcher(), files, hidden, self._limits)
-        except (StartError, FileNotFoundError):  # the fork server may have died just now
-            return Process(self._live_launcher(), files, hidden, self._limits)
+            _close_to_others(self._hidden, self._undo)
+        return Process(self._live_launcher(), files, hidden, self._limits)
 
     def _live_launcher(self) -> Launcher:
         with self._lock:
@@ -87,7 +90,7 @@ class Sandbox:
             return FreshInterpreters()
         setup = Setup(
             confine=is_confining,
-            user=other_user.spare_user() if self.isolation is Isolation.OTHER_USER else None,
+            user=_spare_user() if self.isolation is Isolation.OTHER_USER else None,
             readable=installation.readable_paths(),
             hidden=self._hidden,
             memory_bytes=self._limits.memory_bytes,
@@ -95,3 +98,30 @@ class Sandbox:
             open_files=OPEN_FILES,
         )
         return ForkServer(setup)
+
+
+def _spare_user() -> int:
+    if os.geteuid() != 0:
+        raise UserError("Only root can run submissions as another user.")
+    return SPARE_USERS[os.getpid() % len(SPARE_USERS)]
+
+
+def _close_to_others(paths: Iterable[str], undo: ExitStack) -> None:
+    """Without Landlock, file permissions are all that stands in the other user's way."""
+    from autograder.sandbox.worker import filesystem  # its bindings are installed on Linux only
+
+    if filesystem.available():
+        return
+    for path in filter(Path.exists, map(Path, paths)):
+        mode = stat.S_IMODE(path.stat().st_mode)
+        if mode & stat.S_IRWXO:
+            try:
+                path.chmod(mode & ~stat.S_IRWXO)
+            except OSError as error:
+                raise UserError(f"Cannot hide {path} from submissions: {error.strerror}.") from None
+            undo.callback(_restore, path, mode)
+
+
+def _restore(path: Path, mode: int) -> None:
+    with suppress(FileNotFoundError):
+        path.chmod(mode)

@@ -1,21 +1,23 @@
 """One submission, loaded and ready for calls. It reloads itself after a kill."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from msgspec import Raw, convert, msgpack, structs
 
 from autograder import limits
 from autograder.program import Program, Statement
 from autograder.sandbox.installation import OUR_PACKAGES
-from autograder.sandbox.process import MALFORMED, OVERSIZED, SERVER_LOST, Ended, Process
+from autograder.sandbox.process import MALFORMED, OVERSIZED, Ended, Process, WorkerLost
 from autograder.sandbox.reply import Fault, Reply
 from autograder.sandbox.worker import protocol
-from autograder.sandbox.worker.protocol import Failure, Frame, StatementId
+from autograder.sandbox.worker.protocol import Frame, Raised, StatementId
 from autograder.sandbox.worker.script import Patch, Script
 from autograder.sandbox.worker.values import PACKED, Absent, Unpacker, pack, simplify
 
 Answerer = Callable[[Any], Any]
+T = TypeVar("T")
 
 
 def encoded(script: Script) -> Raw:
@@ -34,11 +36,11 @@ class Session:
         self._process: Process | None = None
         self._serial = 0
         self._cpu_seconds = 0.0  # of the workers that have ended
-        self._last_seen: protocol.Sighting | None = None
+        self._samples: deque[protocol.StackSample] = deque(maxlen=2)  # of the current activity
         self._faults: dict[StatementId, Fault] = {}
         self._fatal: set[StatementId] = set()  # skipped on reload
         self._unloadable: Fault | None = None
-        self._load()
+        _tried_twice(self._load)
 
     def __enter__(self) -> Self:
         return self
@@ -50,6 +52,7 @@ class Session:
         process, self._process = self._process, None
         if process:
             process.close()
+            self._cpu_seconds = process.meter.spent_in_all
 
     @property
     def load_faults(self) -> list[tuple[Statement, Fault]]:
@@ -67,20 +70,22 @@ class Session:
         """Run each `encoded` script. A timeout or a death ends the batch: its reply is the last."""
         if not scripts:
             return []
-        batch = protocol.Batch(0, list(scripts), tuple(patches), traced, one_by_one=False)
-        replies = self._run_batch(batch, answer)
+        batch = protocol.RunScripts(0, list(scripts), tuple(patches), traced, one_by_one=False)
+        replies = _tried_twice(lambda: self._run_batch(batch, answer))
         fault, answered = replies[-1].fault, len(replies) - 1
-        if fault == SERVER_LOST:  # hardly the student's doing
-            return self._run_batch(structs.replace(batch, one_by_one=True), answer)
-        # Outcomes that were waiting died with the worker, so we may not know which case did it.
-        if fault and fault.is_fatal and 0 < answered < len(scripts) - 1 and not self._last_seen:
+        # The first outcome is sent at once, and none comes after the last.
+        if fault and 0 < answered < len(scripts) - 1 and self._may_have_lost_outcomes(fault):
             rest = structs.replace(batch, scripts=batch.scripts[answered:], one_by_one=True)
-            return replies[:answered] + self._run_batch(rest, answer)
+            return replies[:answered] + _tried_twice(lambda: self._run_batch(rest, answer))
         return replies
+
+    def _may_have_lost_outcomes(self, fault: Fault) -> bool:
+        """Quick cases' outcomes wait for each other, and die with the worker in a later case."""
+        was_slow = len(self._samples) > 1  # one sample alone can catch a quick case
+        return fault.is_fatal and not was_slow and fault not in (MALFORMED, OVERSIZED)
 
     def _load(self) -> None:
         """Start a worker, and again without any statement that hangs or kills it."""
-        server_losses = 0
         while self._process is None and self._unloadable is None:
             self._process = process = self._start()
             self._faults = {at: fault for at, fault in self._faults.items() if at in self._fatal}
@@ -94,9 +99,8 @@ class Session:
                 self._finish(process)
             except Ended as ended:
                 skipped = len(self._fatal)
-                fault = self._bury(process, ended.fault)
-                server_losses += fault == SERVER_LOST
-                if len(self._fatal) == skipped and (fault != SERVER_LOST or server_losses > 1):
+                fault = self._handle_worker_exit(process, ended.fault)
+                if len(self._fatal) == skipped:
                     self._unloadable = fault
             except BaseException:
                 self.close()
@@ -123,7 +127,7 @@ class Session:
             message_characters=limits.MESSAGE_CHARACTERS,
         )
 
-    def _run_batch(self, batch: protocol.Batch, answer: Answerer | None) -> list[Reply]:
+    def _run_batch(self, batch: protocol.RunScripts, answer: Answerer | None) -> list[Reply]:
         self._load()
         process = self._process
         if process is None:
@@ -137,8 +141,8 @@ class Session:
                 replies.append(self._await_reply(process, unpacker, answer))
             self._finish(process)
         except Ended as ended:
-            printed = self._last_seen.printed if self._last_seen else ""
-            fault = self._bury(process, ended.fault)
+            printed = self._samples[-1].printed if self._samples else ""
+            fault = self._handle_worker_exit(process, ended.fault)
             # If every case was answered, the last one takes the blame for what followed.
             replies[len(batch.scripts) - 1 :] = []
             replies.append(Reply(fault=fault, printed=printed[: limits.PRINTED_CHARACTERS]))
@@ -148,7 +152,7 @@ class Session:
         return replies
 
     def _begin(self, process: Process, request: protocol.Message) -> None:
-        self._last_seen = None
+        self._samples.clear()
         process.bytes_received = 0
         process.meter.start_batch()
         process.send(request)
@@ -164,7 +168,7 @@ class Session:
             report = self._next_report(process)
             if isinstance(report, protocol.Outcome) and report.serial == self._serial:
                 process.meter.start_case()
-                self._last_seen = None
+                self._samples.clear()
                 return self._reply(process, report, unpacker)
             if not isinstance(report, protocol.Question) or answer is None:
                 break
@@ -184,7 +188,7 @@ class Session:
             raise process.end(MALFORMED) from None
         return Reply(
             readings=readings,
-            fault=self._fault(outcome.failure) if outcome.failure else None,
+            fault=self._fault(outcome.raised) if outcome.raised else None,
             printed=outcome.printed[: limits.PRINTED_CHARACTERS],
             changed=outcome.changed,
             ran=outcome.ran,
@@ -196,13 +200,13 @@ class Session:
             report = process.receive()
             if process.bytes_received > limits.BATCH_BYTES:
                 raise process.end(OVERSIZED)
-            if isinstance(report, protocol.Sighting):
-                self._last_seen = report
-            elif isinstance(report, protocol.Doing) and self._exists(report.statement):
-                self._last_seen = None
+            if isinstance(report, protocol.StackSample):
+                self._samples.append(report)
+            elif isinstance(report, protocol.Activity) and self._exists(report.statement):
+                self._samples.clear()
                 process.meter.switch(report)
             elif isinstance(report, protocol.StatementFailed) and self._exists(report.statement):
-                self._faults[report.statement] = self._fault(report.failure)
+                self._faults[report.statement] = self._fault(report.raised)
             else:
                 return report
 
@@ -212,17 +216,14 @@ class Session:
         module, index = statement
         return 0 <= index < len(self._program.modules.get(module, ()))
 
-    def _bury(self, process: Process, fault: Fault) -> Fault:
+    def _handle_worker_exit(self, process: Process, fault: Fault) -> Fault:
         """Clear up after a dead worker, and put its end down to a line if we can."""
         self.close()
-        self._cpu_seconds = process.meter.spent_in_all
         if process.meter.is_exhausted:
             self._unloadable = fault
-        if fault == SERVER_LOST:
-            return fault
-        if fault.kind == "timeout" and self._last_seen:
-            fault = self._located(fault, self._last_seen.frame)
-        if statement := process.meter.doing.statement:
+        if fault.kind == "timeout" and self._samples:
+            fault = self._located(fault, self._samples[-1].frame)
+        if statement := process.meter.activity.statement:
             module, index = statement
             location = fault.location or self._program.modules[module][index].location
             self._faults[statement] = fault = structs.replace(fault, location=location)
@@ -231,12 +232,12 @@ class Session:
                 self._unloadable = fault
         return fault
 
-    def _fault(self, failure: Failure) -> Fault:
+    def _fault(self, raised: Raised) -> Fault:
         texts = {
-            field: getattr(failure, field)[: limits.MESSAGE_CHARACTERS]
+            field: getattr(raised, field)[: limits.MESSAGE_CHARACTERS]
             for field in ("type", "message", "cause", "name")
         }
-        return self._located(Fault(kind=failure.kind, count=failure.count, **texts), failure.frame)
+        return self._located(Fault(kind=raised.kind, count=raised.count, **texts), raised.frame)
 
     def _located(self, fault: Fault, frame: Frame | None) -> Fault:
         if frame is None:
@@ -244,6 +245,14 @@ class Session:
         location = self._program.locate(frame.filename, frame.line)
         function = frame.function[: limits.MESSAGE_CHARACTERS]
         return structs.replace(fault, location=location, function=function)
+
+
+def _tried_twice(work: Callable[[], T]) -> T:
+    """The second try gets a new fork server. A second loss is for the instructor to see."""
+    try:
+        return work()
+    except WorkerLost:
+        return work()
 
 
 def _read(reading: Any, unpacker: Unpacker) -> Any:

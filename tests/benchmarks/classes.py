@@ -5,10 +5,11 @@ import json
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from autograder import snippets
 from autograder.assignment.lookup import find_assignment
-from autograder.key.banks import FunctionBank, OpBank
+from autograder.cases.source import literal, source
 from autograder.key.build import build_key
+from autograder.kinds.engine import OpCases
+from autograder.kinds.functions import FunctionCases
 
 ENGINE_BUGS = [
     ("upstream * other.data, upstream * self.data", "upstream * self.data, upstream * other.data"),
@@ -38,15 +39,15 @@ class Homework:
         """With nbgrader's test cells, which the other two ignore."""
         old, new = ENGINE_BUGS[number // 2 % len(ENGINE_BUGS)] if buggy and number % 2 else ("", "")
         cells = []
-        for index, (kind, source) in enumerate(self.cells):
+        for index, (kind, text) in enumerate(self.cells):
             if kind == "markdown":
-                cells.append(new_markdown_cell(source))
+                cells.append(new_markdown_cell(text))
                 continue
             # No two students' cells are alike, so no grader can profit from a cache.
-            source = f"{source.replace(old, new)}\n# student {number}"
-            is_answer = "BEGIN SOLUTION" in source
+            text = f"{text.replace(old, new)}\n# student {number}"
+            is_answer = "BEGIN SOLUTION" in text
             metadata = _nbgrader(f"answer{index}", solution=True) if is_answer else {}
-            cells.append(new_code_cell(source, metadata=metadata))
+            cells.append(new_code_cell(text, metadata=metadata))
         for name, test in self.tests.items():
             metadata = _nbgrader(f"test_{name}", grade=True, locked=True, points=1)
             cells.append(new_code_cell(test, metadata=metadata))
@@ -66,17 +67,9 @@ def _nbgrader(cell_id, **flags):
 
 def _asserts(key):
     """What an instructor would write for the others: one case for each op, layer and loss."""
-    for bank in key.banks:
-        if isinstance(bank, OpBank):
-            case = bank.checks[0].forms[0]
-            (graphs,) = key.select(["graphs"])
-            lines = [snippets.graph_lines(case.steps, case.inputs, graphs.engine), "out.backward()"]
-            expected = {"out.data": case.values[-1], "x.grad": case.gradients[0]}
-        elif isinstance(bank, FunctionBank):
-            case = bank.cases[0]
-            lines = [snippets.assignments(case.inputs), *map(snippets.call_line, bank.task.calls)]
-            expected = case.expected
-        else:
-            continue
-        lines += [f"assert np.allclose({n}, {snippets.literal(v)})" for n, v in expected.items()]
-        yield bank.name, snippets.script(*lines)
+    for problem in key.problems:
+        if isinstance(problem, OpCases | FunctionCases):
+            case = problem.cases[0]
+            expected = case.values | case.gradients
+            asserts = [f"assert np.allclose({n}, {literal(v)})" for n, v in expected.items()]
+            yield problem.name, "\n".join(["import numpy as np", source(case, ()), *asserts])

@@ -77,7 +77,7 @@ def _succeeds(sandbox, body, targets):
     source = f"{IMPORTS}try:\n    {body}\nexcept OSError:\n    return 'refused'"
     with sandbox.open(function(source)) as session:
         reply = call(session, targets)
-    return reply.fault is not None or reply.value["values"]["out"] != "refused"
+    return reply.fault is not None or reply.readings[0] != "refused"
 
 
 def _set_up(stack):

@@ -10,6 +10,8 @@ import pytest
 from autograder.limits import MB
 from autograder.loading import load
 from autograder.sandbox import Limits
+from autograder.sandbox.session import encoded
+from autograder.sandbox.worker.script import Script, Step, Verb
 
 SHORT = Limits(
     call_seconds=0.4,
@@ -33,17 +35,18 @@ def function(body):
 
 
 def case(x=None, name="f"):
-    return {"calls": [[name, ["x"], ["out"]]], "inputs": {"x": x}, "wanted": ["out"]}
+    steps = Step(Verb.CALL, name, ("x",), ("out",)), Step(Verb.READ, "", ("out",))
+    return encoded(Script(steps, {"x": x}))
 
 
 def call(session, x=None, name="f"):
-    [reply] = session.call("calls.run", [case(x, name)])
+    [reply] = session.run([case(x, name)])
     return reply
 
 
 def result(reply):
     assert reply.fault is None, reply.fault
-    return reply.value["values"]["out"]
+    return reply.readings[0]
 
 
 def run(sandbox, body, x=None, **options):

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterable
 from types import FrameType
 
-from .protocol import Failure, Frame, Load
+from .protocol import Frame, Load, Raised
 
 
 class Undefined(Exception):
@@ -29,18 +29,18 @@ class Describer:
         self._length = load.message_characters
         self._scratch = os.getcwd()  # noqa: PTH109
 
-    def failure(self, error: BaseException) -> Failure:
+    def describe(self, error: BaseException) -> Raised:
         frame = self.student_frame(reversed(list(traceback.walk_tb(error.__traceback__))))
         message = self._message(error)
         if isinstance(error, Undefined):
-            return Failure("undefined", "NameError", message, frame)
+            return Raised("undefined", "NameError", message, frame)
         if isinstance(error, Forbidden):
-            return Failure("forbidden", "ImportError", message, frame)
+            return Raised("forbidden", "ImportError", message, frame)
         if isinstance(error, WrongCount):
-            return Failure("miscounted", "", "", frame, count=error.count)
+            return Raised("miscounted", "", "", frame, count=error.count)
         name = error.name if isinstance(error, NameError | AttributeError) else None
         cause = self._message(error.__cause__) if error.__cause__ else ""
-        return Failure("raised", type(error).__name__, message, frame, str(name or ""), cause)
+        return Raised("raised", type(error).__name__, message, frame, str(name or ""), cause)
 
     def student_frame(self, innermost_first: Iterable[tuple[FrameType, int]]) -> Frame | None:
         for frame, line in innermost_first:

@@ -13,7 +13,7 @@ FILENAME = "<glue>"
 MODULE = "_gradcheck_glue"
 
 
-class Glue:
+class LoadedGlue:
     """Each statement runs alone, so a name that the student lacks spoils only what uses it."""
 
     def __init__(self, source: str, modules: StudentModules) -> None:

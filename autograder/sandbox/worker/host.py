@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from .glue import Glue
+from .glue import LoadedGlue
 from .modules import StudentModules
 from .protocol import Frame, Load
 
@@ -16,7 +16,7 @@ _UNSET = object()
 
 class Host:
     def __init__(
-        self, load: Load, modules: StudentModules, glue: Glue, ask: Callable[[Any], Any]
+        self, load: Load, modules: StudentModules, glue: LoadedGlue, ask: Callable[[Any], Any]
     ) -> None:
         self.ask = ask  # puts a question to the judge, in the middle of a case
         self._load, self._modules, self._glue = load, modules, glue

@@ -1,4 +1,4 @@
-"""An import hook that builds the student's modules from the statements that were chosen."""
+"""Import hooks: one builds the student's modules from the chosen statements, one guards the rest."""
 
 import importlib
 import marshal
@@ -8,9 +8,11 @@ from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from .failures import Undefined
-from .protocol import Load, StatementId
+from .failures import Forbidden, Undefined
+from .progress import Progress
+from .protocol import Activity, Load, StatementId
 
 RunStatement = Callable[[StatementId, Callable[[], None]], None]
 
@@ -78,3 +80,34 @@ def _runner(code: bytes, module: ModuleType) -> Callable[[], None]:
 
 def _parents(name: str) -> list[str]:
     return [name[:index] for index, character in enumerate(name) if character == "."]
+
+
+def guard_imports(load: Load, progress: Progress) -> None:
+    """Some libraries are forbidden, and the rest have their own time limit."""
+    own = {_top_level(name) for name in (*load.modules, *load.packages)}
+    forbidden = load.forbidden - own
+    if not forbidden.isdisjoint(sys.modules):
+        for name in [name for name in sys.modules if _top_level(name) in forbidden]:
+            del sys.modules[name]
+
+    # Both `import` and importlib pass through this function for a module not yet loaded.
+    # Public hooks see an import begin, but not end.
+    bootstrap: Any = importlib._bootstrap
+    find_and_load: Callable[..., ModuleType] = bootstrap._find_and_load
+
+    def guarded(name: str, *arguments: object) -> ModuleType:
+        top = _top_level(name)
+        if top in own or name in sys.modules:
+            return find_and_load(name, *arguments)
+        if top in forbidden:
+            raise Forbidden(top, name=top)
+        if top in load.absent:
+            raise ModuleNotFoundError(f"No module named {top!r}", name=top)
+        with progress.during(Activity(progress.now.statement, importing=True)):
+            return find_and_load(name, *arguments)
+
+    bootstrap._find_and_load = guarded
+
+
+def _top_level(name: str) -> str:
+    return name.partition(".")[0]

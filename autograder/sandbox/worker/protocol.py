@@ -32,7 +32,7 @@ class Load(Message, frozen=True):
     message_characters: int
 
 
-class Batch(Message, frozen=True):
+class RunScripts(Message, frozen=True):
     serial: int
     scripts: list[Raw]  # each a packed Script
     patches: tuple[Patch, ...]
@@ -53,7 +53,7 @@ class Frame(Struct, array_like=True, frozen=True):
     function: str
 
 
-class Failure(Struct, array_like=True, frozen=True):
+class Raised(Struct, array_like=True, frozen=True):
     kind: Literal["raised", "forbidden", "undefined", "miscounted"]
     type: str
     message: str
@@ -69,14 +69,14 @@ class Ready(Message, frozen=True):
     pid: int
 
 
-class Doing(Message, frozen=True):
+class Activity(Message, frozen=True):
     """Says which time limit applies from now on."""
 
     statement: StatementId | None = None
     importing: bool = False
 
 
-class Sighting(Message, frozen=True):
+class StackSample(Message, frozen=True):
     """Where slow code is, in case it has to be killed."""
 
     frame: Frame
@@ -85,7 +85,7 @@ class Sighting(Message, frozen=True):
 
 class StatementFailed(Message, frozen=True):
     statement: StatementId
-    failure: Failure
+    raised: Raised
 
 
 class Definitions(Message, frozen=True):
@@ -101,7 +101,7 @@ class Question(Message, frozen=True):
 class Outcome(Message, frozen=True):
     serial: int
     readings: list[float | msgpack.Ext]
-    failure: Failure | None
+    raised: Raised | None
     printed: str
     changed: list[tuple[str, str]]
     ran: list[Frame]
@@ -111,8 +111,8 @@ class Done(Message, frozen=True):
     """Ends loading, or a batch."""
 
 
-Request = Load | Batch | Answer
-Report = Ready | Doing | Sighting | StatementFailed | Definitions | Question | Outcome | Done
+Request = Load | RunScripts | Answer
+Report = Ready | Activity | StackSample | StatementFailed | Definitions | Question | Outcome | Done
 
 
 # Between the judge and the fork server

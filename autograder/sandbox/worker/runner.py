@@ -15,13 +15,11 @@ from msgspec import Raw, msgpack
 
 from . import patches, protocol
 from .failures import Describer
-from .glue import Glue
+from .glue import LoadedGlue
 from .host import Host
 from .interpreter import Interpreter
-from .libraries import guard_imports
-from .modules import StudentModules
-from .printed import Printed
-from .progress import Progress
+from .modules import StudentModules, guard_imports
+from .progress import Printed, Progress
 from .scratch import enter_scratch, remove_folder
 from .script import Script
 from .values import pack, read_extension
@@ -51,7 +49,7 @@ def serve(incoming: int, outgoing: int, when_abandoned: Callable[[], None]) -> N
     sys.dont_write_bytecode = True
     _seed_randomness()
     try:
-        Runner(Judge(incoming, outgoing, when_abandoned)).run()
+        Worker(JudgeConnection(incoming, outgoing, when_abandoned)).run()
     finally:
         os._exit(1)  # without waiting for the student's threads or exit handlers
 
@@ -70,7 +68,7 @@ def _disconnect(*descriptors: int) -> None:
     os.close(nowhere)
 
 
-class Judge:
+class JudgeConnection:
     """The other end of the pipes. When it is gone, so is the reason to live."""
 
     def __init__(self, incoming: int, outgoing: int, when_abandoned: Callable[[], None]) -> None:
@@ -106,8 +104,8 @@ class Judge:
         os._exit(1)
 
 
-class Runner:
-    def __init__(self, judge: Judge) -> None:
+class Worker:
+    def __init__(self, judge: JudgeConnection) -> None:
         load: protocol.Load = judge.receive()
         self._judge = judge
         self._describer = Describer(load)
@@ -119,7 +117,7 @@ class Runner:
         self._printed.start()
         modules = StudentModules(load, self._run_statement)
         modules.import_homes()
-        self._glue = Glue(load.glue, modules)
+        self._glue = LoadedGlue(load.glue, modules)
         self._host = Host(load, modules, self._glue, judge.ask)
         judge.send(protocol.Definitions(self._host.definitions()), flush=False)
 
@@ -127,7 +125,7 @@ class Runner:
         while True:
             self._progress.busy = False
             self._judge.send(protocol.Done())
-            batch: protocol.Batch = self._judge.receive()
+            batch: protocol.RunScripts = self._judge.receive()
             self._progress.busy = True
             due = 0.0
             for script in batch.scripts:
@@ -138,16 +136,16 @@ class Runner:
                 self._judge.send(outcome, flush)
 
     def _run_statement(self, statement: protocol.StatementId, run: Callable[[], None]) -> None:
-        with self._progress.doing(protocol.Doing(statement)):
+        with self._progress.during(protocol.Activity(statement)):
             try:
                 run()
             except BaseException as error:
-                failure = self._describer.failure(error)
-                self._judge.send(protocol.StatementFailed(statement, failure))
+                raised = self._describer.describe(error)
+                self._judge.send(protocol.StatementFailed(statement, raised))
 
-    def _run_case(self, batch: protocol.Batch, script: Script) -> protocol.Outcome:
+    def _run_case(self, batch: protocol.RunScripts, script: Script) -> protocol.Outcome:
         self._printed.start()
-        interpreter, failure = Interpreter(self._host, script), None
+        interpreter, raised = Interpreter(self._host, script), None
         ran: list[protocol.Frame] = []
         try:
             with ExitStack() as undo:
@@ -157,6 +155,6 @@ class Runner:
                     undo.enter_context(self._host.tracing(ran))
                 interpreter.run()
         except BaseException as error:
-            failure = self._describer.failure(self._glue.cause(error))
+            raised = self._describer.describe(self._glue.cause(error))
         readings, printed = interpreter.readings, self._printed.text()
-        return protocol.Outcome(batch.serial, readings, failure, printed, interpreter.changed, ran)
+        return protocol.Outcome(batch.serial, readings, raised, printed, interpreter.changed, ran)

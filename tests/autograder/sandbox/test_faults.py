@@ -33,9 +33,8 @@ def burn(seconds):
 FORGER = """
 import os, sys
 protocol = sys.modules['_gradcheck_worker.protocol']
-judge = sys._getframe(2).f_locals['self']._judge
+judge = sys._getframe(4).f_locals['self']._judge
 pipe = judge._channel.outgoing.fileno()
-nothing = protocol.Raw(b'\\xc0')
 """
 
 
@@ -49,11 +48,41 @@ def test_a_timeout_ends_the_batch_and_the_next_call_reloads(either):
         return 'fine'
     """
     with either.open(function(body)) as session:
-        first, second = session.call("calls.run", [case(0), case(1), case(0)])
+        first, second = session.run([case(0), case(1), case(0)])
         assert result(first) == result(call(session, 0)) == "fine"
     assert (second.fault.kind, second.fault.message) == ("timeout", "0.4 s of CPU time")
     assert (second.fault.location.line, second.fault.function) == (5, "f")
     assert second.printed == "before\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("while True: pass", "timeout"),
+        ("sum(range(10**12))", "timeout"),
+        ("time.sleep(600)", "timeout"),
+        ("os._exit(1)", "died"),
+    ],
+)
+def test_an_end_among_many_quick_cases_is_put_down_to_its_own_case(either, body, kind):
+    with either.open(function(f"import os, time\nif x == 2:\n    {body}\nreturn x")) as session:
+        first, second, third = session.run([case(x) for x in range(50)])
+    assert (result(first), result(second), third.fault.kind) == (0, 1, kind)
+
+
+def test_a_quick_case_that_was_sampled_is_not_blamed_for_the_next(confined):
+    body = """
+        import os, sys, threading
+        if x == 1:
+            progress = sys._getframe(4).f_locals['self']._progress
+            sampler = threading.Thread(target=progress._report_position)
+            sampler.start()
+            sampler.join()
+        return os._exit(1) if x == 2 else x
+    """
+    with confined.open(function(body)) as session:
+        first, second, third = session.run([case(x) for x in range(50)])
+    assert (result(first), result(second), third.fault.kind) == (0, 1, "died")
 
 
 def test_a_loop_inside_c_times_out(confined):
@@ -75,7 +104,7 @@ def test_a_frozen_worker_times_out(confined, body):
 
 def test_each_case_has_its_own_time(confined):
     with confined.open(program(BURN + "def f(x): burn(x)")) as session:
-        replies = session.call("calls.run", [case(0.2)] * 4)
+        replies = session.run([case(0.2)] * 4)
     assert [reply.fault for reply in replies] == [None] * 4
 
 
@@ -83,7 +112,7 @@ def test_each_case_has_its_own_time(confined):
 def test_waiting_for_a_core_is_not_charged(unconfined):
     source = BURN + "import os\ndef f(x):\n    burn(x)\n    return os.getpid()"
     with unconfined.open(program(source)) as session, ExitStack() as stack:
-        worker = psutil.Process(result(call(session, 0)))
+        worker = psutil.Process(int(result(call(session, 0))))
         rivals = [subprocess.Popen([sys.executable, "-Sc", "while 1: pass"]) for _ in range(4)]
         for rival in rivals:
             stack.enter_context(killed_afterwards(rival))
@@ -110,7 +139,7 @@ def test_importing_a_library_is_not_charged_to_the_call(confined):
 )
 def test_a_death_is_explained_and_costs_one_case(confined, body, message):
     with confined.open(function(f"if x: {body}\nreturn 'fine'")) as session:
-        first, second = session.call("calls.run", [case(0), case(1), case(0)])
+        first, second = session.run([case(0), case(1), case(0)])
         assert result(first) == result(call(session, 0)) == "fine"
     assert (second.fault.kind, second.fault.message) == ("died", message)
 
@@ -187,10 +216,10 @@ def test_glue_that_kills_the_worker_fails_every_call(confined):
         "os.close(pipe)",
         "judge.send(protocol.Done())",
         "judge.send(protocol.Ready(1))",
-        "judge.send(protocol.Doing(('nowhere', 7)))",
-        "judge.send(protocol.Outcome(1, nothing, None, ''))",
-        "judge.send(protocol.Outcome(99, nothing, None, ''))",
-        "judge.send(protocol.Outcome(1, protocol.Raw(b'\\xc4\\x00'), None, ''))",
+        "judge.send(protocol.Activity(('nowhere', 7)))",
+        "judge.send(protocol.Outcome(1, [], None, '', [], []))",
+        "judge.send(protocol.Outcome(99, [], None, '', [], []))",
+        "judge.send(protocol.Outcome(1, [protocol.msgpack.Ext(9, b'\\xc4')], None, '', [], []))",
     ],
 )
 def test_a_forged_message_is_a_death(confined, forgery):
@@ -199,7 +228,7 @@ def test_a_forged_message_is_a_death(confined, forgery):
 
 @linux_only
 @pytest.mark.parametrize(
-    "claim", ["protocol.Doing(importing=True)", "protocol.Doing((__name__, n % 2))"]
+    "claim", ["protocol.Activity(importing=True)", "protocol.Activity((__name__, n % 2))"]
 )
 def test_forged_progress_buys_only_bounded_time(claim):
     body = f"{FORGER}for n in range(10**9):\n    judge.send({claim})\n    sum(range(10**5 + A))"
@@ -215,7 +244,7 @@ def test_many_slow_cases_use_up_the_time_of_the_whole_submission():
         Sandbox(Isolation.UNCONFINED, limits=structs.replace(SHORT, total_seconds=0.6)) as sandbox,
         sandbox.open(slow) as session,
     ):
-        replies = session.call("calls.run", [case()] * 20)
+        replies = session.run([case()] * 20)
         later = call(session)
     assert 1 < len(replies) < 20
     assert "whole submission" in replies[-1].fault.message

@@ -8,9 +8,19 @@ from pathlib import Path
 import psutil
 import pytest
 from sandbox_accounts import environment, run_grader
-from sandbox_helpers import call, eventually, function, killed_afterwards, linux_only, result, run
+from sandbox_helpers import (
+    call,
+    eventually,
+    function,
+    killed_afterwards,
+    linux_only,
+    program,
+    result,
+    run,
+)
 
 from autograder.sandbox import Isolation, Sandbox
+from autograder.sandbox.process import WorkerLost
 
 WHERE = """
     import os, time
@@ -77,6 +87,14 @@ def test_the_death_of_the_fork_server_costs_the_student_nothing():
 
 
 @linux_only
+@pytest.mark.parametrize("source", ["def f(x): kill()", "A = kill()\ndef f(x): return A"])
+def test_losing_the_fork_server_twice_is_our_error_and_not_a_fault(source):
+    kill = "import os, time\ndef kill():\n    os.kill(os.getppid(), 9)\n    time.sleep(5)\n"
+    with Sandbox(Isolation.UNCONFINED) as sandbox, pytest.raises(WorkerLost):
+        call(sandbox.open(program(kill + source)))
+
+
+@linux_only
 def test_no_descendant_outlives_an_unconfined_session(unconfined):
     body = """
         import os, time
@@ -89,7 +107,7 @@ def test_no_descendant_outlives_an_unconfined_session(unconfined):
             os._exit(0)
         return int(os.read(reading, 20))
     """
-    assert is_gone(result(run(unconfined, body)))
+    assert is_gone(int(result(run(unconfined, body))))
 
 
 @linux_only
@@ -114,7 +132,7 @@ def test_the_portable_path_needs_nothing_that_windows_lacks():
         with Sandbox("none", limits=SHORT) as sandbox:
             print(run(sandbox, "while True: pass").fault.kind)
             body = "import sys; return sorted({'resource', 'landlockpy'} & {*sys.modules})"
-            print(run(sandbox, body).value["values"]["out"])
+            print(run(sandbox, body).readings[0])
     """
     assert run_grader(script) == "timeout\n[]\n"
 
@@ -127,7 +145,7 @@ def test_files_in_the_current_folder_are_not_taken_for_libraries(tmp_path, monke
     files = {"numpy.py": b"raise SystemExit"}
     for isolation in (Isolation.UNCONFINED, Isolation.PORTABLE):
         with Sandbox(isolation) as sandbox:
-            assert result(run(sandbox, "import numpy; return numpy.e > 2", files=files)) is True
+            assert result(run(sandbox, "import numpy; return numpy.e > 2", files=files)) == 1
 
 
 @linux_only
@@ -136,7 +154,7 @@ def test_a_daemon_process_can_have_a_sandbox():
     def judge():
         with Sandbox(Isolation.CONFINED) as sandbox:
             code = result(run(sandbox, "return 7"))
-        os._exit(code)
+        os._exit(int(code))
 
     daemon = multiprocessing.get_context("fork").Process(target=judge, daemon=True)
     daemon.start()

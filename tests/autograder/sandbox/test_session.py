@@ -12,8 +12,8 @@ from autograder.sandbox import Fault, Opaque
 
 def test_a_batch_gives_each_case_its_value_and_its_output(either):
     with either.open(function("print('got', x)\nreturn x * 2")) as session:
-        replies = session.call("calls.run", [case(1), case(np.float64(2)), case(np.ones(2))])
-        assert session.call("calls.run", []) == []
+        replies = session.run([case(1), case(np.float64(2)), case(np.ones(2))])
+        assert session.run([]) == []
     assert [np.asarray(result(reply)).tolist() for reply in replies] == [2, 4.0, [2.0, 2.0]]
     assert [reply.printed for reply in replies] == ["got 1\n", "got 2.0\n", "got [1. 1.]\n"]
 
@@ -32,7 +32,7 @@ def test_an_exception_points_at_the_innermost_line_of_the_student(either):
             return Layer().forward(x)
     """
     with either.open(program(source)) as session:
-        failed, passed = session.call("calls.run", [case(2), case(0)])
+        failed, passed = session.run([case(2), case(0)])
     assert failed.fault == Fault(
         kind="raised",
         type="LinAlgError",
@@ -84,7 +84,7 @@ def test_floods_of_output_harm_nothing(either):
         return 1
     """
     with either.open(function(body)) as session:
-        for reply in session.call("calls.run", [case(), case()]):
+        for reply in session.run([case(), case()]):
             assert result(reply) == 1
             assert reply.printed == "é\n".ljust(limits.PRINTED_CHARACTERS, "y")
 
@@ -207,38 +207,38 @@ def test_glue_that_does_not_parse_is_not_the_students_fault(confined):
         confined.open(function("pass"), glue="def")
 
 
-# Stands in for a driver, by borrowing the host of the one that called it.
+# Asks as a stand-in does, by borrowing the host of the interpreter that called it.
 ASKS = """
     import sys
-    host = sys._getframe(1).f_locals['host']
+    host = sys._getframe(1).f_locals['self'].host
     return [host.ask(number) for number in range(x)]
 """
 
 
 def test_the_judge_answers_questions_in_the_middle_of_a_case(either):
     with either.open(function(ASKS)) as session:
-        replies = session.call("calls.run", [case(3), case(1)], answer=lambda n: 2**70 * n)
+        replies = session.run([case(3), case(1)], answer=lambda n: 2**70 * n)
     assert [result(reply) for reply in replies] == [[0, 2**70, 2**71], [0]]
 
 
 @pytest.mark.parametrize("answer", [None, lambda n: 1 / n])
 def test_a_question_that_cannot_be_answered_is_a_fault(confined, answer):
     with confined.open(function(ASKS)) as session:
-        [reply] = session.call("calls.run", [case(1)], answer=answer)
+        [reply] = session.run([case(1)], answer=answer)
     assert reply.fault.kind == "died"
 
 
 def test_questions_are_bounded(confined, monkeypatch):
     monkeypatch.setattr(limits, "QUESTIONS", 20)
     with confined.open(function(ASKS)) as session:
-        within, beyond = session.call("calls.run", [case(20), case(21)], answer=abs)
+        within, beyond = session.run([case(20), case(21)], answer=abs)
     assert within.fault is None and beyond.fault.kind == "died"
 
 
 def test_a_batch_is_bounded_in_bytes(confined, monkeypatch):
     monkeypatch.setattr(limits, "BATCH_BYTES", 2500)
     with confined.open(function("return 'x' * 1000")) as session:
-        replies = session.call("calls.run", [case()] * 5)
+        replies = session.run([case()] * 5)
     assert [reply.fault and reply.fault.kind for reply in replies] == [None, None, "died"]
 
 
