@@ -10,8 +10,8 @@ import pytest
 from judging import key_of, problem, sandbox
 
 from autograder.cli import _parser
-from autograder.intake import read_submission
 from autograder.judge import judge
+from autograder.lms import read_submission
 from autograder.report.terminal import problem_text
 
 ROOT = Path(__file__).parents[1]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from autograder.batch.adjustments import Mark
 from autograder.batch.folder import ADJUSTMENTS, OutputFolder
 from autograder.errors import UserError
-from autograder.gradebook.sheet import Row, normal, read_sheet
+from autograder.lms.sheet import Row, normal, read_sheet
 
 COLUMNS = ("student", "problem", "score", "change", "reason")
 _NEEDED = ("student", "problem", "score", "reason")

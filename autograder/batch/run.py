@@ -18,7 +18,7 @@ from autograder.batch.tasks import NOTEBOOKS, Task, Terms
 from autograder.batch.totals import Notice, Summary, write_totals
 from autograder.batch.upload import UPLOAD, Gradebook, read_gradebook
 from autograder.errors import UserError
-from autograder.intake import Download, Entry, open_class
+from autograder.lms import Download, Entry, open_class
 from autograder.sandbox import Isolation
 
 FAULTS = f"{PRIVATE}/faults.txt"

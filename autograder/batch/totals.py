@@ -20,8 +20,7 @@ from autograder.batch.upload import (
     gradebook_notices,
     write_upload,
 )
-from autograder.gradebook import grades_csv
-from autograder.intake import Download
+from autograder.lms import Download, grades_csv
 from autograder.report.index import Row, index_page
 from autograder.result import Standing
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from autograder.batch.folder import ADJUSTMENTS, OutputFolder
 from autograder.batch.tasks import PAGE
 from autograder.errors import UserError
-from autograder.gradebook import Filled, RowState, Student, fill_gradebook, write_moodle_feedback
-from autograder.intake import Download, Entry, Platform
+from autograder.lms import Download, Entry, Filled, Platform, RowState, Student, fill_gradebook
+from autograder.lms.platforms import moodle
 from autograder.result import Result, Standing
 
 UPLOAD = "upload.csv"
@@ -68,7 +68,7 @@ def write_upload(folder: OutputFolder, filled: Filled, download: Download) -> li
         if entry.student in final
     )
     with folder.writing(MOODLE_FEEDBACK) as file:
-        write_moodle_feedback(file, pages)
+        moodle.write_feedback(file, pages)
     return [UPLOAD, MOODLE_FEEDBACK]
 
 

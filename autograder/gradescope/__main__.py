@@ -10,10 +10,10 @@ import msgspec
 
 from autograder.gradescope import KEY
 from autograder.gradescope.results import results_json
-from autograder.intake import read_submission
 from autograder.judge import judge
 from autograder.key.key import Key
 from autograder.limits import MB
+from autograder.lms import read_submission
 from autograder.result import Concern, Result, Standing
 from autograder.sandbox import Isolation, Limits, Sandbox
 

@@ -16,9 +16,9 @@ from autograder.assignment.declaration import Assignment
 from autograder.batch.folder import FORMAT, Stored
 from autograder.errors import UserError
 from autograder.gradescope import KEY
-from autograder.intake.archive import open_zip
-from autograder.intake.tree import File, Unreadable
 from autograder.key.build import build_key
+from autograder.lms.archive import open_zip
+from autograder.lms.tree import File, Unreadable
 from autograder.release.wheel import build_wheel
 
 SETTINGS = "gradcheck.json"

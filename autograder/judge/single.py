@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.intake import neighbours, read_submission
 from autograder.judge import judge
 from autograder.key.key import Key
+from autograder.lms import neighbours, read_submission
 from autograder.loading import load_cells
 from autograder.loading.reading import Unreadable, is_code, read_sources
 from autograder.result import Result

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from autograder.intake import neighbours
 from autograder.judge.versions import judge_work
 from autograder.key.key import Key
+from autograder.lms import neighbours
 from autograder.loading import load_history
 from autograder.loading.walking import reachable
 from autograder.result import ProblemResult

@@ -1,6 +1,6 @@
 """Short ways for tests to read a whole download, and to make results without grading."""
 
-from autograder.intake import open_class
+from autograder.lms import open_class
 from autograder.result import Result, Standing
 
 

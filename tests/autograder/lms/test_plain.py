@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lms_reading import read_class
 
 from autograder.errors import UserError
-from autograder.intake import names
+from autograder.lms import names
 
 SAMPLES = Path(__file__).parents[2] / "data" / "sample-class" / "engine"
 either_form = pytest.mark.parametrize("write", [lms.write_zip, lms.write_folder])

@@ -8,7 +8,7 @@ from lms_reading import read_class
 
 from autograder import limits
 from autograder.errors import UserError
-from autograder.intake import neighbours, read_submission
+from autograder.lms import neighbours, read_submission
 
 WORK = {"hw.ipynb": b"{}", "pkg/__init__.py": b"", "pkg/scalar.py": b"x", "config.json": b"1"}
 

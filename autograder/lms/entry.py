@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 from autograder import limits
-from autograder.intake import names
-from autograder.intake.archive import open_zip
-from autograder.intake.tree import File, Folder, Item, Link, Unreadable
+from autograder.lms import names
+from autograder.lms.archive import open_zip
+from autograder.lms.tree import File, Folder, Item, Link, Unreadable
 from autograder.submission import Submission
 
 _BROWSER_COPY = re.compile(r" ?\(\d+\)(?=\.py$)")  # scalar (1).py

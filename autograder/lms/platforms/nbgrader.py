@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from autograder.intake import names
-from autograder.intake.entry import Entry
-from autograder.intake.layout import Layout, Platform
-from autograder.intake.tree import Folder, Item, Unreadable
+from autograder.lms import names
+from autograder.lms.entry import Entry
+from autograder.lms.layout import Layout, Platform
+from autograder.lms.tree import Folder, Item, Unreadable
 
 
-def read_nbgrader(folder: Folder, items: list[Item], assignment: str) -> Layout | None:
+def read_download(folder: Folder, items: list[Item], assignment: str) -> Layout | None:
     if folder.name == "submitted":
         return _read_submitted(items, assignment)
     for item in items:

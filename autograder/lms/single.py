@@ -9,9 +9,9 @@ from pathlib import Path
 
 from autograder import limits
 from autograder.errors import UserError
-from autograder.intake import names
-from autograder.intake.entry import Entry
-from autograder.intake.tree import Folder, on_disk
+from autograder.lms import names
+from autograder.lms.entry import Entry
+from autograder.lms.tree import Folder, on_disk
 from autograder.submission import Submission
 
 _NEIGHBOUR_BYTES = 10 * limits.MB

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import replace
 
 from autograder import limits
-from autograder.intake import names
-from autograder.intake.entry import Entry
-from autograder.intake.layout import Layout, Platform, could_be_work
-from autograder.intake.tree import File, Folder, Item, Unreadable
+from autograder.lms import names
+from autograder.lms.entry import Entry
+from autograder.lms.layout import Layout, Platform, could_be_work
+from autograder.lms.tree import File, Folder, Item, Unreadable
 
 _CLASS_NAME = re.compile(r"submi(ssions|tted)|students|class|download|export|repos", re.IGNORECASE)
 _PROJECT_PART = re.compile(

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from autograder.errors import UserError
-from autograder.intake import names
-from autograder.intake.entry import Entry
-from autograder.intake.layout import Layout, Platform, could_be_work, count_strays, sort_by_pattern
-from autograder.intake.plain import stem_of
-from autograder.intake.tree import Folder, Item, Unreadable
+from autograder.lms import names
+from autograder.lms.entry import Entry
+from autograder.lms.layout import Layout, Platform, could_be_work, count_strays, sort_by_pattern
+from autograder.lms.platforms.plain import stem_of
+from autograder.lms.tree import Folder, Item, Unreadable
 
 _NAME = re.compile(
     r"(?P<user>\d+)-(?P<assignment>\d+) - (?P<name>.*?) ?- "
@@ -26,7 +26,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _Attempt = list[tuple[Item, re.Match[str]]]
 
 
-def read_brightspace(items: list[Item]) -> Layout | None:
+def read_download(items: list[Item]) -> Layout | None:
     matched, others = sort_by_pattern(items, _NAME)
     if not matched or len(matched) < count_strays(others):
         return None

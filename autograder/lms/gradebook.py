@@ -7,7 +7,8 @@ from decimal import Decimal
 from enum import Enum, auto
 
 from autograder.errors import UserError
-from autograder.gradebook.sheet import Row, Sheet, printable
+from autograder.lms.layout import Platform
+from autograder.lms.sheet import Row, Sheet, printable
 
 NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -38,7 +39,7 @@ class Person:
 
 @dataclass(frozen=True, kw_only=True)
 class Book:
-    platform: str
+    platform: Platform
     sheet: Sheet
     header: Row
     people: list[Person]

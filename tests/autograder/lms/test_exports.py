@@ -7,7 +7,8 @@ import lms_downloads as lms
 import pytest
 from lms_reading import read_class, result
 
-from autograder.gradebook import grades_csv, write_moodle_feedback
+from autograder.lms import grades_csv
+from autograder.lms.platforms import moodle
 from autograder.result import ProblemResult, Standing, Status
 
 
@@ -48,7 +49,7 @@ def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_expects(text, se
 
 def feedback(pages):
     file = io.BytesIO()
-    write_moodle_feedback(file, iter(pages))
+    moodle.write_feedback(file, iter(pages))
     return file.getvalue()
 
 

@@ -8,19 +8,13 @@ from pathlib import Path
 
 from autograder import limits
 from autograder.errors import UserError
-from autograder.intake import names
-from autograder.intake.additions import with_additions
-from autograder.intake.archive import open_zip
-from autograder.intake.blackboard import read_blackboard
-from autograder.intake.brightspace import read_brightspace
-from autograder.intake.canvas import read_canvas
-from autograder.intake.entry import Entry, is_zip, unzipped
-from autograder.intake.gradescope import read_gradescope
-from autograder.intake.layout import Layout, Platform, Unplaced, could_be_work
-from autograder.intake.moodle import read_moodle
-from autograder.intake.nbgrader import read_nbgrader
-from autograder.intake.plain import holds_a_class, read_plain
-from autograder.intake.tree import File, Folder, Item, Unreadable, on_disk
+from autograder.lms import names
+from autograder.lms.archive import open_zip
+from autograder.lms.entry import Entry, is_zip, unzipped
+from autograder.lms.layout import Layout, Platform, Unplaced, could_be_work
+from autograder.lms.platforms import blackboard, brightspace, canvas, gradescope, moodle, nbgrader
+from autograder.lms.platforms.plain import holds_a_class, read_plain, stem_of
+from autograder.lms.tree import File, Folder, Item, Unreadable, on_disk
 
 _WRAPPERS = 3  # folders around the submissions, one inside the other
 _BESIDE_A_WRAPPER = 3  # such as the zip that it came from, or the solution
@@ -87,7 +81,7 @@ def _find_layout(folder: Folder, assignment: str, *, zipped: bool, depth: int = 
     """The layout of a platform's download in this folder, or of a class that it only wraps."""
     items = folder.contents()
     if layout := _read_platform(folder, items, assignment):
-        return with_additions(layout, items)
+        return _with_additions(layout, items)
     work = [item for item in items if could_be_work(item)]
     if len(work) > _BESIDE_A_WRAPPER or depth > _WRAPPERS:
         return None
@@ -111,12 +105,12 @@ def _find_layout(folder: Folder, assignment: str, *, zipped: bool, depth: int = 
 def _read_platform(folder: Folder, items: list[Item], assignment: str) -> Layout | None:
     # Canvas comes last, since its file names are the easiest to resemble by chance.
     return (
-        read_gradescope(items)
-        or read_moodle(items)
-        or read_blackboard(items)
-        or read_brightspace(items)
-        or read_nbgrader(folder, items, assignment)
-        or read_canvas(items)
+        gradescope.read_download(items)
+        or moodle.read_download(items)
+        or blackboard.read_download(items)
+        or brightspace.read_download(items)
+        or nbgrader.read_download(folder, items, assignment)
+        or canvas.read_download(items)
     )
 
 
@@ -140,3 +134,27 @@ def _with_safe_ids(entries: list[Entry]) -> tuple[Entry, ...]:
             concerns += ("Another submission has almost the same name: is it the same student's?",)
         renamed.append(replace(entry, student=ids[entry.student], concerns=concerns))
     return tuple(sorted(renamed, key=lambda entry: entry.student))
+
+
+def _with_additions(layout: Layout, items: list[Item]) -> Layout:
+    """Add work that came another way, and was put into the download under the student's id.
+
+    An id is a number, or one that the download uses. Any other name may be a stray's.
+    """
+    if layout.platform is Platform.NBGRADER:  # its folders are named by id already
+        return layout
+    entries = {entry.student: entry for entry in layout.entries}
+    left_out = {each.path for each in layout.unplaced}
+    strays = read_plain([item for item in items if item.name in left_out]).entries
+    added = {it.student: it for it in strays if it.student.isdecimal() or it.student in entries}
+    placed = {item.name for item in items if stem_of(item) in added}
+    whole = Layout(layout.platform, [], [it for it in layout.unplaced if it.path not in placed])
+    for student, entry in added.items():
+        if upload := entries.get(student):
+            whole.leave_out(
+                [replace(item, name=f"{student}/{item.name}") for item in upload.items],
+                "work named by the student's id is graded in its place",
+            )
+            entry = replace(entry, name=upload.name, late=upload.late)
+        entries[student] = entry
+    return replace(whole, entries=list(entries.values()))

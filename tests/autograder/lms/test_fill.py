@@ -7,7 +7,7 @@ from lms_reading import read_class, result
 from msgspec.structs import replace
 
 from autograder.errors import UserError
-from autograder.gradebook import RowState, fill_gradebook
+from autograder.lms import RowState, fill_gradebook
 from autograder.result import Adjustment, Standing
 
 PEOPLE = lms.students({"a.py": b"12"}, {"a.py": b"7"}, {"a.py": b"0"}, {})

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from autograder import limits
-from autograder.intake.entry import Entry
-from autograder.intake.layout import Layout, Platform, could_be_work, count_strays, sort_by_pattern
-from autograder.intake.tree import File, Item, Unreadable
+from autograder.lms.entry import Entry
+from autograder.lms.layout import Layout, Platform, could_be_work, count_strays, sort_by_pattern
+from autograder.lms.tree import File, Item, Unreadable
 
 # The word "attempt" is translated into the course's language.
 _NAME = re.compile(r"(?P<owner>.+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))")
@@ -26,7 +26,7 @@ class _Attempt:
         return sum(map(could_be_work, self.items))
 
 
-def read_blackboard(items: list[Item]) -> Layout | None:
+def read_download(items: list[Item]) -> Layout | None:
     matched, others = sort_by_pattern(items, _NAME)
     if not matched or len(matched) < count_strays(others):
         return None

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from autograder.intake import names
-from autograder.intake.entry import Entry
-from autograder.intake.tree import File, Item
+from autograder.lms import names
+from autograder.lms.entry import Entry
+from autograder.lms.tree import File, Item
 
 
 class Platform(StrEnum):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import IO
 
 from autograder import limits
-from autograder.intake.tree import File, Folder, Item, Link, Unreadable
+from autograder.lms.tree import File, Folder, Item, Link, Unreadable
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # bits of a member's flags
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)

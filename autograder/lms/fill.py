@@ -8,10 +8,10 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from autograder.errors import UserError
-from autograder.gradebook.book import NUMBER, Book, Person, RowState
-from autograder.gradebook.canvas import read_canvas
-from autograder.gradebook.moodle import read_moodle
-from autograder.gradebook.sheet import normal, printable, read_sheet
+from autograder.lms.gradebook import NUMBER, Book, Person, RowState
+from autograder.lms.layout import Platform
+from autograder.lms.platforms import canvas, moodle
+from autograder.lms.sheet import normal, printable, read_sheet
 from autograder.result import Result, Standing
 
 
@@ -25,7 +25,7 @@ class Filled:
     """The file to upload, and what became of each student."""
 
     data: bytes
-    platform: str  # "canvas" or "moodle"
+    platform: Platform
     column: str  # the heading of the column that was filled
     points: float  # the column's full marks, to which scores were scaled
     names: dict[str, str]  # as the gradebook spells them, by the results' ids
@@ -96,7 +96,8 @@ def _grade(
 
 def _read_book(data: bytes, assignment: str, column: str | None) -> Book:
     sheet = read_sheet(data)
-    if book := read_canvas(sheet, assignment, column) or read_moodle(sheet, column):
+    book = canvas.read_gradebook(sheet, assignment, column) or moodle.read_gradebook(sheet, column)
+    if book:
         return book
     raise UserError(
         "The gradebook is neither Canvas's export (columns Student and ID) nor Moodle's grading "

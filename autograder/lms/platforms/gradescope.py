@@ -7,9 +7,9 @@ from dataclasses import replace
 import msgspec
 import yaml
 
-from autograder.intake.entry import Entry
-from autograder.intake.layout import Layout, Platform
-from autograder.intake.tree import File, Item, Unreadable
+from autograder.lms.entry import Entry
+from autograder.lms.layout import Layout, Platform
+from autograder.lms.tree import File, Item, Unreadable
 
 _METADATA = "submission_metadata.yml"
 # The base loader keeps every value as text, so the student id 0123 does not become a number.
@@ -29,7 +29,7 @@ class _Record(msgspec.Struct, frozen=True, rename=":{}".format):
     created_at: str = ""
 
 
-def read_gradescope(items: list[Item]) -> Layout | None:
+def read_download(items: list[Item]) -> Layout | None:
     metadata = next((item for item in items if item.name == _METADATA), None)
     if not isinstance(metadata, File):
         return None

@@ -1,10 +1,19 @@
-"""Moodle's grading worksheet. Its words are translated, so columns are also known by content."""
+"""Moodle.
+
+Its download has `Full Name_participant_assignsubmission_file`, as a folder or before each file.
+Its gradebook is a worksheet whose words are translated, so columns are also known by content.
+Feedback goes back in the zip that its "Upload multiple feedback files" takes.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import IO
 
-from autograder.gradebook.book import (
+from autograder.lms.entry import Entry
+from autograder.lms.gradebook import (
     NUMBER,
     Book,
     Person,
@@ -13,7 +22,11 @@ from autograder.gradebook.book import (
     read_points,
     which_column,
 )
-from autograder.gradebook.sheet import Row, Sheet, normal, printable
+from autograder.lms.layout import Layout, Platform, count_strays, sort_by_pattern
+from autograder.lms.sheet import Row, Sheet, normal, printable
+from autograder.lms.tree import Item
+
+_FILE_NAME = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_[a-z0-9]+_?(?P<file>.*)")
 
 _IDENTIFIER = re.compile(r"(?P<word>\D+)(?P<id>\d+)")  # "Participant 12", "Teilnehmer/in12"
 _STATUS = re.compile("e?stat(us|ut|o)?|estado|статус|ステータス|状态|狀態")
@@ -22,7 +35,22 @@ _DRAFT = re.compile(r"draft|(?:(?! - ).)*[(\uff08]")
 _NO = re.compile("no|non|não|nein|nee|nej|nei|nie|ne|ei|нет|いいえ|否")
 
 
-def read_moodle(sheet: Sheet, column: str | None) -> Book | None:
+def read_download(items: list[Item]) -> Layout | None:
+    matched, others = sort_by_pattern(items, _FILE_NAME)
+    if not matched or len(matched) < count_strays(others):
+        return None
+    uploads = defaultdict(list)
+    for item, match in matched:
+        uploads[match["id"]].append(replace(item, name=match["file"]))
+    people = {match["id"]: match["name"] for _, match in matched}
+    layout = Layout(Platform.MOODLE)
+    for student, own in uploads.items():
+        layout.entries.append(Entry(student=student, name=people[student], items=tuple(own)))
+    layout.leave_out(others)
+    return layout
+
+
+def read_gradebook(sheet: Sheet, column: str | None) -> Book | None:
     rows = [row for row in sheet.rows if sum(bool(cell.strip()) for cell in row.cells) >= 3]
     english = next((row for row in rows if _headed(row, "identifier")), Row(0, "", []))
     identifier = _find(english, "identifier", 0)
@@ -47,7 +75,7 @@ def read_moodle(sheet: Sheet, column: str | None) -> Book | None:
             yield RowState.LOCKED
 
     return Book(
-        platform="moodle",
+        platform=Platform.MOODLE,
         sheet=sheet,
         header=header,
         people=[
@@ -104,3 +132,20 @@ def _holds_grades(column: int, rows: list[Row]) -> bool:
         and row[column + 2][:1].isalpha()
         for row in rows
     )
+
+
+def write_feedback(file: IO[bytes], pages: Iterable[tuple[str, str, bytes]]) -> None:
+    """Write a page for each (participant id, name, page). The same pages give the same bytes."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for student, name, page in pages:
+            member = zipfile.ZipInfo(f"{_feedback_folder(student, name)}/feedback.html")
+            member.create_system = 3  # Unix, wherever it was written
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, page, zipfile.ZIP_DEFLATED)
+
+
+def _feedback_folder(student: str, name: str) -> str:
+    # Moodle splits at underscores and reads the id from the second part; it ignores the name.
+    # Releases before 4.1 write the closing underscore, and later ones accept it.
+    label = re.sub(r'[_<>:"/\\|?*\x00-\x1f]', " ", name).strip(" .") or "Participant"
+    return f"{label}_{student}_assignsubmission_file_"

@@ -1,0 +1,1 @@
+"""One module for each platform. Its `read_` functions give None for another's files."""
