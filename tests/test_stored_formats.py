@@ -21,11 +21,20 @@ def stored(tmp_path):
     return tmp_path
 
 
+def is_within(old, new):
+    """Later formats may add fields, at any depth."""
+    if isinstance(old, dict):
+        return all(name in new and is_within(old[name], new[name]) for name in old)
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
 @pytest.mark.parametrize("student", ["right", "wrong", "doubtful", "broken"])
 def test_a_result_opens_whole_and_its_grading_replays(stored, student):
     data = (stored / f"out/results/{student}.json").read_bytes()
     result = msgspec.json.decode(data, type=Result)
-    assert json.loads(data).items() <= json.loads(msgspec.json.encode(result)).items()
+    assert is_within(json.loads(data), json.loads(msgspec.json.encode(result)))
     assert student in student_page(result)
     assert run("replay", stored / "out", student, *ISOLATION).status == 0
 
@@ -38,7 +47,7 @@ def test_an_output_folder_keeps_its_seed_and_adjustments_when_graded_again(store
 
 
 @pytest.mark.parametrize("name", ["engine", "layers", "network"])
-def test_every_kind_of_bank_still_grades(stored, name):
+def test_every_kind_of_problem_still_grades(stored, name):
     key = Key.from_bytes((stored / f"keys/{name}.key").read_bytes())
     assert faults(grade(key, master_source(name))) == {}
 

@@ -13,9 +13,8 @@ from autograder.sandbox.worker.protocol import Frame
 
 Marks = dict[str, Mark]
 
-LARGEST_SEARCH = (
-    3  # beyond those that fail whatever is replaced; past it, all that fail are charged
-)
+# Problems charged beyond those that fail whatever is replaced. Past it, all that fail are charged.
+LARGEST_SEARCH = 3
 
 
 def settle(grading: Grading) -> Marks:
@@ -84,7 +83,7 @@ class Blame:
 
         def is_spoilt(victim: str, by: str) -> bool:
             has_own = not set(self.problems[victim].needs) <= set(self.problems[by].needs)
-            return has_own and any(map(self._is_faulty(by, marks[by]), ran[victim]))
+            return has_own and bool(self._among(ran[victim], self._suspects(by, marks[by])))
 
         held = {
             victim: culprit
@@ -116,21 +115,28 @@ class Blame:
     def _ran_in(self, case: Case, replaced: Iterable[str] = ()) -> list[Frame]:
         return self.grading.replacing(replaced).run([case], traced=True)[0].reply.ran
 
-    def _is_faulty(self, name: str, mark: Mark) -> "Matcher":
+    def _suspects(self, name: str, mark: Mark) -> list[str]:
         """A caller that uses only a right forward pass cannot blame a wrong backward one."""
-        at_fault = [mark.failed.failure.function] if mark.failed and mark.share >= HALF else None
-        return Matcher(self.work, at_fault or self.problems[name].definitions())
+        names = self.problems[name].definitions()
+        if mark.failed and mark.share >= HALF:
+            names = (mark.failed.failure.function,)
+        return [*names, *(f"{x}.{method}" for x in names for method in self.work.methods(x))]
+
+    def _among(self, frames: Iterable[Frame], definitions: list[str]) -> set[Frame]:
+        starts = set(map(self.work.session.definitions.get, definitions))
+        return {frame for frame in frames if frame in starts or frame.function in definitions}
 
     def _shared_helpers(
         self, ran: dict[str, list[Frame]], marks: Marks
     ) -> Iterator[tuple[Frame, list[str]]]:
         """Each helper that several failures use, unless a problem that is right uses it too."""
         problems = self.problems.values()
-        is_graded = Matcher(self.work, [x for p in problems for x in p.definitions()], whole=False)
+        graded = [name for problem in problems for name in problem.definitions()]
         users: dict[Frame, list[str]] = {}
         for name, frames in ran.items():
+            own = self._among(frames, graded)
             for frame in dict.fromkeys(frames):
-                if not is_graded(frame) and "<" not in frame.function:
+                if frame not in own and "<" not in frame.function:
                     users.setdefault(frame, []).append(name)
         shared = [frame for frame, names in users.items() if len(names) > 1]
         passing = (p for p in problems if shared and not marks[p.name].is_at_fault)
@@ -142,20 +148,6 @@ class Blame:
             if (frame not in cleared or raised_there > 1) and not explained >= set(users[frame]):
                 explained |= set(users[frame])
                 yield frame, users[frame]
-
-
-class Matcher:
-    """Whether a frame is one of these definitions or, if `whole`, any method of such a class."""
-
-    def __init__(self, work: LoadedSubmission, names: Iterable[str], whole: bool = True) -> None:
-        self.names = set(names)
-        methods = (f"{name}.{method}" for name in self.names for method in work.methods(name))
-        self.starts = set(
-            map(work.session.definitions.get, [*self.names, *(methods if whole else ())])
-        )
-
-    def __call__(self, frame: Frame) -> bool:
-        return frame in self.starts or frame.function in self.names
 
 
 def _raised_in(mark: Mark) -> str:
