@@ -15,7 +15,7 @@ from gradcheck.objective import CACHE_ADVICE, Objective, WeightedObjective, undi
 from gradcheck.patterns import find_pattern
 from gradcheck.report import Report
 from gradcheck.search import Search
-from gradcheck.standard import Overall, Standard
+from gradcheck.tolerances import Scales, Tolerances
 
 
 def check(f: Callable[[Any], Any], grad: Any, x: Any, *, seed: int = 0) -> Report:
@@ -88,14 +88,14 @@ def _first_backward(objective: WeightedObjective, vjp: Callable[[Any, Any], Any]
 def _compare(objective: Objective, claims: list[Array], rng: Generator) -> Report:
     if not math.isfinite(objective.size):
         return _undecidable(objective, Reason.EDGE)
-    overall = Overall(objective, claims)
+    scales = Scales(objective, claims)
     objective.repeat(1)
-    if not _is_random(objective, overall):
-        report = _search(objective, claims, overall, rng)
+    if not _is_random(objective, scales):
+        report = _search(objective, claims, scales, rng)
         # Two calls of a random function can agree by luck. Make sure before blaming anyone.
         objective.repeat(0 if report else 16)
-        if not _is_random(objective, overall):
-            return replace(report, evaluations=objective.evaluations, stationary=overall.stationary)
+        if not _is_random(objective, scales):
+            return replace(report, evaluations=objective.evaluations, stationary=scales.stationary)
     not_numbers = tuple(
         Finding(path=leaf.path, pattern=Pattern.NOT_FINITE)
         for leaf, claim in zip(objective.leaves, claims, strict=True)
@@ -104,11 +104,11 @@ def _compare(objective: Objective, claims: list[Array], rng: Generator) -> Repor
     return replace(_undecidable(objective, Reason.RANDOMNESS), findings=not_numbers)
 
 
-def _search(objective: Objective, claims: list[Array], overall: Overall, rng: Generator) -> Report:
+def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Generator) -> Report:
     mismatches, findings, doubts = [], [], []
     for leaf, claim in zip(objective.leaves, claims, strict=True):
         if claim.size:
-            search = Search(objective, Standard(objective, leaf, claim, overall), rng)
+            search = Search(objective, Tolerances(objective, leaf, claim, scales), rng)
             search.run(claim)
             mismatches += search.mismatches
             doubts += search.doubts
@@ -120,9 +120,9 @@ def _search(objective: Objective, claims: list[Array], overall: Overall, rng: Ge
     )
 
 
-def _is_random(objective: Objective, overall: Overall) -> bool:
+def _is_random(objective: Objective, scales: Scales) -> bool:
     # Less scatter than this, as from a parallel sum, is treated like any other noise.
-    return objective.scatter > 1e-6 * overall.magnitude
+    return objective.scatter > 1e-6 * scales.magnitude
 
 
 def _severity(mismatch: Mismatch) -> float:

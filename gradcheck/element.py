@@ -9,39 +9,39 @@ from gradcheck.findings import Doubt, Mismatch, Reason
 from gradcheck.ladder import Slope, measure
 from gradcheck.line import axis
 from gradcheck.objective import Objective
-from gradcheck.standard import Standard
+from gradcheck.tolerances import Tolerances
 
 
 class Element:
     """One claimed partial derivative."""
 
-    def __init__(self, objective: Objective, standard: Standard, position: int, claimed: float):
-        self.objective, self.standard, self.leaf = objective, standard, standard.leaf
+    def __init__(self, objective: Objective, tolerances: Tolerances, position: int, claimed: float):
+        self.objective, self.tolerances, self.leaf = objective, tolerances, tolerances.leaf
         self.claimed = claimed
-        self.line = axis(objective, self.leaf, position, standard.claim)
+        self.line = axis(objective, self.leaf, position, tolerances.claim)
         self._unit = float(self.line.direction[0])  # turns a slope along the line into df/dx
-        self._slack = float(standard.slack(self.line.where)[0])
+        self._slack = float(tolerances.slack(self.line.where)[0])
 
     def judge(self, slope: Slope | None = None) -> Mismatch | Doubt | None:
         """None if the claim is right. Pass a slope to save measuring it."""
-        slope = slope or self._reading(measure(self.line, self.standard.overall.magnitude))
+        slope = slope or self._reading(measure(self.line, self.tolerances.scales.magnitude))
         if math.isnan(self.claimed):
             return self._mismatch(slope)
         error, gap = slope.error / self._unit, self._gap(slope)
-        reason = slope.reason(self.standard.epsilon)
+        reason = slope.reason(self.tolerances.epsilon)
         if self._agrees(slope):
             return None if error <= self._limit(slope) else self._doubt(reason)
         if gap < self._moved_by_rounding(slope):
             return None if gap + error <= self._limit(slope) else self._doubt(reason)
-        if self.standard.saturation_explains(gap):
-            limit = min(self._limit(slope), self.standard.overall.largest_claim / 100)
+        if self.tolerances.saturation_explains(gap):
+            limit = min(self._limit(slope), self.tolerances.scales.largest_claim / 100)
             return None if gap + error <= limit else self._doubt(Reason.SATURATION)
         if not self._refutes(slope):
             return self._doubt(reason)
         return self._doubt(Reason.KINK) if self._on_hidden_kink(slope) else self._mismatch(slope)
 
     def _limit(self, slope: Slope) -> float:
-        return float(self.standard.limit(self.line.where, slope)[0])
+        return float(self.tolerances.limit(self.line.where, slope)[0])
 
     def _gap(self, slope: Slope) -> float:
         return abs(slope.value / self._unit - self.claimed)
@@ -80,7 +80,7 @@ class Element:
         """How far the true slope moves if x is off by a few roundings, as at an exact fit."""
         step, x = slope.step * self._unit, float(self.leaf.values[self.line.where[0]])
         # Larger elements round more. Count them, if f's bend was measured on about their scale.
-        size = min(abs(x) + 1000 * step, self.standard.overall.largest_x)
+        size = min(abs(x) + 1000 * step, self.tolerances.scales.largest_x)
         return 8 * self.line.epsilon * (size / step) * abs(slope.rungs[0].even) / step
 
     def _hidden_by_rounding(self) -> float:

@@ -15,17 +15,17 @@ from gradcheck.search import Search
 
 def find_pattern(search: Search) -> Finding | None:
     """Repair the claim in each usual way, and see whether f agrees along a fresh direction."""
-    path, claim, mismatches = search.leaf.path, search.standard.claim, search.mismatches
+    path, claim, mismatches = search.leaf.path, search.tolerances.claim, search.mismatches
     if not (mismatches or search.refuted):
         return None
     if not all(math.isfinite(mismatch.claimed) for mismatch in mismatches):
         return Finding(path=path, pattern=Pattern.NOT_FINITE)
     if not claim.any():
         return Finding(path=path, pattern=Pattern.ZERO)
-    if not any(m.estimate for m in mismatches) and search.standard.horizon.swing == 0:
+    if not any(m.estimate for m in mismatches) and search.tolerances.saturation.swing == 0:
         return Finding(path=path, pattern=Pattern.UNUSED)
     line = search.line(np.arange(claim.size))
-    slope = measure(line, search.standard.overall.magnitude)
+    slope = measure(line, search.tolerances.scales.magnitude)
     for finding, repaired, precision in _repairs(search):
         expected = float(repaired @ line.direction)
         error = slope.error + precision * abs(expected)
@@ -39,7 +39,7 @@ def find_pattern(search: Search) -> Finding | None:
 
 def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
     """Whether x holds symmetric matrices, and f agrees with the claim along a symmetric line."""
-    leaf, standard = search.leaf, search.standard
+    leaf, tolerances = search.leaf, search.tolerances
     if len(leaf.shape) < 2 or leaf.shape[-1] != leaf.shape[-2]:
         return False
     x = leaf.values.reshape(leaf.shape)
@@ -47,16 +47,16 @@ def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
         return False
     lower = np.tril(line.direction.reshape(leaf.shape))
     direction = lower + np.tril(lower, -1).swapaxes(-1, -2)
-    mirrored = Line(search.objective, leaf, line.where, direction.ravel(), standard.claim)
-    slope = measure(mirrored, standard.overall.magnitude)
-    error = slope.error + norm(standard.slack(line.where) * mirrored.direction)
+    mirrored = Line(search.objective, leaf, line.where, direction.ravel(), tolerances.claim)
+    slope = measure(mirrored, tolerances.scales.magnitude)
+    error = slope.error + norm(tolerances.slack(line.where) * mirrored.direction)
     effects = (abs((m.claimed - m.estimate) * direction[m.index]) for m in search.mismatches)
     return bool(abs(slope.value - mirrored.claimed) <= error < max(effects, default=0) / 10)
 
 
 def _repairs(search: Search) -> Iterator[tuple[Finding, Array, float]]:
     """Each suspected pattern, the claim with it undone, and the relative precision of that."""
-    path, shape, claim = search.leaf.path, search.leaf.shape, search.standard.claim
+    path, shape, claim = search.leaf.path, search.leaf.shape, search.tolerances.claim
     yield Finding(path=path, pattern=Pattern.SIGN_FLIPPED), -claim, 1e-6
     if len(shape) >= 2:
         swapped = claim.reshape(*shape[:-2], shape[-1], shape[-2]).swapaxes(-1, -2)

@@ -1,9 +1,54 @@
-"""The result of a check."""
+"""The result of a check, and its words: text for terminals and pytest, HTML for Jupyter."""
 
+import math
+import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
+from html import escape
 
-from gradcheck import wording
-from gradcheck.findings import Doubt, Finding, Mismatch, Verdict
+from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
+from gradcheck.nest import name
+
+MOST_SHOWN = 5
+COLUMNS = ("element", "claimed", "finite differences", "error bar")
+COLOURS = {Verdict.PASS: "#1a7f37", Verdict.FAIL: "#cf222e", Verdict.INCONCLUSIVE: "#9a6700"}
+
+PATTERNS = {
+    Pattern.SIGN_FLIPPED: "has its sign flipped.",
+    Pattern.CONSTANT_FACTOR: "is {factor} times the true one.",
+    Pattern.TRANSPOSED: "is transposed: it is right once its last two axes are swapped.",
+    Pattern.ZERO: "is all zero, yet f depends on it.",
+    Pattern.UNUSED: "is not zero, yet f does not depend on {x}. "
+    "Does f read a variable from outside in place of its argument?",
+    Pattern.SYMMETRIC_ONLY: "is right for changes that keep it symmetric, but not for one element "
+    "alone. That happens when f reads only one triangle, as cholesky and eigh do. Make the matrix "
+    "symmetric inside f, with a = (a + a.mT) / 2, and check again.",
+    Pattern.WRONG_SHAPE: "has the wrong shape: {detail}.",
+    Pattern.NOT_FINITE: "holds NaN or infinity. Look for an overflow or a division by zero.",
+    Pattern.UPSTREAM_IGNORED: "ignores upstream: it stays the same when upstream changes.",
+    Pattern.WRONG_OVERALL: "is wrong along a random direction, though f is too noisy to say where.",
+}
+REASONS = {
+    Reason.KINK: "f has a kink there or close by, so its slopes to the left and right differ. "
+    "Check at a point away from zeros and ties.",
+    Reason.JUMP: "f has a jump there or close by. Check at a point away from the jump.",
+    Reason.NOISE: "f changes too little to measure against its rounding noise. "
+    "Drop large constants, or check where f is not saturated, constant or at an optimum.",
+    Reason.SATURATION: "the gradient is so small here that rounding alone can explain the "
+    "difference, as in sigmoid(z) - 1 at a large z. Check at a point away from saturation.",
+    Reason.RANDOMNESS: "f gives different values at the same x, so randomness hides its slope. "
+    "Seed its generator inside f, so that every call draws the same numbers.",
+    Reason.EDGE: "f is undefined at x or right beside it (a domain edge). "
+    "Check at a point further inside the domain.",
+    Reason.BUDGET: "the search stopped early. Deal with the other elements, then check again.",
+}
+PRECISION_HELPS = {Reason.KINK, Reason.NOISE, Reason.SATURATION}
+USE_FLOAT64 = "Computing in float64, from x to f(x), may settle this."
+STATIONARY = (
+    "The whole gradient is zero here, so this point proves little: many wrong formulas give zero "
+    "too. Check at another point or, if f is constant like the sum of a softmax, leave out the sum "
+    "and check the backward pass."
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -29,7 +74,115 @@ class Report:
 
     def __repr__(self) -> str:
         # Not only __str__: pytest shows the repr when `assert check(...)` fails.
-        return wording.text(self)
+        return _text(self)
 
     def _repr_html_(self) -> str:
-        return wording.html(self)
+        return _html(self)
+
+
+def _text(report: Report) -> str:
+    paragraphs = [f"{report.verdict.upper()}: {_headline(report)}"]
+    if rows := _rows(report):
+        paragraphs.append(_aligned([COLUMNS, *rows]))
+    paragraphs += [textwrap.fill(note, 88) for note in _notes(report)]
+    return "\n\n".join(paragraphs)
+
+
+def _html(report: Report) -> str:
+    # Only the badge and the rule have colours, so the rest follows a light or dark theme.
+    colour = COLOURS[report.verdict]
+    badge = (
+        f"background:{colour};color:#fff;padding:.15em .6em;border-radius:.3em;margin-right:.4em"
+    )
+    parts = [f'<p><b style="{badge}">{report.verdict.upper()}</b> {escape(_headline(report))}</p>']
+    if rows := _rows(report):
+        body = "".join(_html_row(row, "td") for row in rows)
+        parts.append(
+            '<table style="margin:.6em 0;font-family:monospace;font-size:inherit">'
+            f"<thead>{_html_row(COLUMNS, 'th')}</thead><tbody>{body}</tbody></table>"
+        )
+    parts += [f"<p>{escape(note)}</p>" for note in _notes(report)]
+    box = f"border-left:4px solid {colour};padding:.3em 1em;max-width:52em"
+    return f'<div style="{box}">{"".join(parts)}</div>'
+
+
+def _headline(report: Report) -> str:
+    elements, undecided = _count(report.elements, "element"), sum(d.count for d in report.doubts)
+    if report.mismatches:
+        at_least = "at least " if undecided else ""
+        facts = f"the gradient is wrong in {at_least}{len(report.mismatches):,} of {elements}"
+    elif report.findings:
+        facts = "the gradient is wrong"
+    elif undecided:
+        facts = f"{undecided:,} of {elements} could not be checked"
+    else:
+        facts = f"the gradient matches finite differences in {elements}"
+    return f"{facts} ({_count(report.evaluations, 'evaluation')} of f)"
+
+
+def _rows(report: Report) -> list[tuple[str, ...]]:
+    rows = [_row(mismatch) for mismatch in report.mismatches[:MOST_SHOWN]]
+    if hidden := len(report.mismatches) - len(rows):
+        rows.append((f"and {hidden:,} more", "", "", ""))
+    return rows
+
+
+def _row(mismatch: Mismatch) -> tuple[str, ...]:
+    estimate = mismatch.estimate
+    if abs(estimate) <= mismatch.uncertainty < math.inf:
+        estimate = 0.0  # its digits would be noise
+    return (
+        name("x", mismatch.path, mismatch.index),
+        f"{mismatch.claimed:.7g}",
+        f"{estimate:.7g}",
+        f"{mismatch.uncertainty:.1e}",
+    )
+
+
+def _notes(report: Report) -> Iterator[str]:
+    yield from map(_describe_finding, report.findings[:MOST_SHOWN])
+    for reason in Reason:
+        if doubts := [doubt for doubt in report.doubts if doubt.reason is reason]:
+            yield _describe_doubts(doubts)
+    if report.low_precision and any(doubt.reason in PRECISION_HELPS for doubt in report.doubts):
+        yield USE_FLOAT64
+    if report.stationary and report:
+        yield STATIONARY
+
+
+def _describe_finding(finding: Finding) -> str:
+    factor = f"{finding.factor:.6g}" if finding.factor else ""
+    x = name("x", finding.path)
+    pattern = PATTERNS[finding.pattern].format(x=x, factor=factor, detail=finding.detail)
+    return f"The gradient for {x} {pattern}"
+
+
+def _describe_doubts(doubts: list[Doubt]) -> str:
+    first, total = doubts[0], sum(doubt.count for doubt in doubts)
+    where = name("x", first.path, first.index or ())
+    if first.index is None:
+        where = f"{_count(first.count, 'element')} of {where}"
+    others = f" and {total - first.count:,} more" if total > first.count else ""
+    return f"Could not check {where}{others}: {REASONS[first.reason]}"
+
+
+def _aligned(rows: list[tuple[str, ...]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for label, *numbers in rows:
+        cells = [label.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])]
+        lines.append(("    " + "   ".join(cells)).rstrip())
+    return "\n".join(lines)
+
+
+def _html_row(row: tuple[str, ...], tag: str) -> str:
+    sides = ("left", "right", "right", "right")
+    cells = (
+        f'<{tag} style="text-align:{side};padding:.2em .8em">{escape(cell)}</{tag}>'
+        for cell, side in zip(row, sides, strict=True)
+    )
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -18,7 +18,7 @@ from gradcheck.ladder import Slope, climb, measure
 from gradcheck.line import Line, axis, sizes
 from gradcheck.nest import Array
 from gradcheck.objective import Objective, norm, random_weights
-from gradcheck.standard import Standard
+from gradcheck.tolerances import Tolerances
 
 ENOUGH_MISMATCHES = 20  # to show what is wrong; we stop there in a large array
 PATIENCE = 200  # evaluations, after which a large array is held to its limit and not its goal
@@ -28,12 +28,17 @@ LEAST_BUDGET = 2000  # evaluations for a large array
 class Search:
     """Sorts the elements of a leaf into cleared, `mismatches` and `doubts`."""
 
-    def __init__(self, objective: Objective, standard: Standard, rng: np.random.Generator):
-        self.objective, self.standard, self.leaf, self.rng = objective, standard, standard.leaf, rng
+    def __init__(self, objective: Objective, tolerances: Tolerances, rng: np.random.Generator):
+        self.objective, self.tolerances, self.leaf, self.rng = (
+            objective,
+            tolerances,
+            tolerances.leaf,
+            rng,
+        )
         self.mismatches: list[Mismatch] = []
         self.doubts: list[Doubt] = []
         self.refuted = False  # a block is wrong, though no one element can be shown to be
-        self._skimmed: list[Array] = []  # free of gross errors, but not cleared
+        self._roughly_checked: list[Array] = []  # free of gross errors, but not cleared
         self._began = objective.evaluations
         self._queue: list[tuple[float, int, Array]] = []
         self._arrivals = itertools.count()
@@ -48,12 +53,12 @@ class Search:
             self._enqueue(block, suspect=False)
         while self._queue and not self._should_stop():
             self._examine(heapq.heappop(self._queue)[-1])
-        if unsettled := self._skimmed + [block for *_, block in self._queue]:
+        if unsettled := self._roughly_checked + [block for *_, block in self._queue]:
             self._give_up(unsettled)
 
     def line(self, block: Array) -> Line:
         """A random line on which all the elements of the block move."""
-        claim = self.standard.claim
+        claim = self.tolerances.claim
         if block.size == 1:
             return axis(self.objective, self.leaf, block[0], claim)
         while True:
@@ -70,39 +75,41 @@ class Search:
         return self.objective.evaluations - self._began
 
     @property
-    def _struggling(self) -> bool:
+    def _over_budget(self) -> bool:
         """Whether to go straight to single elements, to learn if float32 can decide them at all."""
-        return self.standard.large and self.standard.single and self._spent > LEAST_BUDGET
+        return self.tolerances.large and self.tolerances.single and self._spent > LEAST_BUDGET
 
     @property
-    def _skimming(self) -> bool:
+    def _only_gross_errors(self) -> bool:
         """Whether a pass is out of reach, so that only gross errors are still worth a search."""
-        return self._struggling and len(self.doubts) >= 3
+        return self._over_budget and len(self.doubts) >= 3
 
     def _should_stop(self) -> bool:
         budget = max(LEAST_BUDGET, 5e7 / self.leaf.values.size)
         enough = len(self.mismatches) >= ENOUGH_MISMATCHES
         # Even a gross error cannot be seen in a gradient that is barely above rounding.
-        hopeless = self._skimming and self.standard.saturation_explains(self.standard.largest / 100)
-        return self.standard.large and (enough or hopeless or self._spent > budget)
+        hopeless = self._only_gross_errors and self.tolerances.saturation_explains(
+            self.tolerances.largest / 100
+        )
+        return self.tolerances.large and (enough or hopeless or self._spent > budget)
 
     def _enqueue(self, block: Array, *, suspect: bool) -> None:
         # Run a suspect to ground first. Take the rest largest first, so that a cluster of kinks
         # cannot use up the budget before its neighbours have had a look.
-        priority = -1 / block.size if suspect or self._struggling else 1 / block.size
+        priority = -1 / block.size if suspect or self._over_budget else 1 / block.size
         heapq.heappush(self._queue, (priority, next(self._arrivals), block))
 
     def _examine(self, block: Array) -> None:
         line = self.line(block)
-        cleared, objection = self._glance(line)
+        cleared, objection = self._quick_check(line)
         rest = block[~cleared]
-        if self._skimming and cleared.any():
-            self._skimmed.append(block[cleared])
+        if self._only_gross_errors and cleared.any():
+            self._roughly_checked.append(block[cleared])
         if rest.size == 0:
             return
         if block.size == 1:
             plain = objection and self.mismatches and self._holds_up_close(line, objection)
-            self._judge(block[0], self.standard.claim[block[0]], objection if plain else None)
+            self._judge(block[0], self.tolerances.claim[block[0]], objection if plain else None)
         elif rest.size <= block.size / 2:
             self._enqueue(rest, suspect=False)
         else:
@@ -117,16 +124,16 @@ class Search:
         If so, there is no finer detail for the lower rungs of the ladder to find.
         """
         gap = abs(objection.value - line.claimed)
-        rounding = self.standard.epsilon * self.standard.overall.magnitude
+        rounding = self.tolerances.epsilon * self.tolerances.scales.magnitude
         rung = line.rung(min(max(300 * rounding / gap, 4 * line.epsilon), objection.step))
         return abs(rung.odd / rung.step - objection.value) < gap / 10
 
-    def _glance(self, line: Line) -> tuple[Array, Slope | None]:
+    def _quick_check(self, line: Line) -> tuple[Array, Slope | None]:
         """Try a few rungs. Return the elements they clear, and any slope that belies the claim."""
         block = line.where
-        slack = norm(self.standard.slack(block) * line.direction)
+        slack = norm(self.tolerances.slack(block) * line.direction)
         # An element that moves twice as far is measured twice as well.
-        goal = np.abs(self.standard.goal(block) * line.direction)
+        goal = np.abs(self.tolerances.goal(block) * line.direction)
         strictest, best, bound = goal.min(), None, math.inf
         for slope in self._promising_slopes(line):
             gap = abs(slope.value - line.claimed)
@@ -136,17 +143,17 @@ class Search:
                 best, bound = slope, gap + slope.error
                 if bound <= strictest:
                     break
-        if best and self.standard.large and self._spent > PATIENCE:
-            goal = np.maximum(goal, np.abs(self.standard.limit(block, best) * line.direction))
-        if self._skimming:
-            goal = np.maximum(goal, np.abs(self.standard.largest / 5 * line.direction))
+        if best and self.tolerances.large and self._spent > PATIENCE:
+            goal = np.maximum(goal, np.abs(self.tolerances.limit(block, best) * line.direction))
+        if self._only_gross_errors:
+            goal = np.maximum(goal, np.abs(self.tolerances.largest / 5 * line.direction))
         return bound <= goal, None
 
     def _promising_slopes(self, line: Line) -> Iterator[Slope]:
         """Estimates from the steps that suit most functions, for as long as they improve."""
         usual = 0.3 * max(line.epsilon, self.objective.epsilon) ** (1 / 3)
         # Many elements moving together cross many kinks, which a shorter step may avoid.
-        shorter = [max(usual / 1e3, 4 * line.epsilon)] if self.standard.large else []
+        shorter = [max(usual / 1e3, 4 * line.epsilon)] if self.tolerances.large else []
         for first_step in [usual, *shorter]:
             errors: list[float] = []
             for slope in climb(line, first_step):
@@ -160,7 +167,7 @@ class Search:
                 return  # longer steps did better, so shorter ones will not
 
     def _judge(self, position: int, claimed: float, slope: Slope | None = None) -> None:
-        outcome = Element(self.objective, self.standard, position, float(claimed)).judge(slope)
+        outcome = Element(self.objective, self.tolerances, position, float(claimed)).judge(slope)
         if isinstance(outcome, Mismatch):
             self.mismatches.append(outcome)
         elif outcome:
@@ -171,13 +178,13 @@ class Search:
         reason = Reason.BUDGET
         if not self.mismatches:
             line = self.line(np.concatenate(blocks))
-            slope = measure(line, self.standard.overall.magnitude)
-            slack = norm(self.standard.slack(line.where) * line.direction)
-            if not self._skimming:
-                reason = slope.reason(self.standard.epsilon)
+            slope = measure(line, self.tolerances.scales.magnitude)
+            slack = norm(self.tolerances.slack(line.where) * line.direction)
+            if not self._only_gross_errors:
+                reason = slope.reason(self.tolerances.epsilon)
             gap = abs(slope.value - line.claimed)
             if slope.obstacle is Reason.NOISE and gap > 3 * slope.error + slack:
-                self.refuted = not self.standard.saturation_explains(gap / norm(line.direction))
+                self.refuted = not self.tolerances.saturation_explains(gap / norm(line.direction))
                 reason = Reason.NOISE if self.refuted else Reason.SATURATION
         self._leave_undecided(sum(block.size for block in blocks), reason)
 

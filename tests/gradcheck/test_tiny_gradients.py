@@ -107,7 +107,7 @@ def test_a_confident_loss_with_a_large_weight_is_not_failed(lead, dtype):
     assert check(lambda z: 1000 * f(z), 1000 * grad(z), z).verdict != "fail"
 
 
-def test_a_steep_horizon_does_not_excuse_an_ordinary_bug():
+def test_a_steep_slope_far_away_does_not_excuse_an_ordinary_bug():
     x = NORMAL[0].astype(np.float32)
     assert check(lambda x: np.exp(np.minimum(x, 20)).sum(), 1.1 * np.exp(x), x).verdict == "fail"
 

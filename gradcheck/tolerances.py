@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from gradcheck.horizon import Horizon
 from gradcheck.ladder import Slope
 from gradcheck.line import sizes
 from gradcheck.nest import Array
 from gradcheck.objective import Leaf, Objective, epsilon_of, norm
+from gradcheck.saturation import SaturationProbe
 
 LARGE = 500  # elements in one array
 
 
-class Overall:
+class Scales:
     """The sizes of x, of f and of the whole claimed gradient."""
 
     def __init__(self, objective: Objective, claims: list[Array]) -> None:
@@ -28,13 +28,13 @@ class Overall:
         self.magnitude = objective.size + self.sensitivity
 
 
-class Standard:
+class Tolerances:
     """The tolerances for one leaf. Each method gives one figure per element at `where`."""
 
-    def __init__(self, objective: Objective, leaf: Leaf, claim: Array, overall: Overall) -> None:
-        self.leaf, self.claim, self.overall = leaf, _finite_part(claim), overall
+    def __init__(self, objective: Objective, leaf: Leaf, claim: Array, scales: Scales) -> None:
+        self.leaf, self.claim, self.scales = leaf, _finite_part(claim), scales
         self.large = claim.size > LARGE
-        self.horizon = Horizon(objective, leaf)
+        self.saturation = SaturationProbe(objective, leaf)
         self.epsilon = max(epsilon_of(leaf.values), objective.epsilon)
         self._claim_epsilon = epsilon_of(claim)
         self.single = _is_single(self.epsilon)
@@ -47,8 +47,8 @@ class Standard:
 
     def slack(self, where: Array) -> Array:
         """The rounding error that a right gradient may have. So small a difference is no bug."""
-        least_size = min(self.overall.largest_x, 1) or 1
-        slack = self._slope_for(1e-13 * self.overall.sensitivity, where, least_size)
+        least_size = min(self.scales.largest_x, 1) or 1
+        slack = self._slope_for(1e-13 * self.scales.sensitivity, where, least_size)
         slack += 1e-6 * np.abs(self.claim[where])
         if self._claim_epsilon > np.finfo(float).eps:
             slack += 16 * self._claim_epsilon * self.largest
@@ -58,13 +58,13 @@ class Standard:
         """Whether so small a gap may be the rounding of larger terms, in f or in the claim."""
         epsilon = max(self.epsilon, self._claim_epsilon)
         # A gap in the first half of the digits is a bug, however steep f may be elsewhere.
-        return gap < epsilon**0.5 and gap < 16 * epsilon * self.horizon.unsaturated_slope
+        return gap < epsilon**0.5 and gap < 16 * epsilon * self.saturation.unsaturated_slope
 
     def goal(self, where: Array) -> Array:
         """An error bar so small that there is no point in working for a better one."""
         # No bar is small beside a claim of zero. Ask for one near the best that rounding allows.
-        goal = self._slope_for(1e-11 * self.overall.magnitude, where, least_size=1)
-        np.minimum(goal, 1e-6 * (self.overall.largest_claim or 1), out=goal)
+        goal = self._slope_for(1e-11 * self.scales.magnitude, where, least_size=1)
+        np.minimum(goal, 1e-6 * (self.scales.largest_claim or 1), out=goal)
         if self.large:
             usual = self._slope_for(1e-4 * self._usual_effect, where, self._usual_size)
             np.maximum(goal, usual, out=goal)
@@ -75,21 +75,21 @@ class Standard:
 
     def limit(self, where: Array, slope: Slope) -> Array:
         """The widest error bar that still counts as a pass, when we can do no better."""
-        claim, largest = np.abs(self.claim[where]), self.overall.largest_claim
+        claim, largest = np.abs(self.claim[where]), self.scales.largest_claim
         # A leaf whose gradient is zero but for rounding has no scale of its own.
         scale = self.largest if self.largest > 1e-5 * largest else largest
         if self._is_stationary(slope, unit=sizes(self.leaf.values[where]).max()):
-            self.overall.stationary = True
+            self.scales.stationary = True
             scale = largest = 1e-2  # only an absolute bar will do
         if self.large or self.single:
             return np.full_like(claim, 1e-2 * scale)
-        if slope.on_stair and _is_single(slope.noise / (self.overall.magnitude or 1)):
+        if slope.on_stair and _is_single(slope.noise / (self.scales.magnitude or 1)):
             return np.full_like(claim, 8e-4 * scale)  # float32 inside f, or heavy cancellation
         return np.where(claim > 1e-3 * largest, 4e-4 * claim, 1e-4 * largest)
 
     def _is_stationary(self, slope: Slope, unit: float) -> bool:
         """Whether the whole claimed gradient is zero, but for rounding."""
-        largest, error, near = self.overall.largest_claim, slope.error / unit, slope.rungs[0]
+        largest, error, near = self.scales.largest_claim, slope.error / unit, slope.rungs[0]
         # Where f is rounded flat or into stairs, a tiny claim may be meant. Nothing confirms it.
         still = abs(near.odd) + abs(near.even) <= near.rounding / 100
         rounded = still or (slope.on_stair and abs(near.even) < 10 * slope.noise)
@@ -103,7 +103,7 @@ class Standard:
             return True
         # A constant such as the sum of a softmax only jitters, however far x moves.
         jitter = 100 * max(slope.noise, self.epsilon)
-        return largest < min(10 * error, 100 * self.epsilon) and 0 < self.horizon.swing < jitter
+        return largest < min(10 * error, 100 * self.epsilon) and 0 < self.saturation.swing < jitter
 
     def _slope_for(self, change: float, where: Array, least_size: float) -> Array:
         """The slope at which each element, moving by its own size, changes f by this much."""

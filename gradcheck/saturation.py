@@ -14,7 +14,7 @@ from gradcheck.objective import Leaf, Objective, norm, random_weights
 STEPS = 0.01 * 1.5 ** np.arange(26)  # up to 250 times x
 
 
-class Horizon:
+class SaturationProbe:
     """f along one long line on which a whole leaf moves. Nothing is evaluated until asked for."""
 
     def __init__(self, objective: Objective, leaf: Leaf) -> None:
@@ -23,19 +23,19 @@ class Horizon:
     @property
     def swing(self) -> float:
         """The most that f moves."""
-        rises, _ = self._survey
+        rises, _ = self._rises
         return float(np.abs(rises[np.isfinite(rises)]).max(initial=0))
 
     @property
     def unsaturated_slope(self) -> float:
         """A typical element's slope where f is steepest, short of running away as exp does."""
-        rises, length = self._survey
+        rises, length = self._rises
         slopes = np.abs(np.diff(rises) / np.diff(STEPS)) / length
         nearer, further = slopes[:, :-1], slopes[:, 1:]
         return float(nearer[further < 1.25 * nearer].max(initial=0))
 
     @cached_property
-    def _survey(self) -> tuple[Array, float]:
+    def _rises(self) -> tuple[Array, float]:
         """The rise of f at each step, on either side of x, and the length of a unit step."""
         values = self.leaf.values
         direction = random_weights(np.random.default_rng(0), values.size)
