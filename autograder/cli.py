@@ -98,11 +98,11 @@ def demo(args: Arguments) -> int:
 def replay(args: Arguments) -> int:
     """Grade one student again, with the key and files that were used. Exits 1 if marks differ."""
     from autograder.batch.replay import replay
-    from autograder.report.index import Row
+    from autograder.report.index import StudentRow
 
     replayed = replay(args.dir, args.student, _isolation(args))
     _show(replayed.now)
-    for reason, problems in Row.of(replayed.now).reasons.items():
+    for reason, problems in StudentRow.of(replayed.now).reasons.items():
         _say(f"For review ({', '.join(problems) or 'all of it'}): {reason}")
     if differences := replayed.differences():
         _done("These marks differ from the recorded ones:", *differences)

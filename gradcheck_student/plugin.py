@@ -6,7 +6,7 @@ import pytest
 
 from gradcheck_student.child import KEY_FILE
 from gradcheck_student.practice import Practice
-from gradcheck_student.selection import Work
+from gradcheck_student.selection import Selection
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("Run this in the assignment's repo, or name it with --assignment.")
 
 
-def _work(config: pytest.Config) -> Work | None:
+def _work(config: pytest.Config) -> Selection | None:
     here, assignment = config.invocation_params.dir, config.option.assignment
     named = config.option.submission and (here / Path(config.option.submission).expanduser())
     starter = config.getini("gradcheck_starter")
@@ -43,11 +43,11 @@ def _work(config: pytest.Config) -> Work | None:
     if config.inipath and starter and assignment in (None, Path(starter).stem):
         repo = config.inipath.parent
         is_alone = bool(named or assignment)
-        return Work(str(repo / KEY_FILE), named or repo, named or repo / starter, is_alone)
+        return Selection(str(repo / KEY_FILE), named or repo, named or repo / starter, is_alone)
     if assignment:
-        return Work(assignment, named or here, named or here, is_alone=True)
+        return Selection(assignment, named or here, named or here, is_alone=True)
     # pytest looks for its configuration beside the submission, which may lie outside the repo.
     keys = (folder / KEY_FILE for folder in (here, *here.parents))
     if named and (key := next(filter(Path.is_file, keys), None)):
-        return Work(str(key), named, named, is_alone=True)
+        return Selection(str(key), named, named, is_alone=True)
     return None

@@ -8,11 +8,11 @@ from typing import Any
 import pytest
 
 from gradcheck_student.child import CannotCheck, Child
-from gradcheck_student.selection import Work, node_id, select
+from gradcheck_student.selection import Selection, node_id, select
 
 
 class Practice:
-    def __init__(self, config: pytest.Config, work: Work) -> None:
+    def __init__(self, config: pytest.Config, work: Selection) -> None:
         self.config, self.work = config, work
         self.problems: list[str] = []
         self.selected: list[str] = []
@@ -44,7 +44,7 @@ class Practice:
         report = yield
         if isinstance(collector, pytest.Session) and self.selected:
             # `-k` matches a parent's name too, and `-k exp` must not match all of "export.ipynb".
-            problems = Problems.from_parent(
+            problems = ProblemCollector.from_parent(
                 collector, name="", path=self.work.label, nodeid=node_id(self.config, self.work)
             )
             problems.practice = self
@@ -56,7 +56,7 @@ class Practice:
         self, item: pytest.Item
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if isinstance(item, Problem) and report.when == "call":
+        if isinstance(item, ProblemItem) and report.when == "call":
             # Reports are all that xdist's workers send back.
             vars(report)["gradcheck_closing_lines"] = self.verdicts["closing_lines"]
         return report
@@ -94,20 +94,20 @@ class Practice:
         )
 
 
-class Problems(pytest.Collector):
+class ProblemCollector(pytest.Collector):
     practice: Practice
 
-    def collect(self) -> Iterator["Problem"]:
+    def collect(self) -> Iterator["ProblemItem"]:
         for name in self.practice.selected:
-            yield Problem.from_parent(self, name=name)
+            yield ProblemItem.from_parent(self, name=name)
 
 
 class NotCorrect(Exception):
     """Its message is the explanation for the student."""
 
 
-class Problem(pytest.Item):
-    parent: Problems
+class ProblemItem(pytest.Item):
+    parent: ProblemCollector
 
     def runtest(self) -> None:
         verdict = self.parent.practice.verdicts["problems"][self.name]

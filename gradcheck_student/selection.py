@@ -9,14 +9,14 @@ import pytest
 
 
 @dataclass(frozen=True)
-class Work:
+class Selection:
     assignment: str  # a key's path, or whatever `autograder` takes for an assignment
     submission: Path
     label: Path  # the tests are listed under this path
     is_alone: bool  # whether the tests that pytest would find by itself are left out
 
 
-def select(config: pytest.Config, work: Work, problems: Sequence[str]) -> list[str]:
+def select(config: pytest.Config, work: Selection, problems: Sequence[str]) -> list[str]:
     """The problems to run. The arguments that name them are taken out of `config.args`."""
     if config.args_source is not pytest.Config.ArgsSource.ARGS:
         config.args = [] if work.is_alone else config.args
@@ -38,7 +38,7 @@ def select(config: pytest.Config, work: Work, problems: Sequence[str]) -> list[s
     return [name for name in problems if name in chosen or (work.is_alone and not chosen)]
 
 
-def node_id(config: pytest.Config, work: Work) -> str:
+def node_id(config: pytest.Config, work: Selection) -> str:
     """A path that selects the same tests when it is handed back to pytest."""
     if work.label.drive != config.rootpath.drive:
         return work.label.as_posix()

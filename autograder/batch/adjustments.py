@@ -19,7 +19,7 @@ class Basis(Struct, frozen=True, kw_only=True):
     is_relative: bool
 
 
-class Mark(Struct, frozen=True, kw_only=True):
+class ManualMark(Struct, frozen=True, kw_only=True):
     """One row of adjustments.csv."""
 
     problem: str | None  # None for the total
@@ -30,7 +30,7 @@ class Mark(Struct, frozen=True, kw_only=True):
     basis: Basis | None = None  # None until the row has met a verdict
 
 
-def adjusted(verdict: Result, marks: Sequence[Mark], work: str) -> Result:
+def adjusted(verdict: Result, marks: Sequence[ManualMark], work: str) -> Result:
     """A row that cannot be used sends the submission to review."""
     result, unused = verdict, []
     for mark in sorted(marks, key=_turn):
@@ -46,21 +46,21 @@ def adjusted(verdict: Result, marks: Sequence[Mark], work: str) -> Result:
     return replace(result, review=review, status=status, unused_adjustments=tuple(unused))
 
 
-def anchored(marks: Sequence[Mark], verdict: Result, work: str) -> tuple[Mark, ...]:
+def anchored(marks: Sequence[ManualMark], verdict: Result, work: str) -> tuple[ManualMark, ...]:
     """The marks, where each that had no basis is taken to be about this verdict."""
-    earlier: list[Mark] = []
+    earlier: list[ManualMark] = []
     for mark in sorted(marks, key=_turn):
         basis = mark.basis or _basis(mark, adjusted(verdict, earlier, work), work)
         earlier.append(replace(mark, basis=basis))
     return tuple(earlier)
 
 
-def _turn(mark: Mark) -> tuple[bool, bool, bool]:
+def _turn(mark: ManualMark) -> tuple[bool, bool, bool]:
     """Accept the judge's scores, then change the problems, then the total. Penalties go on top."""
     return mark.score is not None, mark.problem is None, mark.is_relative
 
 
-def _basis(mark: Mark, result: Result, work: str) -> Basis:
+def _basis(mark: ManualMark, result: Result, work: str) -> Basis:
     beneath = _score_of(result, mark.problem)
     return Basis(work=work, out_of=mark.out_of, beneath=beneath, is_relative=mark.is_relative)
 
@@ -71,7 +71,7 @@ def _score_of(result: Result, problem: str | None) -> float | None:
     return next((each.score for each in result.problems if each.name == problem), None)
 
 
-def _objection(mark: Mark, now: Basis) -> str | None:
+def _objection(mark: ManualMark, now: Basis) -> str | None:
     then = mark.basis or now
     if now.beneath is None and (mark.problem or mark.score is None or mark.is_relative):
         return "work that could not be graded needs a score for the total, with no sign"
@@ -87,7 +87,7 @@ def _objection(mark: Mark, now: Basis) -> str | None:
     return None
 
 
-def _with_problem(result: Result, mark: Mark) -> Result:
+def _with_problem(result: Result, mark: ManualMark) -> Result:
     change = _change(mark, result)
     problems = tuple(
         replace(problem, score=change.after) if problem.name == mark.problem else problem
@@ -102,7 +102,7 @@ def _with_problem(result: Result, mark: Mark) -> Result:
     )
 
 
-def _with_total(result: Result, mark: Mark) -> Result:
+def _with_total(result: Result, mark: ManualMark) -> Result:
     change = _change(mark, result)
     return replace(
         result,
@@ -112,13 +112,13 @@ def _with_total(result: Result, mark: Mark) -> Result:
     )
 
 
-def _unsettled(result: Result, mark: Mark) -> tuple[Concern, ...]:
+def _unsettled(result: Result, mark: ManualMark) -> tuple[Concern, ...]:
     if mark.is_relative:  # a late penalty does not say that anyone has looked at the work
         return result.review
     return tuple(each for each in result.review if mark.problem not in (None, each.problem))
 
 
-def _change(mark: Mark, result: Result) -> Adjustment:
+def _change(mark: ManualMark, result: Result) -> Adjustment:
     before, after = _score_of(result, mark.problem), mark.score
     if after is None or mark.is_relative:
         assert before is not None, "there is an objection to building on a blank score"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from autograder.batch.folder import OutputFolder, Stored
-from autograder.report.index import Row
+from autograder.report.index import StudentRow
 from autograder.result import Standing
 
 _LAST_MARKS = "last-marks.json"
@@ -13,7 +13,7 @@ class _Marks(Stored, frozen=True, kw_only=True):
     by_student: dict[str, str]
 
 
-def record_changes(folder: OutputFolder, rows: Iterable[Row]) -> list[str]:
+def record_changes(folder: OutputFolder, rows: Iterable[StudentRow]) -> list[str]:
     """Call this last: a run that is cut short must leave its changes for the next to tell."""
     last = folder.load(_LAST_MARKS, _Marks)
     then, now = last.by_student if last else {}, {row.student: _mark(row) for row in rows}
@@ -25,7 +25,7 @@ def record_changes(folder: OutputFolder, rows: Iterable[Row]) -> list[str]:
     ]
 
 
-def _mark(row: Row) -> str:
+def _mark(row: StudentRow) -> str:
     if row.score is None:
         return "blank"
     return f"{row.score:g}{' in review' * (row.status is Standing.NEEDS_REVIEW)}"

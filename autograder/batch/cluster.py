@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from autograder.batch import fingerprints
 from autograder.batch.judges import Judges
 from autograder.batch.pool import Pool
-from autograder.batch.tasks import Outcome, Task, Terms
+from autograder.batch.tasks import ClassSettings, GradingTask, TaskOutcome
 from autograder.errors import UserError
 
 try:
@@ -20,10 +20,10 @@ except ImportError:
 _WAIT_FOR_WORKERS = 60  # seconds
 
 
-class _Bench(distributed.WorkerPlugin):
+class _JudgesPlugin(distributed.WorkerPlugin):
     """Takes the key once to each worker, including those that join later."""
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: ClassSettings) -> None:
         self.terms = terms
 
     def setup(self, worker: distributed.Worker) -> None:
@@ -33,7 +33,7 @@ class _Bench(distributed.WorkerPlugin):
         self.judges.close()
 
 
-def _carry_out(bench: str, product: str, task: Task) -> Outcome:
+def _carry_out(bench: str, product: str, task: GradingTask) -> TaskOutcome:
     worker = distributed.get_worker()
     if product != fingerprints.of_product():
         raise UserError(
@@ -41,18 +41,18 @@ def _carry_out(bench: str, product: str, task: Task) -> Outcome:
             "Install the same one everywhere, and restart the workers."
         )
     plugin = worker.plugins[bench]
-    assert isinstance(plugin, _Bench)
+    assert isinstance(plugin, _JudgesPlugin)
     return plugin.judges.carry_out(task)
 
 
 @contextmanager
-def cluster_pool(terms: Terms, address: str) -> Iterator[Pool]:
+def cluster_pool(terms: ClassSettings, address: str) -> Iterator[Pool]:
     # A run that resumes has the same name, so it replaces what a killed run left behind.
     bench, product = f"gradcheck-{fingerprints.digest(terms)}", fingerprints.of_product()
     with _without_logs(), _connect(address) as client:
         executor = client.get_executor(pure=False)
         try:
-            client.register_plugin(_Bench(terms), name=bench)
+            client.register_plugin(_JudgesPlugin(terms), name=bench)
             yield Pool(
                 lambda task: executor.submit(_carry_out, bench, product, task),
                 lambda: sum(client.nthreads().values()),

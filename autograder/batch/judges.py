@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import IO
 
 from autograder.batch.cores import on_this_core
-from autograder.batch.tasks import Outcome, Task, Terms, carry_out
+from autograder.batch.tasks import ClassSettings, GradingTask, TaskOutcome, carry_out
 from autograder.errors import UserError
 from autograder.key.key import Key
 from autograder.sandbox.installation import ONE_THREAD
@@ -28,20 +28,20 @@ _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve;
 class Judges:
     """Starts a process for each thread that needs one at the same time, and reuses them."""
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: ClassSettings) -> None:
         self._terms = terms
         self._lock = threading.Lock()
         self._all: list[_Judge] = []
         self._idle: list[_Judge] = []
         self._is_closed = False
 
-    def carry_out(self, task: Task) -> Outcome:
+    def carry_out(self, task: GradingTask) -> TaskOutcome:
         for _ in range(_ATTEMPTS):
             judge = self._take()
             try:
                 outcome = judge.carry_out(task)
             except _Died as death:
-                outcome = Outcome(fault=f"The judging process ended: {death}\n")
+                outcome = TaskOutcome(fault=f"The judging process ended: {death}\n")
             else:
                 self._idle.append(judge)
                 break
@@ -70,8 +70,8 @@ class _Died(Exception):
 class _Judge:
     """Not from multiprocessing, which Dask's workers refuse, and whose pools break as a whole."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._unsent_terms: Terms | None = terms
+    def __init__(self, terms: ClassSettings) -> None:
+        self._unsent_terms: ClassSettings | None = terms
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by `stop`)
         self._process = subprocess.Popen(
             [sys.executable, "-c", _SERVE, *sys.path],
@@ -82,7 +82,7 @@ class _Judge:
             start_new_session=True,  # Ctrl-C is for the command, which then stops its judges
         )
 
-    def carry_out(self, task: Task) -> Outcome:
+    def carry_out(self, task: GradingTask) -> TaskOutcome:
         if self._unsent_terms:
             self._ask(self._unsent_terms)
             self._unsent_terms = None
@@ -99,11 +99,11 @@ class _Judge:
         self._process.stdout.close()
         self._errors.close()
 
-    def _ask(self, question: Terms | Task) -> Outcome:
+    def _ask(self, question: ClassSettings | GradingTask) -> TaskOutcome:
         assert self._process.stdin and self._process.stdout
         try:
             _send(question, self._process.stdin)
-            answer: Outcome | UserError = pickle.load(self._process.stdout)
+            answer: TaskOutcome | UserError = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             self._process.kill()
             code = self._process.wait()
@@ -129,12 +129,12 @@ def serve() -> None:
             _send(error, answers)
 
 
-def _outcomes(questions: IO[bytes]) -> Iterator[Outcome]:
-    terms: Terms = pickle.load(questions)
+def _outcomes(questions: IO[bytes]) -> Iterator[TaskOutcome]:
+    terms: ClassSettings = pickle.load(questions)
     key = Key.from_bytes(terms.key)
     with terms.sandbox() as sandbox:
         gc.freeze()  # or every full collection would walk through the whole key
-        yield Outcome()  # ready
+        yield TaskOutcome()  # ready
         while True:
             task = pickle.load(questions)
             with on_this_core():

@@ -14,7 +14,7 @@ from autograder.key.key import Key
 SETTINGS = "settings.json"
 
 
-class Settings(Stored, frozen=True, kw_only=True):
+class FolderSettings(Stored, frozen=True, kw_only=True):
     assignment: str
     seed: str
     problems: tuple[str, ...]
@@ -28,9 +28,9 @@ def settle_key(
     seed: str | None,
     only: Sequence[str],
     ignore: Collection[Path],
-) -> tuple[Key, Settings]:
+) -> tuple[Key, FolderSettings]:
     """The key for this run, and the settings to store once the run is sure to start."""
-    before = folder.load(SETTINGS, Settings)
+    before = folder.load(SETTINGS, FolderSettings)
     if before:
         _refuse_to_lose_grades(folder.path, before, assignment, only)
     elif seed is None and (folder.path / PRIVATE / SETTINGS).exists():
@@ -47,7 +47,7 @@ def settle_key(
     data = kept or build_key(assignment, seed).to_bytes()
     key = Key.from_bytes(data)
     problems = tuple(problem.name for problem in key.select(only))
-    return key, Settings(
+    return key, FolderSettings(
         assignment=assignment.name,
         seed=seed,
         problems=problems,
@@ -57,7 +57,7 @@ def settle_key(
 
 
 def _refuse_to_lose_grades(
-    out: Path, before: Settings, assignment: Assignment, only: Sequence[str]
+    out: Path, before: FolderSettings, assignment: Assignment, only: Sequence[str]
 ) -> None:
     if before.assignment != assignment.name:
         raise UserError(

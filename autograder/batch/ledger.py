@@ -9,11 +9,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec import json, msgpack
 from msgspec.structs import replace
 
-from autograder.batch.adjustments import Basis, Mark, adjusted, anchored
+from autograder.batch.adjustments import Basis, ManualMark, adjusted, anchored
 from autograder.batch.fingerprints import digest, of_installation, of_work
 from autograder.batch.folder import PRIVATE, OutputFolder, Stored
-from autograder.batch.keys import Settings
-from autograder.batch.tasks import NOTEBOOKS, PAGE, RESULT, Outcome, Task, result_files, result_json
+from autograder.batch.keys import FolderSettings
+from autograder.batch.tasks import (
+    NOTEBOOKS,
+    PAGE,
+    RESULT,
+    GradingTask,
+    TaskOutcome,
+    result_files,
+    result_json,
+)
 from autograder.judge import ungraded
 from autograder.key.key import Key
 from autograder.result import Result
@@ -64,14 +72,14 @@ class Ledger:
         self,
         folder: OutputFolder,
         key: Key,
-        settings: Settings,
+        settings: FolderSettings,
         isolation: Isolation,
-        marks: Mapping[str, Sequence[Mark]],
+        marks: Mapping[str, Sequence[ManualMark]],
     ) -> None:
         self._folder, self._key, self._settings, self._marks = folder, key, settings, marks
         self._conditions = digest(of_installation(), settings.key, settings.problems, isolation)
 
-    def task_for(self, submission: Submission, *, annotate: bool) -> Task | None:
+    def task_for(self, submission: Submission, *, annotate: bool) -> GradingTask | None:
         """None if all of the student's outputs are up to date."""
         record = load_record(self._folder, submission.student)
         marks = self._marks_for(submission.student, record)
@@ -82,9 +90,9 @@ class Ledger:
             is_complete = is_known and (record.annotated or not annotate)
             if is_complete and self._is_intact(record, adjusted(verdict, marks, record.work)):
                 return None
-        return Task(submission=submission, marks=marks, annotate=annotate, verdict=verdict)
+        return GradingTask(submission=submission, marks=marks, annotate=annotate, verdict=verdict)
 
-    def enter(self, task: Task, outcome: Outcome) -> None:
+    def enter(self, task: GradingTask, outcome: TaskOutcome) -> None:
         submission, verdict, files = task.submission, outcome.verdict, outcome.files
         work, last = of_work(submission), load_record(self._folder, submission.student)
         if verdict is None:
@@ -105,7 +113,7 @@ class Ledger:
         for name, data in files.items():
             self._folder.write(name, data)
 
-    def _marks_for(self, student: str, record: Record | None) -> tuple[Mark, ...]:
+    def _marks_for(self, student: str, record: Record | None) -> tuple[ManualMark, ...]:
         """A new row is about what the instructor last saw, even if that has changed since."""
         marks = tuple(self._marks.get(student, ()))
         if record is None:
@@ -127,15 +135,15 @@ def _record_name(student: str) -> str:
     return f"records/{digest(student)}.json"
 
 
-def _bases(marks: Sequence[Mark]) -> dict[str, Basis | None]:
+def _bases(marks: Sequence[ManualMark]) -> dict[str, Basis | None]:
     return {_identity(mark): mark.basis for mark in marks}
 
 
-def _recall(mark: Mark, record: Record) -> Basis | None:
+def _recall(mark: ManualMark, record: Record) -> Basis | None:
     # Excel saves +1 as 1, and that must not pass for a new row.
     with_sign = replace(mark, is_relative=True)
     return record.marked.get(_identity(with_sign)) or record.marked.get(_identity(mark))
 
 
-def _identity(mark: Mark) -> str:
+def _identity(mark: ManualMark) -> str:
     return digest(mark.problem, mark.score, mark.is_relative, mark.reason)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from autograder.batch.adjustments import Mark
+from autograder.batch.adjustments import ManualMark
 from autograder.batch.folder import ADJUSTMENTS, OutputFolder
 from autograder.errors import UserError
 from autograder.lms.sheet import Row, normal, read_sheet
@@ -25,7 +25,7 @@ class _BadRow(Exception):
 
 def read_marks(
     folder: OutputFolder, students: Mapping[str, str], points: Mapping[str, float]
-) -> dict[str, list[Mark]]:
+) -> dict[str, list[ManualMark]]:
     """Each student's marks. The file is made if it is absent, and otherwise never written.
 
     `students` gives the student for each id that a row may have.
@@ -38,7 +38,7 @@ def read_marks(
     except _BadRow as error:
         raise UserError(f"{place}: {error}") from None
     roll, problems = _Names(students), _Names(points)
-    marks: dict[str, list[Mark]] = defaultdict(list)
+    marks: dict[str, list[ManualMark]] = defaultdict(list)
     for row in rows:
         try:
             cells = _cells(row, header)
@@ -52,7 +52,7 @@ def read_marks(
     return dict(marks)
 
 
-def _clash(mark: Mark, other: Mark) -> bool:
+def _clash(mark: ManualMark, other: ManualMark) -> bool:
     """A new score and a penalty on top of it may stand together."""
     return (mark.problem, mark.is_relative) == (other.problem, other.is_relative)
 
@@ -121,7 +121,7 @@ def _problem(cell: str, problems: "_Names", points: Mapping[str, float]) -> str:
     raise _BadRow(f"there is no problem {cell!r}. {advice}")
 
 
-def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> Mark:
+def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> ManualMark:
     is_total = normal(cells["problem"]) in {"", "total"} - set(points)
     problem = None if is_total else _problem(cells["problem"], problems, points)
     out_of = points[problem] if problem else round(sum(points.values()), 4)
@@ -131,7 +131,9 @@ def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]
         raise _BadRow("give a reason. The student will see it.")
     if score is None and reason.isdecimal():
         raise _BadRow(f"the score is blank and the reason is {reason}. Is a cell out of place?")
-    return Mark(problem=problem, score=score, is_relative=is_relative, out_of=out_of, reason=reason)
+    return ManualMark(
+        problem=problem, score=score, is_relative=is_relative, out_of=out_of, reason=reason
+    )
 
 
 def _score(score: str, change: str, out_of: float) -> tuple[float | None, bool]:

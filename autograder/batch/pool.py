@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from autograder.batch.cores import count_cores
 from autograder.batch.judges import Judges
-from autograder.batch.tasks import Outcome, Task, Terms
+from autograder.batch.tasks import ClassSettings, GradingTask, TaskOutcome
 
 
 class Pool(NamedTuple):
-    submit: Callable[[Task], Future[Outcome]]
+    submit: Callable[[GradingTask], Future[TaskOutcome]]
     size: Callable[[], int]  # how many tasks can run at once; a cluster may grow
 
-    def finish(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Outcome]]:
+    def finish(self, tasks: Iterable[GradingTask]) -> Iterator[tuple[GradingTask, TaskOutcome]]:
         """Each task with its outcome, as soon as it is done."""
-        running: dict[Future[Outcome], Task] = {}
+        running: dict[Future[TaskOutcome], GradingTask] = {}
 
-        def next_done() -> Iterator[tuple[Task, Outcome]]:
+        def next_done() -> Iterator[tuple[GradingTask, TaskOutcome]]:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
 
@@ -31,7 +31,7 @@ class Pool(NamedTuple):
 
 
 @contextmanager
-def local_pool(terms: Terms, jobs: int | None) -> Iterator[Pool]:
+def local_pool(terms: ClassSettings, jobs: int | None) -> Iterator[Pool]:
     size = jobs or count_cores()
     # The threads only wait for their judges, so closing those first frees them after Ctrl-C.
     with ThreadPoolExecutor(size) as threads, closing(Judges(terms)) as judges:

@@ -15,7 +15,7 @@ from autograder.sandbox import Isolation, Sandbox
 from autograder.submission import Submission
 
 
-class Replay(NamedTuple):
+class Regrade(NamedTuple):
     """The judge's two verdicts, without adjustments."""
 
     then: Result
@@ -30,7 +30,7 @@ class Replay(NamedTuple):
         ]
 
 
-def replay(out: Path, student: str, isolation: Isolation) -> Replay:
+def replay(out: Path, student: str, isolation: Isolation) -> Regrade:
     """Nothing in the folder is changed."""
     folder = OutputFolder(out)
     if not (out / PRIVATE).is_dir():
@@ -47,7 +47,7 @@ def replay(out: Path, student: str, isolation: Isolation) -> Replay:
     problems = [problem.name for problem in record.verdict.problems]
     with Sandbox(isolation, [out]) as sandbox:
         now = judge(Key.from_bytes(key), msgpack.decode(work, type=Submission), sandbox, problems)
-    return Replay(record.verdict, now)
+    return Regrade(record.verdict, now)
 
 
 def _marks(result: Result) -> dict[str, str]:

@@ -14,7 +14,7 @@ from autograder.batch.keys import SETTINGS, settle_key
 from autograder.batch.ledger import Ledger, absent_students, withdraw
 from autograder.batch.marks_file import read_marks
 from autograder.batch.pool import Pool, local_pool
-from autograder.batch.tasks import NOTEBOOKS, Task, Terms
+from autograder.batch.tasks import NOTEBOOKS, ClassSettings, GradingTask
 from autograder.batch.totals import Notice, Summary, write_totals
 from autograder.batch.upload import UPLOAD, Gradebook, read_gradebook
 from autograder.errors import UserError
@@ -86,7 +86,7 @@ def _grade(
         student for student in absent if withdraw(folder, student) and student not in renamed
     ]
     ledger = Ledger(folder, key, settings, request.isolation, marks)
-    terms = Terms(
+    terms = ClassSettings(
         key=key.to_bytes(),
         problems=settings.problems,
         isolation=request.isolation,
@@ -112,7 +112,7 @@ def _without_notebook(folder: OutputFolder, students: Sequence[str]) -> list[str
     return [each for each in students if not (folder.path / pattern.format(each)).exists()]
 
 
-def _open_pool(request: Request, terms: Terms) -> AbstractContextManager[Pool]:
+def _open_pool(request: Request, terms: ClassSettings) -> AbstractContextManager[Pool]:
     if request.scheduler:
         from autograder.batch.cluster import cluster_pool  # Dask is optional, and slow to import
 
@@ -126,7 +126,7 @@ def _bring_up_to_date(
     """How many submissions were judged, and our faults by student."""
     judged, faults = 0, {}
 
-    def tasks() -> Iterator[Task]:
+    def tasks() -> Iterator[GradingTask]:
         for entry in entries:
             if task := ledger.task_for(entry.read(), annotate=annotate):
                 yield task

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from autograder.batch.adjustments import Mark, adjusted
+from autograder.batch.adjustments import ManualMark, adjusted
 from autograder.batch.fingerprints import of_work
 from autograder.errors import UserError
 from autograder.judge import judge
@@ -22,7 +22,7 @@ PAGE = "feedback/{}.html"
 NOTEBOOKS = {".ipynb": "notebooks/{}.ipynb", ".html": "notebooks/{}.html"}
 
 
-class Terms(Struct, frozen=True, kw_only=True):
+class ClassSettings(Struct, frozen=True, kw_only=True):
     """What is the same for the whole class. Each judge is sent it once."""
 
     key: bytes
@@ -34,26 +34,28 @@ class Terms(Struct, frozen=True, kw_only=True):
         return Sandbox(self.isolation, [Path(path) for path in self.hidden])
 
 
-class Task(Struct, frozen=True, kw_only=True):
+class GradingTask(Struct, frozen=True, kw_only=True):
     submission: Submission
-    marks: tuple[Mark, ...]
+    marks: tuple[ManualMark, ...]
     annotate: bool
     verdict: Result | None  # if it is known already, and only the pages are needed
 
 
-class Outcome(Struct, frozen=True, kw_only=True):
+class TaskOutcome(Struct, frozen=True, kw_only=True):
     verdict: Result | None = None  # before adjustments; None if we failed to reach one
     files: dict[str, bytes] = {}
     fault: str = ""  # what went wrong on our side
 
 
-def carry_out(task: Task, key: Key, sandbox: Sandbox, problems: tuple[str, ...]) -> Outcome:
+def carry_out(
+    task: GradingTask, key: Key, sandbox: Sandbox, problems: tuple[str, ...]
+) -> TaskOutcome:
     """A fault comes back with whatever was done before it, unless it would befall everyone."""
-    outcome = Outcome()
+    outcome = TaskOutcome()
     try:
         verdict = task.verdict or as_stored(judge(key, task.submission, sandbox, problems))
         result = adjusted(verdict, task.marks, of_work(task.submission))
-        outcome = Outcome(verdict=verdict, files=result_files(result))
+        outcome = TaskOutcome(verdict=verdict, files=result_files(result))
         if task.annotate:
             outcome.files.update(_notebook_files(task.submission, result))
     except Exception as error:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from autograder.batch.changes import record_changes
 from autograder.batch.fingerprints import digest
 from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
-from autograder.batch.keys import Settings
+from autograder.batch.keys import FolderSettings
 from autograder.batch.ledger import read_results
 from autograder.batch.upload import (
     MOODLE_FEEDBACK,
@@ -21,7 +21,7 @@ from autograder.batch.upload import (
     write_upload,
 )
 from autograder.lms import Download, grades_csv
-from autograder.report.index import Row, index_page
+from autograder.report.index import StudentRow, index_page
 from autograder.result import Standing
 
 GRADES = "grades.csv"
@@ -68,7 +68,7 @@ class Summary:
 
 def write_totals(
     folder: OutputFolder,
-    settings: Settings,
+    settings: FolderSettings,
     download: Download,
     gradebook: Gradebook | None,
     notices: Sequence[Notice],
@@ -78,7 +78,7 @@ def write_totals(
     students = [entry.student for entry in download.entries]
     rows, unused = [], []
     for result in read_results(folder, students):
-        rows.append(Row.of(result))
+        rows.append(StudentRow.of(result))
         unused += [f"{result.student} ({each})" for each in result.unused_adjustments]
     notices = [
         *notices,
@@ -112,7 +112,7 @@ def write_totals(
     )
 
 
-def _with_full_name(row: Row, names: Mapping[str, str]) -> Row:
+def _with_full_name(row: StudentRow, names: Mapping[str, str]) -> StudentRow:
     """Canvas's download has "chenli" where its gradebook has "Chen, Li"."""
     return row if " " in row.name else replace(row, name=names.get(row.student) or row.name)
 

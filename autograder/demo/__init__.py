@@ -4,7 +4,7 @@ from pathlib import Path
 
 from autograder.assignment.lookup import bundled_assignments, find_assignment
 from autograder.batch.folder import OutputFolder
-from autograder.batch.keys import SETTINGS, Settings
+from autograder.batch.keys import SETTINGS, FolderSettings
 from autograder.batch.run import Request, grade_class
 from autograder.batch.totals import Summary
 from autograder.demo.submissions import sample_class
@@ -18,7 +18,7 @@ SUBMISSIONS = "submissions"
 def grade_demo(out: Path) -> Summary:
     folder = OutputFolder(out)
     with folder.claimed():
-        settings = folder.load(SETTINGS, Settings)
+        settings = folder.load(SETTINGS, FolderSettings)
         if settings and settings.seed != SEED:
             raise UserError(f"{out} holds a real class's grades. Give another --out.")
         _write_submissions(folder)

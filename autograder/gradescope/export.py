@@ -27,7 +27,7 @@ LIBRARIES = ("matplotlib", "pandas", "scikit-learn", "scipy")  # that right work
 _UNIX = 3  # as the zip format numbers systems; permissions count only under this one
 
 
-class Settings(Stored, frozen=True, kw_only=True):
+class ZipSettings(Stored, frozen=True, kw_only=True):
     assignment: str
     seed: str
 
@@ -46,7 +46,7 @@ def write_autograder(assignment: Assignment, out: Path, seed: str | None = None)
         "requirements.txt": "\n".join([f"numpy=={_series(np.__version__)}.*", *LIBRARIES, ""]),
         wheel_name: wheel,
         KEY: build_key(assignment, seed).to_bytes(),
-        SETTINGS: msgspec.json.encode(Settings(assignment=assignment.name, seed=seed)),
+        SETTINGS: msgspec.json.encode(ZipSettings(assignment=assignment.name, seed=seed)),
     }
     _write_zip(members, out.resolve())
 
@@ -68,11 +68,11 @@ def _earlier_seed(out: Path, assignment: Assignment) -> str:
     return earlier.seed
 
 
-def _settings_in(path: Path) -> Settings | None:
+def _settings_in(path: Path) -> ZipSettings | None:
     with path.open("rb") as stream, suppress(Unreadable, msgspec.DecodeError, UnicodeError):
         for item in open_zip(path.name, stream).contents():
             if isinstance(item, File) and item.name == SETTINGS:
-                return msgspec.json.decode(item.read(), type=Settings)
+                return msgspec.json.decode(item.read(), type=ZipSettings)
     return None
 
 

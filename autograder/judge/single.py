@@ -9,7 +9,7 @@ from autograder.judge import judge
 from autograder.key.key import Key
 from autograder.lms import neighbours, read_submission
 from autograder.loading import load_cells
-from autograder.loading.reading import Unreadable, is_code, read_sources
+from autograder.loading.reading import UnreadableCode, is_code, read_sources
 from autograder.result import Result
 from autograder.sandbox import Sandbox
 from autograder.submission import Submission
@@ -39,7 +39,7 @@ def _with_imported_work(submission: Submission, key: Key, helpers: dict[str, byt
     try:
         cells = [source.text for source in read_sources(name, data)]
         program = load_cells([*cells, last_cell], ["uses_all"], provided=helpers)
-    except Unreadable:
+    except UnreadableCode:
         return submission
     statements = (each for module in program.modules.values() for each in module)
     homes = {each.location.file for each in statements if set(each.binds) & set(key.needs)}
@@ -51,6 +51,6 @@ def _is_text(name: str, data: bytes) -> bool:
     """A stray file that Python could not import either must not stop the check."""
     try:
         read_sources(name, data)
-    except Unreadable:
+    except UnreadableCode:
         return False
     return True

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from autograder import limits
 from autograder.judge.grading import judge_program, ungraded
 from autograder.key.key import Key
-from autograder.loading import Retry, Rival, Unreadable, Work, load_work
+from autograder.loading import Retry, Rival, UnreadableCode, Work, load_work
 from autograder.result import Concern, Result, Standing, Status
 from autograder.sandbox import Sandbox
 from autograder.submission import Submission
@@ -22,9 +22,9 @@ def judge(key: Key, submission: Submission, sandbox: Sandbox, only: Sequence[str
     """Grade one submission on all the key's problems, or `only` on some."""
     try:
         if submission.unreadable:
-            raise Unreadable(submission.unreadable)
+            raise UnreadableCode(submission.unreadable)
         work = load_work(submission.files, key.needs, key.provided)
-    except Unreadable as error:
+    except UnreadableCode as error:
         result = ungraded(key, submission, str(error), only)
         return replace(result, confinement=sandbox.isolation)
     return judge_work(key, submission, work, sandbox, only)
@@ -42,7 +42,7 @@ def judge_work(
     try:
         search.try_skipped()
         search.try_rivals()
-    except Unreadable as error:
+    except UnreadableCode as error:
         search.ask(None, f"Other ways to load it could not be tried. {error}")
     if search.program is not work.program:
         result = run(search.program, only=only) if only else search.result

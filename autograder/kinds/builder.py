@@ -14,7 +14,7 @@ from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.streams import stream
 from autograder.cases.trial import Trial
 from autograder.errors import UserError
-from autograder.loading import Unreadable, load
+from autograder.loading import UnreadableCode, load
 from autograder.program import Program, Statement
 from autograder.sandbox import Isolation, Sandbox
 
@@ -77,7 +77,7 @@ class KeyBuilder(ExitStack):
     def _load(self, names: Sequence[str]) -> Program:
         try:
             return load(self.assignment.solution_code(), names, self.assignment.provided_files())
-        except Unreadable as error:
+        except UnreadableCode as error:
             raise UserError(f"the solution cannot be read: {error}") from error
 
 

@@ -7,31 +7,31 @@
     colab      the comments of Colab's scripts back into code
     parsing    text into statements, saving what it can from a broken cell
     usage      what a statement binds, reads and changes
-    steps      statements into the smallest pieces that can be left out
-    modules    files into modules of steps
+    units      statements into the smallest pieces that can be left out
+    modules    files into modules of units
     imports    which of the student's files an import means
-    binders    which steps may bind a name
+    binders    which units may bind a name
     lookup     which of those a use of the name refers to
-    demos      which steps only try the work out
-    changes    which steps alter what another step defined
+    demos      which units only try the work out
+    changes    which units alter what another unit defined
     slicing    all that one graded name needs
     stubs      which functions are not written yet
-    entry      which file's version of that name is graded
+    versions   which file's version of that name is graded
     replaced   whether that version has pushed written work aside
-    compiling  the chosen steps into a Program
-    skipped    what was left out, and yet could have changed those steps
+    compiling  the chosen units into a Program
+    skipped    what was left out, and yet could have changed those units
     work       the other Programs that are worth a try
     copies     whether our own answers were handed in
 """
 
 from autograder.loading.loader import load, load_cells, load_history, load_work
-from autograder.loading.reading import Unreadable, read_notebook
+from autograder.loading.reading import UnreadableCode, read_notebook
 from autograder.loading.work import Retry, Rival, Work
 
 __all__ = [
     "Retry",
     "Rival",
-    "Unreadable",
+    "UnreadableCode",
     "Work",
     "load",
     "load_cells",

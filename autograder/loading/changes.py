@@ -1,16 +1,16 @@
-"""Find the steps that alter what another step defined, such as `Value.exp = exp`."""
+"""Find the units that alter what another unit defined, such as `Value.exp = exp`."""
 
 import ast
 from collections.abc import Iterable, Iterator
 
 from autograder.loading.demos import Demos
 from autograder.loading.parsing import Broken
-from autograder.loading.steps import DEFINITIONS, Step
+from autograder.loading.units import DEFINITIONS, Unit
 from autograder.loading.usage import Dotted, dotted, patched_class, scan
 from autograder.loading.walking import reachable
 
-# What is changed: the step that made it, or (module, name) where only a function binds it.
-Subject = Step | tuple[str, str]
+# What is changed: the unit that made it, or (module, name) where only a function binds it.
+Subject = Unit | tuple[str, str]
 
 _SUBCLASS_HOOKS = ("__init_subclass__", "__subclasses__", "metaclass")
 
@@ -20,47 +20,47 @@ class Changes:
         self.demos = demos
         self.lookup = demos.lookup
 
-    def subjects(self, step: Step) -> set[Subject]:
-        """All that running this step may change. A library is never among them."""
-        if isinstance(step.node, Broken) or step.is_import:
+    def subjects(self, unit: Unit) -> set[Subject]:
+        """All that running this unit may change. A library is never among them."""
+        if isinstance(unit.node, Broken) or unit.is_import:
             return set()
-        found = set(self._resolve(step, _changed_directly(step)))
-        if step.usage.calls:
-            for call, is_decorator in _calls_for_effect(step.node):
-                found.update(self._changed_by_call(step, call, is_decorator))
-        if isinstance(step.core, ast.ClassDef):
-            found.update(self._changed_by_subclass(step))
+        found = set(self._resolve(unit, _changed_directly(unit)))
+        if unit.usage.calls:
+            for call, is_decorator in _calls_for_effect(unit.node):
+                found.update(self._changed_by_call(unit, call, is_decorator))
+        if isinstance(unit.core, ast.ClassDef):
+            found.update(self._changed_by_subclass(unit))
         return found
 
-    def is_wanted(self, step: Step) -> bool:
+    def is_wanted(self, unit: Unit) -> bool:
         """Demos fill tapes and move counters too. They run only if they add to a definition."""
-        if isinstance(step.core, DEFINITIONS):
+        if isinstance(unit.core, DEFINITIONS):
             return True
-        if isinstance(step.core, ast.Assign) and step.usage.changes:
+        if isinstance(unit.core, ast.Assign) and unit.usage.changes:
             return True
-        return not self.demos.is_demo(step) or self._attaches_methods(step)
+        return not self.demos.is_demo(unit) or self._attaches_methods(unit)
 
-    def _attaches_methods(self, step: Step) -> bool:
-        owners = set(step.usage.given_methods)
-        for callee in self.demos.called_by(step):
+    def _attaches_methods(self, unit: Unit) -> bool:
+        owners = set(unit.usage.given_methods)
+        for callee in self.demos.called_by(unit):
             if isinstance(callee.core, ast.FunctionDef):
                 owners |= callee.bodies.own.given_methods
-        return any(map(_is_class, self._resolve(step, owners)))
+        return any(map(_is_class, self._resolve(unit, owners)))
 
-    def _changed_by_call(self, step: Step, call: ast.Call, is_decorator: bool) -> Iterator[Subject]:
+    def _changed_by_call(self, unit: Unit, call: ast.Call, is_decorator: bool) -> Iterator[Subject]:
         path = dotted(call.func)
         if not is_decorator and (not path or path[-1] in self.lookup.binders.graded):
             return
-        callees = self.demos.called_by(step) if self.lookup.origins_at(step, path) else []
+        callees = self.demos.called_by(unit) if self.lookup.origins_at(unit, path) else []
         if is_decorator or any(map(_is_class, callees)):  # any method of the student's own
-            yield from self.lookup.origins_at(step, path[:-1])
+            yield from self.lookup.origins_at(unit, path[:-1])
         for callee in callees:
-            yield from self._changed_inside(callee, step)
+            yield from self._changed_inside(callee, unit)
         if is_decorator or any(callee.bodies.changes_arguments for callee in callees):
             arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-            yield from self._resolve(step, filter(None, map(dotted, arguments)))
+            yield from self._resolve(unit, filter(None, map(dotted, arguments)))
 
-    def _changed_inside(self, callee: Step, caller: Step) -> Iterator[Subject]:
+    def _changed_inside(self, callee: Unit, caller: Unit) -> Iterator[Subject]:
         if callee.module == caller.module:
             yield from self._resolve(caller, callee.bodies.nested.changes)
             return
@@ -68,32 +68,32 @@ class Changes:
             yield from self.lookup.origins(self.lookup.at_end(callee.module, path[0]), path)
             yield callee.module, path[0]
 
-    def _changed_by_subclass(self, step: Step) -> Iterator[Subject]:
+    def _changed_by_subclass(self, unit: Unit) -> Iterator[Subject]:
         """`class Exp(Op)` registers itself, if Op watches for subclasses."""
 
-        def parents(child: Step) -> Iterator[Step]:
+        def parents(child: Unit) -> Iterator[Unit]:
             if isinstance(child.core, ast.ClassDef):
                 for base in (*child.core.bases, *(each.value for each in child.core.keywords)):
                     yield from self.lookup.origins_at(child, dotted(base))
 
-        for ancestor in reachable(parents(step), parents):
+        for ancestor in reachable(parents(unit), parents):
             if any(map(self.lookup.modules[ancestor.module].mentions, _SUBCLASS_HOOKS)):
                 yield ancestor
-                yield from self._changed_inside(ancestor, step)
+                yield from self._changed_inside(ancestor, unit)
 
-    def _resolve(self, step: Step, paths: Iterable[Dotted]) -> Iterator[Subject]:
+    def _resolve(self, unit: Unit, paths: Iterable[Dotted]) -> Iterator[Subject]:
         for path in paths:
-            steps = self.lookup.before(step, path[0])
-            yield from self.lookup.origins(steps, path) if steps else [(step.module, path[0])]
+            units = self.lookup.before(unit, path[0])
+            yield from self.lookup.origins(units, path) if units else [(unit.module, path[0])]
 
 
 def _is_class(subject: Subject) -> bool:
-    return isinstance(subject, Step) and isinstance(subject.core, ast.ClassDef)
+    return isinstance(subject, Unit) and isinstance(subject.core, ast.ClassDef)
 
 
-def _changed_directly(step: Step) -> set[Dotted]:
-    paths = set(step.usage.changes)
-    match step.core:
+def _changed_directly(unit: Unit) -> set[Dotted]:
+    paths = set(unit.usage.changes)
+    match unit.core:
         case ast.For(target, ast.Tuple() | ast.List() as items):  # for cls in (Value, Tensor):
             if any((name,) in paths for name in scan([target]).binds):
                 paths |= scan([items]).reads

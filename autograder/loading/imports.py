@@ -9,7 +9,7 @@ from functools import cache
 
 from autograder.loading.modules import ROOT, Module
 from autograder.loading.reading import SCRIPT, stem
-from autograder.loading.steps import replaced
+from autograder.loading.units import replaced
 from autograder.loading.usage import Dotted, Import, bound_name
 
 # A file that happens to bear one of these names is seldom what `import name` asks for.

@@ -11,7 +11,6 @@ from autograder.errors import UserError
 from autograder.loading.binders import Binders
 from autograder.loading.compiling import assemble
 from autograder.loading.copies import copies_of_reference
-from autograder.loading.entry import Version, rank_versions
 from autograder.loading.lookalikes import misspelling_of
 from autograder.loading.lookup import Lookup
 from autograder.loading.modules import Module, lay_out
@@ -19,13 +18,14 @@ from autograder.loading.parsing import Broken
 from autograder.loading.reading import (
     HISTORY,
     SCRIPT,
-    Unreadable,
+    UnreadableCode,
     is_code,
     number_cells,
     read_sources,
 )
 from autograder.loading.replaced import replaced_work
 from autograder.loading.slicing import Slicer
+from autograder.loading.versions import Version, rank_versions
 from autograder.loading.work import Work, analysing
 from autograder.program import Program, Source
 
@@ -50,7 +50,7 @@ def load_work(files: Files, names: Sequence[str], provided: Files = NO_FILES) ->
     """That program, with the others that could be made from the same files."""
     documents, faults = _read_all(files)
     if not documents:
-        raise Unreadable(" ".join(faults) or "There is no notebook (.ipynb) or script (.py).")
+        raise UnreadableCode(" ".join(faults) or "There is no notebook (.ipynb) or script (.py).")
     return _build(documents, names, provided, faults, favourite=None)
 
 
@@ -68,9 +68,9 @@ def load_history(
     documents, faults = _read_all(_scripts(files))
     try:
         documents[HISTORY] = number_cells(HISTORY, cells)
-    except Unreadable as error:
+    except UnreadableCode as error:
         advice = "Restart the kernel and run the cells again."
-        raise Unreadable(f"The kernel's history cannot be read: {error}. {advice}") from None
+        raise UnreadableCode(f"The kernel's history cannot be read: {error}. {advice}") from None
     return _build(documents, names, provided, faults, favourite=HISTORY)
 
 
@@ -118,7 +118,7 @@ def _read_all(files: Files) -> tuple[Documents, list[str]]:
     for path in sorted(filter(is_code, files)):
         try:
             documents[path] = read_sources(path, files[path])
-        except Unreadable as error:
+        except UnreadableCode as error:
             faults.append(str(error))
     return documents, faults
 
@@ -127,7 +127,7 @@ def _check_total_size(modules: Mapping[str, Module], names: Sequence[str]) -> No
     """Each file that mentions a graded name will be parsed."""
     size = sum(len(each.code) for each in modules.values() if any(map(each.mentions, names)))
     if size > limits.GRADED_CODE_BYTES:
-        raise Unreadable(
+        raise UnreadableCode(
             f"The files hold more than {limits.GRADED_CODE_BYTES // limits.MB} MB of code in all."
         )
 
@@ -139,12 +139,12 @@ def _scripts(files: Files) -> Files:
 def _broken_parts(chosen: Mapping[str, Version], program: Program) -> Iterator[str]:
     """A typo in a helper or an attached method may hide right work."""
     for name, version in chosen.items():
-        for step in dict.fromkeys([*version.steps, *version.module.steps]):
-            if not isinstance(step.node, Broken) or name in program.unparsable:
+        for unit in dict.fromkeys([*version.units, *version.module.units]):
+            if not isinstance(unit.node, Broken) or name in program.unparsable:
                 continue
-            if step in version.steps or name in step.node.adds_to:
-                cause = step.node.message
-                yield f"{step.place} is part of {name}, but is not valid Python: {cause}."
+            if unit in version.units or name in unit.node.adds_to:
+                cause = unit.node.message
+                yield f"{unit.place} is part of {name}, but is not valid Python: {cause}."
 
 
 def _imported_from_elsewhere(modules: Mapping[str, Module], unbound: list[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Which step a name refers to. The last definition wins, but plain data never replaces code."""
+"""Which unit a name refers to. The last definition wins, but plain data never replaces code."""
 
 import ast
 from bisect import bisect_left
@@ -10,17 +10,17 @@ from autograder.loading.binders import Binders, aliases
 from autograder.loading.imports import Target
 from autograder.loading.parsing import Broken
 from autograder.loading.reading import room
-from autograder.loading.steps import Step, defined_names
+from autograder.loading.units import Unit, defined_names
 from autograder.loading.usage import Dotted, bound_name, dotted, is_builtin
 from autograder.loading.walking import reachable
 
-Link = tuple[Step, Dotted]  # a path, and a step that binds its first name
+Link = tuple[Unit, Dotted]  # a path, and a unit that binds its first name
 
 _LONGEST_PATH = 8  # `a = a.next` in a circle would make paths grow for ever
 _CONSTANTS = ("e", "pi", "inf", "nan")
 
 
-class Tangled(Exception):
+class TooManyLookups(Exception):
     """Working out what the code needs is taking too long."""
 
 
@@ -31,68 +31,68 @@ class Lookup:
         self._provided = {module.path for module in self.modules.values() if module.provided}
         self._lookups = 0
         self._most_lookups = limits.LOOKUPS * max(room(m.path) for m in self.modules.values())
-        self._is_code: dict[tuple[Step, str], bool] = {}
+        self._is_code: dict[tuple[Unit, str], bool] = {}
         self.contenders = cache(self._contenders)
 
     def start_counting(self) -> None:
         """Give a new piece of analysis the whole allowance of lookups."""
         self._lookups = 0
 
-    def before(self, step: Step, name: str) -> list[Step]:
-        """What gives `name` its value when `step` runs."""
-        binders = self.contenders(step.module, name)
-        earlier = _above(step, binders) or _above(step, self.binders.of(step.module, name))
-        if not earlier and (is_builtin(name) or name in step.usage.binds):
+    def before(self, unit: Unit, name: str) -> list[Unit]:
+        """What gives `name` its value when `unit` runs."""
+        binders = self.contenders(unit.module, name)
+        earlier = _above(unit, binders) or _above(unit, self.binders.of(unit.module, name))
+        if not earlier and (is_builtin(name) or name in unit.usage.binds):
             return self._counted([])
         if not earlier or isinstance(earlier[-1].node, Broken):
             # The cells were run out of order, or a typo was put right further down.
-            later = (each for each in binders[len(_above(step, binders)) :] if each is not step)
+            later = (each for each in binders[len(_above(unit, binders)) :] if each is not unit)
             if sound := next((each for each in later if not isinstance(each.node, Broken)), None):
                 return self._counted([sound])
         return self._counted(last(earlier))
 
-    def at_end(self, module: str, name: str) -> list[Step]:
+    def at_end(self, module: str, name: str) -> list[Unit]:
         """What gives `name` its value once the whole module has run."""
         return self._counted(last(self.contenders(module, name)))
 
     def inside(self, target: Target) -> list[Link]:
-        """The steps that bind a path in another module, or in a package's modules."""
+        """The units that bind a path in another module, or in a package's modules."""
         module, path = target.module.name, target.path
         while path and module in self.modules:
-            if steps := self.at_end(module, path[0]):
-                return [(step, path[:_LONGEST_PATH]) for step in steps]
+            if units := self.at_end(module, path[0]):
+                return [(unit, path[:_LONGEST_PATH]) for unit in units]
             module, path = f"{module}.{path[0]}", path[1:]
         return []
 
-    def origins(self, steps: Iterable[Step], path: Dotted) -> list[Step]:
-        """Follow imports and aliases to the student's steps that made an object."""
+    def origins(self, units: Iterable[Unit], path: Dotted) -> list[Unit]:
+        """Follow imports and aliases to the student's units that made an object."""
 
         def sources(link: Link) -> Iterator[Link]:
-            step, (name, *rest) = link
-            for target in self.binders.imported(step, name):
+            unit, (name, *rest) = link
+            for target in self.binders.imported(unit, name):
                 yield from self.inside(Target(target.module, (*target.path, *rest)))
-            if isinstance(step.node, ast.Assign) and (alias := dotted(step.node.value)):
+            if isinstance(unit.node, ast.Assign) and (alias := dotted(unit.node.value)):
                 longer = (*alias, *rest)[:_LONGEST_PATH]
-                yield from ((each, longer) for each in self.before(step, alias[0]))
+                yield from ((each, longer) for each in self.before(unit, alias[0]))
 
-        links = reachable(((step, path) for step in steps), sources)
-        return [step for step, path in links if not only_imports(step, path[0])]
+        links = reachable(((unit, path) for unit in units), sources)
+        return [unit for unit, path in links if not only_imports(unit, path[0])]
 
-    def origins_at(self, step: Step, path: Dotted) -> list[Step]:
-        return self.origins(self.before(step, path[0]), path) if path else []
+    def origins_at(self, unit: Unit, path: Dotted) -> list[Unit]:
+        return self.origins(self.before(unit, path[0]), path) if path else []
 
-    def is_own(self, step: Step, name: str) -> bool:
-        """Whether the student wrote what this step binds, not a library or the instructor."""
-        return any(each.source.file not in self._provided for each in self.origins([step], (name,)))
+    def is_own(self, unit: Unit, name: str) -> bool:
+        """Whether the student wrote what this unit binds, not a library or the instructor."""
+        return any(each.source.file not in self._provided for each in self.origins([unit], (name,)))
 
-    def is_code(self, step: Step, name: str) -> bool:
-        """Whether a step binds the name to a function, class or module, rather than to data."""
-        if (step, name) not in self._is_code:
-            self._is_code[step, name] = False  # modules may import it from each other
-            self._is_code[step, name] = self._binds_code(step, name)
-        return self._is_code[step, name]
+    def is_code(self, unit: Unit, name: str) -> bool:
+        """Whether a unit binds the name to a function, class or module, rather than to data."""
+        if (unit, name) not in self._is_code:
+            self._is_code[unit, name] = False  # modules may import it from each other
+            self._is_code[unit, name] = self._binds_code(unit, name)
+        return self._is_code[unit, name]
 
-    def _contenders(self, module: str, name: str) -> list[Step]:
+    def _contenders(self, module: str, name: str) -> list[Unit]:
         """The binders of a name, less those that must not replace the rest."""
         binders = self.binders.of(module, name)
         if len(binders) < 2:
@@ -103,47 +103,47 @@ class Lookup:
         sound = [each for each in binders if not isinstance(each.node, Broken)]
         return code or [each for each in sound if not each.under_main] or sound or binders
 
-    def _is_written(self, step: Step, name: str) -> bool:
-        return not only_imports(step, name) or any(self.binders.imported(step, name))
+    def _is_written(self, unit: Unit, name: str) -> bool:
+        return not only_imports(unit, name) or any(self.binders.imported(unit, name))
 
-    def _binds_code(self, step: Step, name: str) -> bool:
-        match step.core:
+    def _binds_code(self, unit: Unit, name: str) -> bool:
+        match unit.core:
             case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
-                return self._makes_code(step, value)
-            case node if not only_imports(step, name):
+                return self._makes_code(unit, value)
+            case node if not only_imports(unit, name):
                 return name in defined_names(node)
-        targets = [target for target in self.binders.imported(step, name) if target.path]
-        steps = [
+        targets = [target for target in self.binders.imported(unit, name) if target.path]
+        units = [
             (each, target.path[0])
             for target in targets
             for each in self.binders.of(target.module.name, target.path[0])
         ]
-        return any(self.is_code(*each) for each in steps) if steps else not step.starred
+        return any(self.is_code(*each) for each in units) if units else not unit.starred
 
-    def _makes_code(self, step: Step, value: ast.expr) -> bool:
+    def _makes_code(self, unit: Unit, value: ast.expr) -> bool:
         if isinstance(value, ast.Call):
-            wraps = any(self._makes_code(step, argument) for argument in value.args[:1])
-            for maker in self._latest(step, dotted(value.func)):
+            wraps = any(self._makes_code(unit, argument) for argument in value.args[:1])
+            for maker in self._latest(unit, dotted(value.func)):
                 if isinstance(maker.core, ast.FunctionDef):
                     return _returns_code(maker.core, wraps)
             return wraps or (dotted(value.func) == ("type",) and len(value.args) == 3)
         if (path := dotted(value)) and path[-1] not in _CONSTANTS:
-            return any(self.is_code(each, path[0]) for each in self._latest(step, path))
+            return any(self.is_code(each, path[0]) for each in self._latest(unit, path))
         return isinstance(value, ast.Lambda)
 
-    def _latest(self, step: Step, path: Dotted) -> list[Step]:
-        """The binder just above a step, as Python sees it: in `f = f.data`, f may be data."""
-        return _above(step, self.binders.of(step.module, path[0]))[-1:] if path else []
+    def _latest(self, unit: Unit, path: Dotted) -> list[Unit]:
+        """The binder just above a unit, as Python sees it: in `f = f.data`, f may be data."""
+        return _above(unit, self.binders.of(unit.module, path[0]))[-1:] if path else []
 
-    def _counted(self, steps: list[Step]) -> list[Step]:
-        self._lookups += 1 + len(steps)
+    def _counted(self, units: list[Unit]) -> list[Unit]:
+        self._lookups += 1 + len(units)
         if self._lookups > self._most_lookups:
-            raise Tangled
-        return steps
+            raise TooManyLookups
+        return units
 
 
-def last(binders: list[Step]) -> list[Step]:
-    """The last step that is sure to bind, and those after it that may."""
+def last(binders: list[Unit]) -> list[Unit]:
+    """The last unit that is sure to bind, and those after it that may."""
     sure = len(binders) - 1
     while sure > 0 and binders[sure].is_conditional:
         sure -= 1
@@ -153,18 +153,18 @@ def last(binders: list[Step]) -> list[Step]:
     return binders[sure:]
 
 
-def only_imports(step: Step, name: str) -> bool:
-    """Whether a step binds the name by importing it, and in no other way."""
-    imported = (bound_name(alias) for _, alias in aliases(step.usage.imports))
-    return name in imported and name not in defined_names(step.node)
+def only_imports(unit: Unit, name: str) -> bool:
+    """Whether a unit binds the name by importing it, and in no other way."""
+    imported = (bound_name(alias) for _, alias in aliases(unit.usage.imports))
+    return name in imported and name not in defined_names(unit.node)
 
 
-def _above(step: Step, binders: list[Step]) -> list[Step]:
-    return binders[: bisect_left(binders, step.position, key=lambda each: each.position)]
+def _above(unit: Unit, binders: list[Unit]) -> list[Unit]:
+    return binders[: bisect_left(binders, unit.position, key=lambda each: each.position)]
 
 
-def _imports_submodule(step: Step) -> bool:
-    return any("." in alias.name and not alias.asname for _, alias in aliases(step.usage.imports))
+def _imports_submodule(unit: Unit) -> bool:
+    return any("." in alias.name and not alias.asname for _, alias in aliases(unit.usage.imports))
 
 
 def _returns_code(function: ast.FunctionDef, given_code: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Lay a submission's files out as modules, each a list of steps."""
+"""Lay a submission's files out as modules, each a list of units."""
 
 import ast
 import posixpath
@@ -12,8 +12,8 @@ from typing import TypeVar
 from autograder import limits
 from autograder.loading import colab, magics
 from autograder.loading.parsing import Broken, parse
-from autograder.loading.reading import SCRIPT, Unreadable, room, stem
-from autograder.loading.steps import Step, is_main_guard, split, usage_of
+from autograder.loading.reading import SCRIPT, UnreadableCode, room, stem
+from autograder.loading.units import Unit, is_main_guard, split, usage_of
 from autograder.program import Source
 
 # Every module lies in this package, so no file name can hide a library.
@@ -50,22 +50,22 @@ class Module:
         return "\n".join(code for _, code in self.parts)
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def units(self) -> list[Unit]:
         pieces = self._within_limit(
             (source, *piece) for source, each in self._inlined({self}) for piece in _pieces(each)
         )
         return [
-            Step(self.name, position, source, node, usage_of(node), under_main)
+            Unit(self.name, position, source, node, usage_of(node), under_main)
             for position, (source, node, under_main) in enumerate(pieces)
         ]
 
     @cached_property
-    def binders(self) -> dict[str, list[Step]]:
-        """The steps that bind each name. Star imports are under "*"."""
-        binders: dict[str, list[Step]] = {}
-        for step in self.steps:
-            for name in step.usage.binds:
-                binders.setdefault(name, []).append(step)
+    def binders(self) -> dict[str, list[Unit]]:
+        """The units that bind each name. Star imports are under "*"."""
+        binders: dict[str, list[Unit]] = {}
+        for unit in self.units:
+            for name in unit.usage.binds:
+                binders.setdefault(name, []).append(unit)
         return binders
 
     def mentions(self, name: str) -> bool:
@@ -76,13 +76,13 @@ class Module:
         return name in self.binders or "*" in self.binders
 
     def defines_any(self, names: Collection[str]) -> bool:
-        return any(not step.is_import for name in names for step in self.binders.get(name, ()))
+        return any(not unit.is_import for name in names for unit in self.binders.get(name, ()))
 
     def _within_limit(self, statements: Iterator[Item]) -> list[Item]:
         most = limits.STATEMENTS * room(self.path)
         kept = list(islice(statements, most))
         if next(statements, None):
-            raise Unreadable(f"{self.path} has more than {most:,} statements.")
+            raise UnreadableCode(f"{self.path} has more than {most:,} statements.")
         return kept
 
     def _inlined(self, running: set["Module"]) -> Iterator[tuple[Source, Statement]]:
@@ -127,7 +127,7 @@ def lay_out(
         files.update(_files_written_by(module))
     for path, sources in sorted(provided.items()):
         for place in [each for each in files if _same_file(each, path)] or [path]:
-            # A throwaway module, since steps are kept and the real one has no name yet.
+            # A throwaway module, since units are kept and the real one has no name yet.
             if place not in files or not Module(place, files[place].parts).defines_any(graded):
                 files[place] = _module(place, sources, provided=True)
     return _named(files)
@@ -201,7 +201,7 @@ def _statements(code: str) -> Iterator[Statement | magics.Magic]:
 
 
 def _pieces(statement: Statement) -> Iterator[tuple[Statement, bool]]:
-    """A statement's steps, and whether each stood under the main guard."""
+    """A statement's units, and whether each stood under the main guard."""
     if isinstance(statement, Broken):
         yield statement, False
     elif isinstance(statement, ast.If) and is_main_guard(statement):

@@ -32,7 +32,7 @@ _OTHER_KINDS = {
 }
 
 
-class Unreadable(UserError):
+class UnreadableCode(UserError):
     """There is no code to grade. The message names the file and the cause."""
 
 
@@ -56,9 +56,9 @@ def read_sources(path: str, data: bytes) -> list[Source]:
             return number_cells(path, [_code_in(cell) for cell in _cells(_decode(data))])
         _check_code_size(path, len(data))
         return [Source(file=path, cell=None, text=_tidy(decode_source(data)))]
-    except (Unreadable, SyntaxError, UnicodeError, LookupError) as error:
-        cause = error if isinstance(error, Unreadable) else "it is not saved as UTF-8 text"
-        raise Unreadable(f"{path} cannot be read: {cause}.") from None
+    except (UnreadableCode, SyntaxError, UnicodeError, LookupError) as error:
+        cause = error if isinstance(error, UnreadableCode) else "it is not saved as UTF-8 text"
+        raise UnreadableCode(f"{path} cannot be read: {cause}.") from None
 
 
 def number_cells(path: str, texts: Sequence[str]) -> list[Source]:
@@ -81,10 +81,10 @@ def read_notebook(data: bytes) -> "NotebookNode":
                 notebook = nbformat.v4.to_notebook_json({**content, "nbformat": 4})
             else:
                 notebook = nbformat.v4.upgrade(nbformat.v3.to_notebook_json(content), 3, 0)
-    except Unreadable as error:
-        raise Unreadable(f"The notebook cannot be read: {error}.") from None
+    except UnreadableCode as error:
+        raise UnreadableCode(f"The notebook cannot be read: {error}.") from None
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        raise Unreadable("The notebook cannot be read: its cells are damaged.") from None
+        raise UnreadableCode("The notebook cannot be read: its cells are damaged.") from None
     notebook.nbformat_minor = 5
     for number, cell in enumerate(notebook.cells, start=1):
         cell.id = f"cell-{number}"  # saved ids may be missing or repeated
@@ -95,7 +95,7 @@ def read_notebook(data: bytes) -> "NotebookNode":
 def _is_notebook(path: str, data: bytes) -> bool:
     for kind, start in _OTHER_KINDS.items():
         if start.match(data):
-            raise Unreadable(f"it is {kind}, not a notebook or a script")
+            raise UnreadableCode(f"it is {kind}, not a notebook or a script")
     if _NOTEBOOK_TEXT.match(data):
         return True
     return bool(NOTEBOOK.search(path)) and not _SCRIPT_TEXT.search(data, endpos=limits.CODE_BYTES)
@@ -103,25 +103,25 @@ def _is_notebook(path: str, data: bytes) -> bool:
 
 def _decode(data: bytes) -> Any:
     if len(data) > limits.NOTEBOOK_BYTES:
-        raise Unreadable(f"it is larger than {limits.NOTEBOOK_BYTES // limits.MB} MB")
+        raise UnreadableCode(f"it is larger than {limits.NOTEBOOK_BYTES // limits.MB} MB")
     try:
         return json.loads(data)
     except RecursionError:
-        raise Unreadable("it is nested too deeply") from None
+        raise UnreadableCode("it is nested too deeply") from None
     except ValueError:
         if b"<<<<<<< " in data and b">>>>>>> " in data:
-            raise Unreadable(GIT_CONFLICT) from None
+            raise UnreadableCode(GIT_CONFLICT) from None
         cause = "it is not valid JSON, so it may have been cut short or damaged"
-        raise Unreadable(cause if data.strip() else "it is empty") from None
+        raise UnreadableCode(cause if data.strip() else "it is empty") from None
 
 
 def _cells(content: Any) -> list[dict[str, Any]]:
     match content:
         case {"cells": list(cells)} | {"worksheets": [{"cells": list(cells)}, *_]}:
             if len(cells) > limits.NOTEBOOK_CELLS:
-                raise Unreadable(f"it has more than {limits.NOTEBOOK_CELLS:,} cells")
+                raise UnreadableCode(f"it has more than {limits.NOTEBOOK_CELLS:,} cells")
             return [cell if isinstance(cell, dict) else {} for cell in cells]
-    raise Unreadable("it holds no list of cells, so it is not a notebook")
+    raise UnreadableCode("it holds no list of cells, so it is not a notebook")
 
 
 def _code_in(cell: dict[str, Any]) -> str:
@@ -147,7 +147,7 @@ def _fill_in(cell: dict[str, Any]) -> None:
 def _check_code_size(path: str, size: int) -> None:
     most = limits.CODE_BYTES * room(path)
     if size > most:
-        raise Unreadable(f"it holds more than {most // limits.KB:,} KB of code")
+        raise UnreadableCode(f"it holds more than {most // limits.KB:,} KB of code")
 
 
 def _tidy(text: str) -> str:

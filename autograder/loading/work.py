@@ -9,13 +9,13 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from autograder.loading.compiling import assemble
-from autograder.loading.entry import Version
-from autograder.loading.lookup import Tangled
+from autograder.loading.lookup import TooManyLookups
 from autograder.loading.modules import Module
-from autograder.loading.reading import Unreadable
+from autograder.loading.reading import UnreadableCode
 from autograder.loading.skipped import Skipped, binds_any_name
 from autograder.loading.slicing import Slicer
-from autograder.loading.steps import Step
+from autograder.loading.units import Unit
+from autograder.loading.versions import Version
 from autograder.program import Program, Source
 
 
@@ -68,7 +68,7 @@ class Work:
         with analysing(self._paths):
             for kind in (Skipped.likely, Skipped.preparing, Skipped.possible):
                 added = {name: kind(skipped) for name, skipped in self._skipped.items()}
-                places = tuple(dict.fromkeys(s.place for steps in added.values() for s in steps))
+                places = tuple(dict.fromkeys(s.place for units in added.values() for s in units))
                 if places and places not in found:
                     found[places] = Retry(self._program_plus(added), places, kind is Skipped.likely)
         return list(found.values())
@@ -86,17 +86,17 @@ class Work:
         homes.update(self._unseen_definitions())
         return {name: Skipped(self._slicer, home, name) for name, home in homes.items()}
 
-    def _program_plus(self, added: Mapping[str, list[Step]]) -> Program:
-        graded = {step for version in self.chosen.values() for step in version.steps}
+    def _program_plus(self, added: Mapping[str, list[Unit]]) -> Program:
+        graded = {unit for version in self.chosen.values() for unit in version.units}
 
-        def is_allowed(step: Step) -> bool:
+        def is_allowed(unit: Unit) -> bool:
             """No draft, and no library's function, may take the place of the graded definition."""
-            return step in graded or step.usage.binds.isdisjoint(self._names)
+            return unit in graded or unit.usage.binds.isdisjoint(self._names)
 
         versions = {}
-        for name, steps in added.items():
+        for name, units in added.items():
             home = self._skipped[name].home
-            if needed := self._slicer.slice(home.name, name, steps):
+            if needed := self._slicer.slice(home.name, name, units):
                 versions[name] = Version(home, list(filter(is_allowed, needed)))
         program = assemble(self._slicer, versions)
         return replace(program, lookalikes=self.program.lookalikes, concerns=self.program.concerns)
@@ -108,7 +108,7 @@ class Work:
         for name in (name for name in self._names if name not in self.chosen):
             for module in (each for each in modules if each in homes or each.mentions(name)):
                 is_declared = (module.name, name) in self._slicer.changers(module.name)
-                is_open = any(map(binds_any_name, module.steps)) or any(module.unseen_binders())
+                is_open = any(map(binds_any_name, module.units)) or any(module.unseen_binders())
                 if is_declared or is_open:
                     yield name, module
                     break
@@ -121,6 +121,6 @@ def analysing(paths: Collection[str]) -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):  # such as a bad escape in a docstring
             yield
     except (RecursionError, MemoryError):  # Python's parser raises either
-        raise Unreadable(f"The code in {', '.join(paths)} is nested too deeply.") from None
-    except Tangled:
-        raise Unreadable(f"The code in {', '.join(paths)} has too many steps.") from None
+        raise UnreadableCode(f"The code in {', '.join(paths)} is nested too deeply.") from None
+    except TooManyLookups:
+        raise UnreadableCode(f"The code in {', '.join(paths)} has too many steps.") from None

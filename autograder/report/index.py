@@ -6,15 +6,18 @@ from urllib.parse import quote
 
 from autograder.report import overview
 from autograder.report.feedback import adjustment_text
-from autograder.report.overview import Row
+from autograder.report.overview import StudentRow
 from autograder.report.templating import render
 from autograder.result import Standing
 
-__all__ = ["Row", "index_page"]
+__all__ = ["StudentRow", "index_page"]
 
 
 def index_page(
-    assignment: str, rows: Iterable[Row], *, notices: Sequence[tuple[str, Sequence[str]]] = ()
+    assignment: str,
+    rows: Iterable[StudentRow],
+    *,
+    notices: Sequence[tuple[str, Sequence[str]]] = (),
 ) -> str:
     """Each notice is a heading and its subjects, such as the files that belong to nobody."""
     rows = sorted(rows, key=_by_name)
@@ -35,11 +38,11 @@ def index_page(
     )
 
 
-def _by_name(row: Row) -> tuple[str, str]:
+def _by_name(row: StudentRow) -> tuple[str, str]:
     """Numbers are padded, so that student 2 comes before student 10."""
     name = (row.name or row.student).casefold()
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), row.student
 
 
-def _link(row: Row) -> str:
+def _link(row: StudentRow) -> str:
     return f"feedback/{quote(row.student, safe='')}.html"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from nbformat import NotebookNode
 
-from autograder.loading import Unreadable, read_notebook
+from autograder.loading import UnreadableCode, read_notebook
 from autograder.loading.reading import NOTEBOOK
 from autograder.program import Location
 from autograder.report.cells import cell_html
@@ -29,7 +29,7 @@ def annotated(submission: Submission, result: Result) -> dict[str, bytes]:
     for path in _notebooks(submission, result):
         try:
             notebook = read_notebook(submission.files[path])
-        except Unreadable:
+        except UnreadableCode:
             continue
         each = feedback_on_each(result)
         pieces = list(_interleaved(notebook.cells, path, each))

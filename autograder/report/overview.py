@@ -15,7 +15,7 @@ from autograder.result import Adjustment, Concern, Result, Standing, Status
 BANDS = 10
 
 
-class Mark(Struct, frozen=True):
+class ProblemMark(Struct, frozen=True):
     """One student's result for one problem."""
 
     name: str
@@ -24,7 +24,7 @@ class Mark(Struct, frozen=True):
     mistake: str | None
 
 
-class Row(Struct, frozen=True, kw_only=True):
+class StudentRow(Struct, frozen=True, kw_only=True):
     """A result without its failures, so that a large class takes little memory."""
 
     student: str
@@ -32,7 +32,9 @@ class Row(Struct, frozen=True, kw_only=True):
     status: Standing
     score: float | None
     max_score: float
-    problems: tuple[Mark, ...]  # none if it could not be graded, even with a total set by hand
+    problems: tuple[
+        ProblemMark, ...
+    ]  # none if it could not be graded, even with a total set by hand
     review: tuple[Concern, ...]
     adjustments: tuple[Adjustment, ...]
     late: bool
@@ -46,14 +48,14 @@ class Row(Struct, frozen=True, kw_only=True):
             status=result.status,
             score=result.score,
             max_score=result.max_score,
-            problems=tuple(Mark(p.name, p.status, p.score, p.mistake) for p in judged),
+            problems=tuple(ProblemMark(p.name, p.status, p.score, p.mistake) for p in judged),
             review=result.review,
             adjustments=result.adjustments,
             late=result.late,
         )
 
     @property
-    def failed(self) -> list[Mark]:
+    def failed(self) -> list[ProblemMark]:
         return [mark for mark in self.problems if mark.status is not Status.CORRECT]
 
     @property
@@ -109,7 +111,7 @@ class Lesson:
     problems: list[str]
 
 
-def distribution(rows: Sequence[Row]) -> Distribution | None:
+def distribution(rows: Sequence[StudentRow]) -> Distribution | None:
     scored = [(row.score, row.max_score) for row in rows if row.score is not None]
     if not scored:
         return None
@@ -129,7 +131,7 @@ def _band(score: float, most: float) -> int:
     return min(max(math.floor(tenths), 0), BANDS - 1)
 
 
-def pass_rates(rows: Sequence[Row]) -> list[PassRate]:
+def pass_rates(rows: Sequence[StudentRow]) -> list[PassRate]:
     statuses: dict[str, Counter[Status]] = defaultdict(Counter)
     for row in rows:
         for mark in row.problems:
@@ -140,7 +142,7 @@ def pass_rates(rows: Sequence[Row]) -> list[PassRate]:
     ]
 
 
-def lessons(rows: Sequence[Row]) -> list[Lesson]:
+def lessons(rows: Sequence[StudentRow]) -> list[Lesson]:
     """Most common first. A student who repeats a mistake counts once."""
     students: dict[str, set[str]] = defaultdict(set)
     problems: dict[str, Counter[str]] = defaultdict(Counter)
@@ -160,7 +162,7 @@ def lessons(rows: Sequence[Row]) -> list[Lesson]:
     ]
 
 
-def shared_reasons(queue: Sequence[Row]) -> list[tuple[str, int]]:
+def shared_reasons(queue: Sequence[StudentRow]) -> list[tuple[str, int]]:
     """The reasons for review that several students share: one decision may settle them all."""
     counts = Counter(reason for row in queue for reason in row.reasons)
     return [(reason, count) for reason, count in counts.most_common() if count > 1]

@@ -19,7 +19,7 @@ from autograder.sandbox.worker.protocol import Channel, Fork, Setup, Stop
 from autograder.sandbox.worker.scratch import remove_folder
 
 
-class Child(NamedTuple):
+class Launched(NamedTuple):
     channel: Channel
     # Kills it and all that it started. Gives its exit code, or None if the fork server was lost.
     stop: Callable[[], int | None]
@@ -30,7 +30,7 @@ class FreshInterpreters:
 
     folder = None  # scratch folders go straight into the system's temporary folder
 
-    def start(self, scratch: Path, hidden: tuple[str, ...]) -> Child:
+    def start(self, scratch: Path, hidden: tuple[str, ...]) -> Launched:
         process = subprocess.Popen(
             installation.command("runner"),
             stdin=subprocess.PIPE,
@@ -39,7 +39,7 @@ class FreshInterpreters:
             env=installation.environment(),
         )
         assert process.stdin is not None and process.stdout is not None
-        return Child(Channel(process.stdout, process.stdin), lambda: _kill_family(process))
+        return Launched(Channel(process.stdout, process.stdin), lambda: _kill_family(process))
 
     def close(self) -> None:
         """Nothing outlives a session."""
@@ -83,7 +83,7 @@ class ForkServer:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def start(self, scratch: Path, hidden: tuple[str, ...]) -> Child:
+    def start(self, scratch: Path, hidden: tuple[str, ...]) -> Launched:
         with suppress(OSError):  # the worker runs where we do, as a child of our own would
             os.sched_setaffinity(self._process.pid, os.sched_getaffinity(0))
         (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
@@ -93,7 +93,7 @@ class ForkServer:
         finally:
             os.close(their_in)
             os.close(their_out)
-        return Child(channel, lambda: None if pid is None else self._request(Stop(pid)))
+        return Launched(channel, lambda: None if pid is None else self._request(Stop(pid)))
 
     def close(self) -> None:
         with suppress(OSError):

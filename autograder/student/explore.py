@@ -62,7 +62,9 @@ def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: st
     ):
         set_hypothesis_home_dir(scratch)  # or it leaves a folder in the student's repo
         work = LoadedSubmission(program, session, key.glue)
-        return "\n\n".join(Search(work, graphs.names, goal).report(Random(seed)) for goal in goals)
+        return "\n\n".join(
+            GraphSearch(work, graphs.names, goal).report(Random(seed)) for goal in goals
+        )
 
 
 def _goals(result: Result) -> Iterator[Goal]:
@@ -88,7 +90,7 @@ def _goals(result: Result) -> Iterator[Goal]:
         yield Goal(ops, constants="constants" in right)
 
 
-class Search:
+class GraphSearch:
     def __init__(self, work: LoadedSubmission, names: Names, goal: Goal) -> None:
         self.work, self.names, self.goal = work, names, goal
         self.deadline = time.monotonic() + SECONDS

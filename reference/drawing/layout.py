@@ -14,7 +14,7 @@ POINTS_PER_INCH = 72
 
 
 @dataclass(frozen=True)
-class Layout:
+class Placement:
     """Positions as SVG counts them, with y growing downwards."""
 
     width: float
@@ -23,7 +23,7 @@ class Layout:
     wires: dict[Node, list[Curve]]  # into each node, from top to bottom
 
 
-def lay_out(sizes: Mapping[Node, tuple[float, float]]) -> Layout:
+def lay_out(sizes: Mapping[Node, tuple[float, float]]) -> Placement:
     """Place boxes of these widths and heights from left to right."""
     names = {node: str(place) for place, node in enumerate(sizes)}
     graph = _boxes_and_edges(sizes, names)
@@ -41,7 +41,7 @@ def lay_out(sizes: Mapping[Node, tuple[float, float]]) -> Layout:
         wires[node] = [points(edge.attr["pos"]) for edge in edges]
         if _is_commutative(node):
             wires[node].sort(key=_height_of_approach)  # so that they need not cross
-    return Layout(right - left, top - bottom, centres, wires)
+    return Placement(right - left, top - bottom, centres, wires)
 
 
 def _boxes_and_edges(

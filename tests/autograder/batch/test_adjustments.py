@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 from small_course import DECLARATION, IN_REVIEW, WRONG, published
 
-from autograder.batch.adjustments import Mark, adjusted, anchored
+from autograder.batch.adjustments import ManualMark, adjusted, anchored
 from autograder.batch.folder import OutputFolder
 from autograder.batch.ledger import read_results
 from autograder.batch.marks_file import read_marks
@@ -87,7 +87,7 @@ def verdict_of(root, student):
 def marks_of(*rows):
     """A score given as text has a sign."""
     return [
-        Mark(
+        ManualMark(
             problem=problem,
             score=score if score is None else float(score),
             is_relative=isinstance(score, str),
@@ -173,7 +173,7 @@ WITH_CHANGE = "student,problem,score,change,reason\n"
     ],
 )
 def test_the_file_reads_the_same_however_it_was_saved(tmp_path, text):
-    mark = Mark(problem="square", score=1.5, out_of=4, reason="Très bien, vu")
+    mark = ManualMark(problem="square", score=1.5, out_of=4, reason="Très bien, vu")
     assert read(tmp_path, text) == {"007": [mark]}
 
 

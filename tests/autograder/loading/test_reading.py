@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from loaded_programs import answer, comparable, notebook
 
 from autograder import limits
-from autograder.loading import Unreadable, load, load_cells, read_notebook
+from autograder.loading import UnreadableCode, load, load_cells, read_notebook
 from autograder.program import Program
 
 CODE = "class Value:\n    name = 'é'\n"
@@ -89,7 +89,7 @@ REFUSED = {
 @pytest.mark.parametrize("case", REFUSED)
 def test_a_refusal_names_the_file_and_the_cause(case):
     path, data, cause = REFUSED[case]
-    with pytest.raises(Unreadable, match=f"{path}.*{cause}"):
+    with pytest.raises(UnreadableCode, match=f"{path}.*{cause}"):
         load({path: data}, ["Value"])
 
 
@@ -101,30 +101,30 @@ def test_a_git_conflict_in_the_code_is_named_and_no_half_of_it_is_graded(path):
 
 
 def test_an_oversized_notebook_is_refused():
-    with pytest.raises(Unreadable, match="larger than"):
+    with pytest.raises(UnreadableCode, match="larger than"):
         load({"hw.ipynb": bytes(limits.NOTEBOOK_BYTES + 1)}, ["Value"])
 
 
 def test_too_much_code_in_all_is_refused():
     files = {f"{n}.py": b"Value #".ljust(limits.CODE_BYTES) for n in range(5)}
-    with pytest.raises(Unreadable, match="code in all"):
+    with pytest.raises(UnreadableCode, match="code in all"):
         load(files, ["Value"])
 
 
 def test_a_kernels_history_may_be_longer_than_a_file():
     history = [CODE + "#" * 200] * (limits.STATEMENTS + 1)
     assert answer(load_cells(history, ["Value"]), "Value.name") == "é"
-    with pytest.raises(Unreadable, match="Restart the kernel"):
+    with pytest.raises(UnreadableCode, match="Restart the kernel"):
         load_cells(history * limits.HISTORY_FACTOR, ["Value"])
 
 
 def test_a_submission_without_code_is_refused():
-    with pytest.raises(Unreadable, match="no notebook"):
+    with pytest.raises(UnreadableCode, match="no notebook"):
         load({"report.pdf": b"%PDF"}, ["Value"])
 
 
 def loads_or_is_refused(files):
-    with suppress(Unreadable):
+    with suppress(UnreadableCode):
         program = load(files, ["Value", "f"])
         assert msgspec.msgpack.decode(msgspec.msgpack.encode(program), type=Program) == program
         assert set(program.homes.values()) <= set(program.modules)
@@ -152,7 +152,7 @@ CELLS = st.lists(st.sampled_from(FRAGMENTS), max_size=6).map("\n".join)
 def test_a_malformed_notebook_loads_or_is_refused(cells, old_format):
     data = saved(worksheets=[{"cells": cells}]) if old_format else saved(cells=cells)
     loads_or_is_refused({"hw.ipynb": data})
-    with suppress(Unreadable):
+    with suppress(UnreadableCode):
         assert len(read_notebook(data).cells) == len(cells)
 
 

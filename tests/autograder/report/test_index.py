@@ -6,14 +6,14 @@ from report_gallery import NOISE, SCRIPT, changed, result_of
 
 from autograder.diagnosis.catalogue import MISTAKES
 from autograder.report import overview
-from autograder.report.index import Row, index_page
+from autograder.report.index import StudentRow, index_page
 from autograder.result import Adjustment, Concern, Standing
 
 
 def row(like, student, mistakes=None, **fields):
     result = result_of(like)
     problems = tuple(changed(p, mistake=(mistakes or {}).get(p.name)) for p in result.problems)
-    return Row.of(changed(result, student=student, problems=problems, **fields))
+    return StudentRow.of(changed(result, student=student, problems=problems, **fields))
 
 
 @pytest.fixture

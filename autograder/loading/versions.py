@@ -11,8 +11,8 @@ from autograder import limits
 from autograder.loading.demos import imports_framework
 from autograder.loading.modules import Module
 from autograder.loading.slicing import Slicer
-from autograder.loading.steps import Step, defined_names
 from autograder.loading.stubs import PLACEHOLDER, is_stub
+from autograder.loading.units import Unit, defined_names
 from autograder.loading.usage import dotted
 
 # Not "Copy of", which is how Colab names the notebook that a student works in.
@@ -27,20 +27,20 @@ class Version:
     """A graded name as one module has it."""
 
     module: Module
-    steps: list[Step]
+    units: list[Unit]
 
     @cached_property
-    def work(self) -> list[Step]:
-        return [step for step in self.steps if not step.is_import]
+    def work(self) -> list[Unit]:
+        return [unit for unit in self.units if not unit.is_import]
 
     @cached_property
     def places(self) -> set[tuple[str, int | None, int]]:
-        return {(step.source.file, step.source.cell, step.line) for step in self.work}
+        return {(unit.source.file, unit.source.cell, unit.line) for unit in self.work}
 
     @cached_property
     def lines(self) -> list[str]:
         """Its code, whatever the comments, docstrings and layout."""
-        nodes = [step.node for step in self.work]
+        nodes = [unit.node for unit in self.work]
         texts = [ast.unparse(node) if isinstance(node, ast.AST) else repr(node) for node in nodes]
         return [line for line in _DOCSTRING.sub("", "\n".join(texts)).split("\n") if line]
 
@@ -52,7 +52,7 @@ class Version:
 
     @cached_property
     def stub_share(self) -> float:
-        functions = (each for step in self.work for each in step.usage.functions)
+        functions = (each for unit in self.work for each in unit.usage.functions)
         stubs = [is_stub(each) for each in functions if isinstance(each, ast.FunctionDef)]
         return sum(stubs) / max(len(stubs), 1)
 
@@ -64,13 +64,13 @@ class Version:
     @cached_property
     def is_a_frameworks(self) -> bool:
         """As in `class Flattener(nn.Module)`, from the part of a course that uses PyTorch."""
-        imported = {n for step in self.steps if imports_framework(step) for n in step.usage.binds}
-        classes = (step.core for step in self.work if isinstance(step.core, ast.ClassDef))
+        imported = {n for unit in self.units if imports_framework(unit) for n in unit.usage.binds}
+        classes = (unit.core for unit in self.work if isinstance(unit.core, ast.ClassDef))
         return any(imported.intersection(dotted(base)[:1]) for c in classes for base in c.bases)
 
-    def passed_on(self) -> frozenset[Step] | None:
+    def passed_on(self) -> frozenset[Unit] | None:
         """The work that its module imports, perhaps in a `try`, if it adds nothing to that."""
-        own = [step for step in self.work if step.module == self.module.name]
+        own = [unit for unit in self.work if unit.module == self.module.name]
         is_plain = not any(map(_adds_behaviour, own)) and any(each.usage.imports for each in own)
         return frozenset(self.work).difference(own) if is_plain or not own else None
 
@@ -104,24 +104,24 @@ def rank_versions(
 def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]:
     lookup = slicer.lookup
     owned = [
-        (module, step)
+        (module, unit)
         for module in lookup.modules.values()
         if not module.provided and module.mentions(name)
-        for step in lookup.at_end(module.name, name)
-        if lookup.is_own(step, name)
+        for unit in lookup.at_end(module.name, name)
+        if lookup.is_own(unit, name)
     ]
     # A demo's variable called `sgd` is no rival to the function.
-    owned = [(module, step) for module, step in owned if lookup.is_code(step, name)] or owned
-    owned = [(module, step) for module, step in owned if module.path == favourite] or owned
+    owned = [(module, unit) for module, unit in owned if lookup.is_code(unit, name)] or owned
+    owned = [(module, unit) for module, unit in owned if module.path == favourite] or owned
     found = [Version(module, slicer.slice(module.name, name)) for module in dict(owned)]
-    authors = [each for each in found if any(step.module == each.module.name for step in each.work)]
+    authors = [each for each in found if any(unit.module == each.module.name for unit in each.work)]
     authored = {frozenset(each.work) for each in authors}
     return [version for version in found if version.passed_on() not in authored]
 
 
-def _adds_behaviour(step: Step) -> bool:
-    is_assignment_or_import = bool(step.usage.binds) and not any(defined_names(step.core))
-    return not is_assignment_or_import or bool(step.usage.changes or step.usage.functions)
+def _adds_behaviour(unit: Unit) -> bool:
+    is_assignment_or_import = bool(unit.usage.binds) and not any(defined_names(unit.core))
+    return not is_assignment_or_import or bool(unit.usage.changes or unit.usage.functions)
 
 
 def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Cut statements into steps: the smallest pieces that can be run or left out."""
+"""Cut statements into units: the smallest pieces that can be run or left out."""
 
 import ast
 import copy
@@ -18,7 +18,7 @@ Node = TypeVar("Node", bound=ast.stmt)
 
 
 @dataclass(eq=False)
-class Step:
+class Unit:
     module: str
     position: int  # within the module
     source: Source
