@@ -99,6 +99,14 @@ def log(x: Array) -> tuple[Array, Backward]:
 
 
 @op
+def sin(x: Array) -> tuple[Array, Backward]:
+    def backward(upstream: Array) -> tuple[Array]:
+        return (upstream * np.cos(x),)
+
+    return np.sin(x), backward
+
+
+@op
 def tanh(x: Array) -> tuple[Array, Backward]:
     y = np.tanh(x)
 

@@ -72,6 +72,9 @@ OPS = {
         ((LARGE,),),
         is_smooth=lambda x: x >= MARGIN,
     ),
+    "sin": OpSpec(
+        ops.sin, ((FRACTION,), ((-2.9, -2.0),), ((4, 9),)), ((ZERO,), (LARGE,), (LARGE_NEGATIVE,))
+    ),
     "tanh": OpSpec(
         ops.tanh,
         ((FRACTION,), ((-1.8, -1.2),), ((2.2, 3.2),)),
