@@ -45,6 +45,7 @@ CASES = {
     "fractional powers": Case([(3,)], lambda x: x**1.5 + x**-0.5, positive=True),
     "exp": Case([(3,)], lambda x: x.exp()),
     "log": Case([(3,)], lambda x: x.log(), positive=True),
+    "sin": Case([(3,)], ops.sin, lambda x: x.sin()),
     "tanh": Case([(3,)], lambda x: x.tanh()),
     "sigmoid": Case([(3,)], lambda x: x.sigmoid()),
     "relu": Case([(5,)], lambda x: x.relu()),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from autograder.cases.failure import load_failure
@@ -143,12 +144,13 @@ class EngineGrader:
         """Only a real graph shows whether another method does the backward pass."""
         cases = (case for case in self.graphs.cases if case.uses <= set(self._written))
         case = next(cases, None)
-        other = case and next(lookalikes(self.work, self.names, self.backward, case), None)
-        if case is None or not other or not mark.failed:
+        if case is None or mark.failed is None:
             return mark
         if mark.failed.failure.symptom is Symptom.UNDEFINED:
             return replace(mark, failed=self.failed(self.plain.run([case])[0], self.backward))
-        return mark.noting(concerns=[f"{self.backward} is blank, but its {other} may be that."])
+        others = islice(lookalikes(self.work, self.names, self.backward, case), 1)
+        concerns = (f"{self.backward} is blank, but its {other} may be that." for other in others)
+        return mark.noting(concerns=concerns)
 
     def _renamed(self, trial: GraphTrial, attribute: str) -> str:
         reading = trial.yours.get(f"out.{attribute}")
