@@ -100,6 +100,23 @@ class Draw:
         return (self.random.choice(grid, count, replace=False) / unit).reshape(shape)
 
 
+class WideDraw(Draw):
+    """Draws beyond what was described, for `validate` to see what the usual cases miss."""
+
+    STRETCHES = (1, 4, 0.1, -1, 10)
+
+    def size(self, name: str) -> int:
+        if name not in self.sizes and name not in self._pinned:
+            self.sizes[name] = self.random.randint(1, 9)
+        return super().size(name)
+
+    def array(self, shape: tuple[int, ...], described: "Array") -> Any:
+        is_setting = not shape and described.low >= 0  # such as a rate
+        stretch = 1 if is_setting else self.STRETCHES[self.case % len(self.STRETCHES)]
+        low, high = sorted([stretch * described.low, stretch * described.high])
+        return super().array(shape, Array(described.dimensions, low, high))
+
+
 @dataclass(frozen=True)
 class Array:
     dimensions: str

@@ -2,8 +2,7 @@
 
 example      a small assignment to start from
 validation   is the solution right, the starter blank, and every planted bug caught?
-plants       which bugs to plant in each kind of problem
-saboteur     the wrappers that carry those bugs, beside the solution
-overwrites   one more bug, planted in the solution's source
+solution     the solution in its own process, graded with one bug at a time
+sweep        every one-token slip in its source, and those that the cases miss
 verdicts     what became of each bug, as a table
 """

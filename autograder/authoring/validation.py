@@ -1,25 +1,28 @@
 """Show that an assignment rewards right work, and nothing less."""
 
+import ast
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from msgspec.structs import replace
+import numpy as np
 
 from autograder.assignment.declaration import Assignment
-from autograder.authoring.overwrites import overwrites
-from autograder.authoring.plants import plants_in
-from autograder.authoring.verdicts import Fate, Verdict, fate_in, table
-from autograder.judge import judge, judge_program
-from autograder.key.banks import GraphBank, NetworkBank, OpBank
+from autograder.authoring.solution import Solution, impatient
+from autograder.authoring.sweep import Slip, Sweep, wider_problems
+from autograder.authoring.verdicts import Fate, Verdict, fate_of, table
+from autograder.cases.edits import Edit, EditKind
+from autograder.cases.source import source
+from autograder.judge import judge
 from autograder.key.build import build_key
 from autograder.key.key import Key
-from autograder.loading import load
 from autograder.release.starter import make_starter
 from autograder.report.terminal import WIDTH, problem_text
 from autograder.report.text import points
 from autograder.result import Result, Status, Symptom
 from autograder.sandbox import Isolation, Sandbox
+from autograder.sandbox.worker.script import Bug
 from autograder.submission import Submission
 
 
@@ -30,11 +33,12 @@ def validate(assignment: Assignment, say: Callable[[str], None]) -> bool:
     say("Key:       built, and finite differences confirm its gradients")
     solution = Submission(student="solution", files=assignment.solution_code())
     # It is the instructor's own code, so it needs no confinement.
-    with Sandbox(Isolation.UNCONFINED) as sandbox:
+    with Sandbox(Isolation.UNCONFINED) as sandbox, np.errstate(all="ignore"):
         checks = Checks(key, solution, sandbox, say)
         is_valid = checks.solution_earns_all() and all(
-            [checks.starter_earns_nothing(assignment), checks.bugs_are_caught()]
+            [checks.starter_earns_nothing(assignment), checks.bugs_are_caught(assignment)]
         )
+        checks.tell_sizes_never_one()
     say(f"\n{assignment.name} is {'valid' if is_valid else 'NOT valid'}.")
     return is_valid
 
@@ -79,41 +83,61 @@ class Checks:
             )
         return not earning
 
-    def bugs_are_caught(self) -> bool:
-        verdicts = [*self._wrapped_bugs(), *self._overwrites()]
-        caught = sum(verdict.fate is Fate.CAUGHT for verdict in verdicts)
+    def bugs_are_caught(self, assignment: Assignment) -> bool:
+        solution, problems = (
+            Solution(self.key, self.solution.files, self.sandbox),
+            self.key.problems,
+        )
+        ran = {problem.name: solution.functions_run(problem) for problem in problems}
+        verdicts = list(_planted_bugs(solution))
+        with impatient(solution, self.solution.files) as quick:
+            slips = list(Sweep(quick, ran, wider_problems(assignment, quick)).slips())
+        verdicts += _overwrites(slips)
+
+        caught = [verdict.problem for verdict in verdicts if verdict.fate is Fate.CAUGHT]
         survived = sum(verdict.fate is Fate.SURVIVED for verdict in verdicts)
-        self.say(f"\nPlanted bugs: {caught} caught, {survived} survived (- does not apply)\n")
-        self.say("\n".join(table([bank.name for bank in self.key.banks], verdicts)))
+        self.say(f"\nPlanted bugs: {len(caught)} caught, {survived} survived (- does not apply)\n")
+        self.say("\n".join(table([problem.name for problem in problems], verdicts)))
         for advice in dict.fromkeys(verdict.advice for verdict in verdicts if verdict.advice):
             self._advise(advice)
-        return not survived
+        self._list_survivors(slips)
 
-    def _wrapped_bugs(self) -> Iterator[Verdict]:
-        program = load(self.solution.files, self.key.needs, self.key.provided)
-        for bank in self.key.banks:
-            for plant in plants_in(bank, self.key):
-                result = judge_program(plant.key, self.solution, program, self.sandbox)
-                fate = fate_in(result, plant.if_unnoticed)
-                advice = f"problem {bank.name!r}: {plant.advice}" if fate is Fate.SURVIVED else ""
-                yield Verdict(bank.name, plant.bug, fate, advice)
+        caught += [x.problem for x in slips if x.is_caught and x.trial and not x.trial.fault]
+        untested = [problem.name for problem in problems if problem.name not in caught]
+        for name in untested:
+            self._advise(f"problem {name!r}: its cases caught no bug, so they may test nothing.")
+        return not survived and not untested
 
-    def _overwrites(self) -> Iterator[Verdict]:
-        """Some += only ever add to zero, so one that changes no number is no failure."""
-        banks = [b for b in self.key.banks if not isinstance(b, OpBank | GraphBank | NetworkBank)]
-        for overwrite in overwrites(self.solution.files, self.key):
-            fates = {}
-            for bank in (bank for bank in banks if overwrite.affects.intersection(bank.needs)):
-                key = replace(self.key, banks=(bank,))
-                result = judge_program(key, self.solution, overwrite.program, self.sandbox)
-                fates[bank.name] = fate_in(result, Fate.NO_EFFECT)
-            note = (
-                f"note: `{overwrite.line}` gives the same numbers with = for +=. If other inputs "
-                "would tell them apart, as overlapping windows do, add one to the field 'examples'."
-            )
-            is_idle = set(fates.values()) == {Fate.NO_EFFECT}
-            for name, fate in fates.items():
-                yield Verdict(name, "overwrite", fate, note if is_idle else "")
+    def _list_survivors(self, slips: Sequence[Slip]) -> None:
+        caught = sum(slip.is_caught for slip in slips)
+        survivors = [slip for slip in slips if slip.trial and not slip.is_caught]
+        idle = len(slips) - caught - len(survivors)
+        self.say(
+            f"\nOne-token slips: {caught} lose marks, {idle} change nothing, "
+            f"{len(survivors)} would earn full marks"
+        )
+        for (problem, location), group in groupby(survivors, lambda x: (x.problem, x.location)):
+            self.say(f"\nproblem {problem!r}: {location}\n    {location and location.text}")
+            for _, alike in groupby(group, lambda slip: slip.trial and id(slip.trial.case)):
+                self._show_survivors(list(alike))
+        if survivors:
+            self._advise("To catch a slip, add its input to 'examples', or widen 'inputs'.")
+
+    def _show_survivors(self, slips: Sequence[Slip]) -> None:
+        for slip in slips:
+            self.say(f"  with `{_text(slip.edit.new)}` for `{_text(slip.edit.old)}`")
+        if trial := slips[0].trial:
+            self.say("  gives another result on:")
+            self.say(textwrap.indent(source(trial.case, ()), "    "))
+
+    def tell_sizes_never_one(self) -> None:
+        for problem in self.key.problems:
+            parts = (problem, *getattr(problem, "also", ()))
+            if sizes := sorted({size for x in parts for size in getattr(x, "never_one", ())}):
+                self._advise(
+                    f"problem {problem.name!r}: the solution cannot take a size of 1 for "
+                    f"{', '.join(sizes)}, so no student is tested on that."
+                )
 
     def _stubs(self) -> dict[str, bytes]:
         stubs = (f"def {name}(*_):\n    raise NotImplementedError\n" for name in self.key.needs)
@@ -125,3 +149,30 @@ class Checks:
 
 def _marks(result: Result) -> str:
     return f"{points(result.score or 0)} of {points(result.max_score)} marks"
+
+
+def _planted_bugs(solution: Solution) -> Iterator[Verdict]:
+    for problem in solution.key.problems:
+        for mutant in problem.mutants(solution):
+            fate = fate_of(solution.failing_trial(problem, mutant.patches), mutant.is_harmless)
+            advice = f"problem {problem.name!r}: {mutant.advice}" if fate is Fate.SURVIVED else ""
+            yield Verdict(problem.name, mutant.bug, fate, advice)
+
+
+def _overwrites(slips: Sequence[Slip]) -> Iterator[Verdict]:
+    """Some += only ever add to zero, so one that changes no number is no failure."""
+    for slip in slips:
+        match slip.edit:
+            case Edit(EditKind.ACCUMULATION, ast.AugAssign(op=ast.Add(), value=amount) as old):
+                if isinstance(amount, ast.Constant):  # a counter
+                    continue
+                fate = fate_of(slip.trial if slip.is_caught else None, is_harmless=True)
+                note = (
+                    f"note: `{_text(old)}` gives the same numbers with = for +=. If other inputs "
+                    "would tell them apart, as overlapping windows do, add one to the field 'examples'."
+                )
+                yield Verdict(slip.problem, Bug.OVERWRITE, fate, "" if slip.trial else note)
+
+
+def _text(node: ast.AST) -> str:
+    return ast.unparse(ast.fix_missing_locations(node))

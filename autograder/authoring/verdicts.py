@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
-from autograder.result import Result, Symptom
-
-BUGS = ("upstream", "sign", "scale", "transpose", "overwrite")
-# A plant that only crashes shows nothing about the cases.
-_WRONG_NUMBERS = (Symptom.VALUE, Symptom.GRADIENT, Symptom.UPDATE, Symptom.SHAPE)
+from autograder.cases.trial import Trial
+from autograder.sandbox.worker.script import Bug
 
 
 class Fate(StrEnum):
-    """A cell of the table shows the first of these that any of its plants met."""
+    """A cell of the table shows the first of these that any of its bugs met."""
 
     SURVIVED = "SURVIVED"
     CAUGHT = "caught"
@@ -23,26 +21,26 @@ class Fate(StrEnum):
 @dataclass(frozen=True)
 class Verdict:
     problem: str
-    bug: str
+    bug: Bug
     fate: Fate
     advice: str = ""
 
 
-def fate_in(result: Result, if_unnoticed: Fate) -> Fate:
-    symptoms = [problem.failure.symptom for problem in result.problems if problem.failure]
-    if any(symptom in _WRONG_NUMBERS for symptom in symptoms):
-        return Fate.CAUGHT
-    return Fate.NOT_APPLICABLE if symptoms else if_unnoticed
+def fate_of(failing: Trial[Any] | None, is_harmless: bool) -> Fate:
+    if failing is None:
+        return Fate.NO_EFFECT if is_harmless else Fate.SURVIVED
+    # A bug that only crashes shows nothing about the cases.
+    return Fate.NOT_APPLICABLE if failing.fault else Fate.CAUGHT
 
 
 def table(problems: Sequence[str], verdicts: Sequence[Verdict]) -> Iterator[str]:
-    rows = [["problem", *BUGS]]
-    rows += [[name, *(_cell(verdicts, name, bug) for bug in BUGS)] for name in problems]
+    rows = [["problem", *Bug]]
+    rows += [[name, *(_cell(verdicts, name, bug) for bug in Bug)] for name in problems]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
-def _cell(verdicts: Sequence[Verdict], problem: str, bug: str) -> str:
+def _cell(verdicts: Sequence[Verdict], problem: str, bug: Bug) -> str:
     met = {verdict.fate for verdict in verdicts if (verdict.problem, verdict.bug) == (problem, bug)}
     return next((fate for fate in Fate if fate in met), Fate.NOT_APPLICABLE)

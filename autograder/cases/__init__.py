@@ -6,5 +6,6 @@ trial     a case, with what came back for it
 compare   the one tolerance
 failure   the one ladder, from a crash down to a wrong number
 source    a case as Python to paste
+edits     one-token edits of a statement, and the patch for one
 streams   the random numbers from which cases are drawn
 """

@@ -1,15 +1,200 @@
-"""Run the student's code as if one line of it had been written differently."""
+"""The one-token edits of a statement, and the patch that runs code as if it were so written."""
 
 import __future__
 
 import ast
 import copy
 import marshal
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from itertools import pairwise
+from typing import Any
 
 from autograder.cases.loaded import LoadedSubmission, Patches
 from autograder.program import Location
 from autograder.sandbox.worker.script import EditLine
+
+
+class EditKind(IntEnum):
+    """Cheapest first: a kind that is early has few edits, and they are likely slips."""
+
+    ACCUMULATION = auto()  # = for +=, or += for =
+    OPERATOR = auto()
+    SIGN = auto()
+    TRANSPOSE = auto()
+    AXIS = auto()
+    CONSTANT = auto()
+    FUNCTION = auto()  # sum for mean, or zeros for ones
+    SWAPPED = auto()  # two operands, arguments or indices
+    DROPPED = auto()  # an operand, a keyword, or a call such as abs() or .copy()
+    NAME = auto()  # a local name that is spelt like it, or bound next to it
+    FAR_NAME = auto()  # any other local name
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: EditKind
+    old: ast.stmt | ast.expr
+    new: ast.stmt | ast.expr
+
+
+Changes = Iterator[tuple[EditKind, Any]]  # each with the node that takes the old one's place
+
+_OPERATORS: dict[type, tuple[type, ...]] = {
+    ast.Add: (ast.Sub, ast.Mult),
+    ast.Sub: (ast.Add,),
+    ast.Mult: (ast.Div, ast.Add, ast.MatMult),
+    ast.Div: (ast.Mult, ast.FloorDiv),
+    ast.FloorDiv: (ast.Mult, ast.Div),
+    ast.MatMult: (ast.Mult,),
+    ast.Pow: (ast.Mult,),
+    ast.Mod: (ast.FloorDiv,),
+    ast.Gt: (ast.Lt, ast.GtE, ast.NotEq),
+    ast.GtE: (ast.LtE, ast.Gt),
+    ast.Lt: (ast.Gt, ast.LtE, ast.NotEq),
+    ast.LtE: (ast.GtE, ast.Lt),
+    **{
+        a: (b,)
+        for pair in [(ast.Eq, ast.NotEq), (ast.In, ast.NotIn)]
+        for a, b in (pair, pair[::-1])
+    },
+    **{a: (b,) for pair in [(ast.Is, ast.IsNot), (ast.And, ast.Or)] for a, b in (pair, pair[::-1])},
+}
+_ALIKE = (
+    {"sum", "mean", "max"},
+    {"max", "min"},
+    {"maximum", "minimum"},
+    {"argmax", "argmin"},
+    {"var", "std"},
+    {"exp", "log"},
+    {"sin", "cos"},
+    {"dot", "multiply", "outer"},
+    {"zeros", "ones"},
+    {"zeros_like", "ones_like"},
+    {"data", "grad"},
+)
+
+
+def edits(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
+    """Cheapest first. Of an `if` or a loop, only the heading is edited. It lies in `function`."""
+    bound = _bindings(function)
+    found = (
+        Edit(kind, node, new)
+        for node in _own_nodes(statement)
+        for kind, new in (*_changes(node), *_other_names(node, bound))
+    )
+    return sorted(found, key=lambda edit: edit.kind)
+
+
+def _own_nodes(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
+    """Messages and signatures compute nothing."""
+    if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr | ast.FunctionDef | ast.pattern):
+        return
+    if isinstance(node, ast.stmt | ast.expr):
+        yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.stmt):
+            yield from _own_nodes(child)
+
+
+def _changes(node: ast.AST) -> Changes:
+    if isinstance(node, ast.BinOp | ast.BoolOp | ast.AugAssign):
+        others = _OPERATORS.get(type(node.op), ())
+        yield from ((EditKind.OPERATOR, _but(node, op=op())) for op in others)
+    match node:
+        case ast.AugAssign(target, _, value):
+            yield EditKind.ACCUMULATION, ast.Assign([target], value)
+        case ast.Assign([ast.Subscript() | ast.Attribute() as target], value):
+            yield EditKind.ACCUMULATION, ast.AugAssign(target, ast.Add(), value)
+        case ast.Compare(ops=[op]):
+            others = _OPERATORS[type(op)]
+            yield from ((EditKind.OPERATOR, _but(node, ops=[op()])) for op in others)
+        case ast.BinOp(left, op, right):
+            yield from ((EditKind.DROPPED, operand) for operand in (left, right))
+            if not isinstance(op, ast.Add | ast.Mult):
+                yield EditKind.SWAPPED, ast.BinOp(right, op, left)
+            if isinstance(op, ast.MatMult):
+                yield EditKind.TRANSPOSE, _but(node, left=_transposed(left))
+                yield EditKind.TRANSPOSE, _but(node, right=_transposed(right))
+        case ast.UnaryOp(_, operand):
+            yield EditKind.SIGN, operand
+        case ast.Attribute(value, "T", ast.Load()):
+            yield EditKind.TRANSPOSE, value
+        case ast.Attribute(attr=name):
+            yield from ((EditKind.FUNCTION, _but(node, attr=x)) for x in _alike(name))
+        case ast.Constant(bool(value)):
+            yield EditKind.CONSTANT, ast.Constant(not value)
+        case ast.Constant(int(value) | float(value)):
+            nearby = dict.fromkeys([value + 1, value - 1] if value % 1 == 0 else [2 * value, 0.0])
+            yield from ((EditKind.CONSTANT, ast.Constant(x)) for x in nearby)
+        case ast.Tuple(parts):
+            yield from ((EditKind.SWAPPED, _but(node, elts=x)) for x in _swaps(parts))
+        case ast.Call():
+            yield from _call_changes(node)
+    if isinstance(node, ast.Assign | ast.Return) and isinstance(node.value, ast.Name | ast.BinOp):
+        yield EditKind.SIGN, _but(node, value=ast.UnaryOp(ast.USub(), node.value))
+
+
+def _call_changes(call: ast.Call) -> Changes:
+    yield from ((EditKind.SWAPPED, _but(call, args=x)) for x in _swaps(call.args))
+    for keyword in call.keywords:
+        kind = EditKind.AXIS if keyword.arg in ("axis", "keepdims") else EditKind.DROPPED
+        yield kind, _but(call, keywords=[x for x in call.keywords if x is not keyword])
+    match call:
+        case ast.Call(args=[argument], keywords=[]) if not isinstance(argument, ast.Starred):
+            yield EditKind.DROPPED, argument
+        case ast.Call(ast.Attribute(owner), [], []):
+            yield EditKind.DROPPED, owner
+    match call.func:
+        case ast.Name(name):
+            yield from (
+                (EditKind.FUNCTION, _but(call, func=_but(call.func, id=x))) for x in _alike(name)
+            )
+        case ast.Attribute(attr="dot" | "matmul"):
+            for arg in (x for x in call.args if not isinstance(x, ast.Starred)):
+                args = [_transposed(x) if x is arg else x for x in call.args]
+                yield EditKind.TRANSPOSE, _but(call, args=args)
+
+
+def _other_names(node: ast.AST, bound: dict[str, int]) -> Changes:
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in bound:
+        for name, line in bound.items():
+            if name != node.id and line <= node.lineno:
+                short, long = sorted([name, node.id], key=len)
+                is_near = abs(line - bound[node.id]) <= 1 or {short, f"d{short}"} & {
+                    *long.split("_")
+                }
+                yield EditKind.NAME if is_near else EditKind.FAR_NAME, _but(node, id=name)
+
+
+def _bindings(function: ast.FunctionDef) -> dict[str, int]:
+    """The line on which each local name is first bound."""
+    found = [(x.lineno, x.arg) for x in ast.walk(function) if isinstance(x, ast.arg)]
+    names = (x for x in ast.walk(function) if isinstance(x, ast.Name) and x.id != "_")
+    found += [(x.lineno, x.id) for x in names if isinstance(x.ctx, ast.Store)]
+    return {name: line for line, name in sorted(found, reverse=True)}
+
+
+def _alike(name: str) -> list[str]:
+    return sorted({other for group in _ALIKE if name in group for other in group} - {name})
+
+
+def _swaps(parts: list[ast.expr]) -> Iterator[list[ast.expr]]:
+    for n, (first, second) in enumerate(pairwise(parts)):
+        if ast.dump(first) != ast.dump(second):
+            yield [*parts[:n], second, first, *parts[n + 2 :]]
+
+
+def _transposed(node: ast.expr) -> ast.expr:
+    return ast.Attribute(node, "T", ast.Load())
+
+
+def _but(node: ast.AST, **fields: Any) -> Any:
+    changed = ast.AST.__new__(type(node))
+    vars(changed).update(vars(node), **fields)
+    return changed
 
 
 def edit_line(
@@ -29,12 +214,25 @@ def edit_line(
 
 def replacing_node(filename: str, top: ast.stmt, old: ast.AST, new: ast.AST) -> Patches:
     """`old` lies inside a function, somewhere in the top-level statement `top`."""
-    # A deep copy takes whatever its memo holds for a node as that node's copy.
-    edited = copy.deepcopy(top, {id(old): ast.copy_location(new, old)})
-    module = ast.fix_missing_locations(ast.Module([edited], type_ignores=[]))
+    placed = ast.fix_missing_locations(ast.copy_location(copy.copy(new), old))
+    module = ast.Module([_replaced(top, old, placed)], type_ignores=[])
     flags = __future__.annotations.compiler_flag
-    code = compile(module, filename, "exec", flags, dont_inherit=True, optimize=0)
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        code = compile(module, filename, "exec", flags, dont_inherit=True, optimize=0)
     return Patches((EditLine(marshal.dumps(code)),))
+
+
+def _replaced(node: Any, old: Any, new: ast.AST) -> Any:
+    """Only the nodes around the old one's line are copied, since a sweep makes thousands."""
+    if node is old:
+        return new
+    if isinstance(node, list):
+        return [_replaced(part, old, new) for part in node]
+    if not isinstance(node, ast.AST) or not node._fields:
+        return node
+    if isinstance(node, ast.stmt) and not _covers(old.lineno)(node):
+        return node
+    return _but(node, **{name: _replaced(x, old, new) for name, x in ast.iter_fields(node)})
 
 
 def _covers(line: int) -> Callable[[ast.stmt], bool]:

@@ -16,7 +16,9 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
     """The practice key or, given a seed, a key with the practice cases and as many private ones."""
     seeds = [PRACTICE_SEED] if seed is None else [PRACTICE_SEED, f"private {seed}"]
     with KeyBuilder(assignment, seeds) as builder, np.errstate(all="ignore"):
-        problems = [each for declared in assignment.problems for each in _build(declared, builder)]
+        problems = [
+            each for declared in assignment.problems for each in build_problems(declared, builder)
+        ]
     key = Key(
         assignment=assignment.name,
         seed=seed,
@@ -34,7 +36,7 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
     return Key.from_bytes(key.to_bytes())
 
 
-def _build(declared: object, builder: KeyBuilder) -> Iterable[ProblemCases]:
+def build_problems(declared: object, builder: KeyBuilder) -> Iterable[ProblemCases]:
     for kind in KINDS:
         if isinstance(declared, kind.declared_by):
             return kind.build(declared, builder)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from autograder.assignment.declaration import Assignment
 from autograder.assignment.glue import Glue
-from autograder.assignment.inputs import Draw
+from autograder.assignment.inputs import Draw, WideDraw
 from autograder.assignment.problems import Networks, Problem, blaming, require
 from autograder.cases.case import Case
 from autograder.cases.failure import last_call, miscount
@@ -24,9 +24,10 @@ class SolutionFailed(UserError):
 
 
 class KeyBuilder(ExitStack):
-    def __init__(self, assignment: Assignment, seeds: Sequence[str]) -> None:
+    def __init__(self, assignment: Assignment, seeds: Sequence[str], is_wide: bool = False) -> None:
         super().__init__()
         self.assignment, self.seeds = assignment, seeds
+        self.is_wide = is_wide  # then the cases go beyond the declaration, and grade nobody
         self.glue = Glue(assignment.glue_source())
 
     def needs(self, problem: str, functions: Sequence[str]) -> tuple[str, ...]:
@@ -38,7 +39,8 @@ class KeyBuilder(ExitStack):
         return names
 
     def draws(self, problem: str, count: int) -> Iterator[Draw]:
-        return (Draw(stream(seed, problem, n), n, {}) for seed in self.seeds for n in range(count))
+        draw = WideDraw if self.is_wide else Draw
+        return (draw(stream(seed, problem, n), n, {}) for seed in self.seeds for n in range(count))
 
     def solution(self, names: Sequence[str]) -> LoadedSubmission:
         """The solution, loaded just as a submission is."""

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from msgspec import Struct
 
-from autograder.cases.case import Case
+from autograder.cases.case import Call, Case
 from autograder.cases.failure import first_failure
 from autograder.cases.loaded import NO_PATCHES, AnyCase, LoadedSubmission, Patches
 from autograder.cases.trial import Trial
 from autograder.result import Failure, Remark, Status, Symptom
+from autograder.sandbox.worker.script import Bug, InjectBug
 
 if TYPE_CHECKING:
     from autograder.kinds.builder import KeyBuilder
@@ -55,6 +56,34 @@ class ProblemCases(Struct, frozen=True, kw_only=True, tag=True, dict=True):
     def stand_ins(self, work: LoadedSubmission) -> Patches:
         """Right versions of those, for other problems that call them. There may be none."""
         return NO_PATCHES
+
+    def mutants(self, work: LoadedSubmission) -> Iterable["Mutant"]:
+        """Bugs that the cases must catch. `validate` adds slips in the solution's source."""
+        return ()
+
+    def failing_trial(self, grading: "Grading") -> Trial[Any] | None:
+        """One that costs marks. `validate` asks thousands of times, so a kind may be quicker."""
+        return self.grade(grading).trial
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """The solution, with one bug."""
+
+    bug: Bug
+    patches: Patches
+    advice: str = "Vary the field 'inputs' so that the mistake changes the result."
+    is_harmless: bool = False  # as the transpose of a symmetric matrix is
+
+    @classmethod
+    def of(cls, patch: InjectBug, **facts: Any) -> "Mutant":
+        return cls(patch.bug, Patches((patch,)), **facts)
+
+
+def wrong_steps(call: Call, name: str, part: Literal["before", "change"]) -> list[Mutant]:
+    """For an update of weights: it goes uphill, or twice as far."""
+    place = call.parameters.index(name)
+    return [Mutant.of(InjectBug(call.function, bug, place, part)) for bug in (Bug.SIGN, Bug.SCALE)]
 
 
 class Costs(Struct, frozen=True, kw_only=True):

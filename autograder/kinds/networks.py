@@ -12,11 +12,14 @@ from autograder.assignment.problems import Layer, Networks, require
 from autograder.assignment.signatures import Task
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.cases.compare import DEEP
+from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.streams import stream
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions.building import FAR
-from autograder.kinds.kind import FailedTrial, Grading, Mark, ProblemCases
+from autograder.kinds.functions.mutants import bugs_in
+from autograder.kinds.kind import FailedTrial, Grading, Mark, Mutant, ProblemCases
 from autograder.result import Symptom
+from autograder.sandbox.worker.script import Bug
 from reference import Node, backprop, evaluate, variable
 
 NETWORKS = 16  # for each seed
@@ -72,6 +75,11 @@ class NetworkCases(ProblemCases, frozen=True, kw_only=True):
             symptom = Symptom.GRADIENT if of_gradients else Symptom.VALUE
             return Mark(share=0, failed=FailedTrial.of(grading.work, trial, function, symptom))
         return Mark()
+
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        """In the first layer. After a transpose, the next layer would only crash."""
+        patches = (patch for _, patch in bugs_in(next(iter(self.layers.values()))))
+        return (Mutant.of(patch) for patch in patches if patch.bug is not Bug.TRANSPOSE)
 
     def definitions(self) -> tuple[str, ...]:
         return ()

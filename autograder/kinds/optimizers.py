@@ -20,7 +20,15 @@ from autograder.cases.trial import Trial
 from autograder.errors import UserError
 from autograder.kinds import suspicion
 from autograder.kinds.builder import KeyBuilder, SolutionFailed, ask_solution
-from autograder.kinds.kind import Evidence, FailedTrial, Grading, Mark, ProblemCases
+from autograder.kinds.kind import (
+    Evidence,
+    FailedTrial,
+    Grading,
+    Mark,
+    Mutant,
+    ProblemCases,
+    wrong_steps,
+)
 from autograder.nests import map_leaves
 from autograder.result import Curves, Failure, Symptom
 from autograder.sandbox import Reply
@@ -77,6 +85,10 @@ class OptimizerCases(ProblemCases, frozen=True, kw_only=True):
         if not self.call.results and _returns_weights(grading.run, cases[0]):
             cases = tuple(case.returning for case in cases)
         return OptimizerGrader(self.call, grading).mark(cases)
+
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        """Spoiling the gradient would not do, since Adam ignores its scale."""
+        return wrong_steps(self.call, self.call.parameters[0], "change")
 
 
 def optimizer_case(

@@ -6,20 +6,24 @@ grading     which ops can be trusted to help, and the mark of each problem
 failures    a failing graph's picture, and the method behind it
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
 import numpy as np
+from msgspec.structs import replace
 
 from autograder.assignment.inputs import array, number
 from autograder.assignment.problems import Engine
 from autograder.cases.case import Call, Step, Verb, read_step
+from autograder.cases.loaded import LoadedSubmission, Patches
+from autograder.cases.trial import Trial
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.engine import building
 from autograder.kinds.engine.grading import engine_grader
 from autograder.kinds.engine.graph_case import GraphCase, Names, Role, method_of
-from autograder.kinds.kind import Grading, Mark, ProblemCases
+from autograder.kinds.engine.runs import Runner
+from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases, wrong_steps
 from autograder.kinds.optimizers import (
     DESCENTS,
     STEPS,
@@ -28,6 +32,7 @@ from autograder.kinds.optimizers import (
     Trajectory,
     path_down,
 )
+from autograder.sandbox.worker.script import Bug
 from reference import SGD
 
 _PLAIN_CLASS = "class {node}:\n    def __init__(self, number):\n        self.{data} = number\n"
@@ -62,6 +67,14 @@ class OpCases(ProblemCases, frozen=True, kw_only=True):
     def definitions(self) -> tuple[str, ...]:
         methods = dict.fromkeys(method_of(case, self.names) for case in self.alone)
         return tuple(x for x in methods if self.name != "constants" or ".__r" in x)
+
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        return _faulty_ops(work, self.names, {self.name})
+
+    def failing_trial(self, grading: Grading) -> Trial[GraphCase] | None:
+        extreme = self.extreme if grading.costs.overflow else ()
+        helped = self.helped_by(frozenset(grading.problems))
+        return _first_wrong(grading, [*self.alone, *helped, *extreme])
 
 
 class GraphCases(ProblemCases, frozen=True, kw_only=True):
@@ -111,6 +124,12 @@ class GraphCases(ProblemCases, frozen=True, kw_only=True):
     def definitions(self) -> tuple[str, ...]:
         return (f"{self.names.node}.{self.names.backward}",)
 
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        return _faulty_ops(work, self.names, {"add", "mul"})
+
+    def failing_trial(self, grading: Grading) -> Trial[GraphCase] | None:
+        return _first_wrong(grading, [*self.cases, *(x.twice(self.names) for x in self.cases[:1])])
+
 
 class StepCases(ProblemCases, frozen=True, kw_only=True):
     """`sgd_step(params, lr)`, which finds the gradients on the nodes. It needs none of the ops."""
@@ -125,6 +144,23 @@ class StepCases(ProblemCases, frozen=True, kw_only=True):
             prelude = _PLAIN_CLASS.format(node=self.names.node, data=self.names.data)
             cases = tuple(case.but(prelude=prelude) for case in cases)
         return OptimizerGrader(self.call, grading).mark(cases)
+
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        return wrong_steps(self.call, "lr", "before")
+
+
+def _faulty_ops(work: LoadedSubmission, names: Names, problems: set[str]) -> Iterator[Mutant]:
+    right = Runner(work).replacing(names, problems).patches
+    advice = "Put both add and mul in the field 'points', since they help to test other ops."
+    for bug in (Bug.UPSTREAM, Bug.SIGN, Bug.SCALE, Bug.OVERWRITE):
+        changes = tuple(replace(change, bug=bug) for change in right.changes)
+        yield Mutant(bug, Patches(changes, right.answers), advice)
+
+
+def _first_wrong(grading: Grading, cases: Sequence[GraphCase]) -> Trial[GraphCase] | None:
+    """Most bugs show in the first few graphs, so the rest need not run."""
+    trials = (trial for some in (cases[:8], cases[8:]) for trial in grading.work.run(some))
+    return next((trial for trial in trials if not trial.is_right), None)
 
 
 def _step_cases(points: float, function: str, names: Names, builder: KeyBuilder) -> StepCases:

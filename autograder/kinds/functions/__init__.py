@@ -4,6 +4,7 @@ call_case  such calls as the steps of a case
 oracles    where the right answers come from
 building   which cases to make, and their proof
 grading    the two halves of the marks, and the small faults
+mutants    the bugs that the cases must catch
 """
 
 from collections.abc import Iterable
@@ -21,8 +22,9 @@ from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions.building import CaseMaker
 from autograder.kinds.functions.call_case import CallCase, Convention
 from autograder.kinds.functions.grading import FunctionGrader
+from autograder.kinds.functions.mutants import function_mutants
 from autograder.kinds.functions.oracles import ReferenceOracle
-from autograder.kinds.kind import Grading, Mark, ProblemCases
+from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases
 from autograder.sandbox.worker.script import UseReference
 
 
@@ -45,7 +47,7 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
     @classmethod
     def build(cls, declared: Calculation, builder: KeyBuilder) -> Iterable["FunctionCases"]:
         maker = CaseMaker(declared, builder)
-        cases = maker.graded_cases()
+        cases = maker.wide_cases() if builder.is_wide else maker.graded_cases()
         fields: dict[str, Any] = {"extreme": maker.special_cases("extreme")}
         if isinstance(declared, Differentiable):
             fields |= {
@@ -78,6 +80,9 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
 
     def grade(self, grading: Grading) -> Mark:
         return FunctionGrader(self, grading).mark()
+
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        return function_mutants(self.task, self.cases)
 
     def stand_ins(self, work: LoadedSubmission) -> Patches:
         calls = self.task.calls

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import gradcheck
-from autograder.assignment.inputs import Array, Draw, Sizes, Special
+from autograder.assignment.inputs import Array, Draw, Sizes, Special, WideDraw
 from autograder.assignment.problems import (
     Calculation,
     Differentiable,
@@ -28,6 +28,7 @@ from autograder.nests import leaves, map_leaves
 
 ATTEMPTS = 20  # at drawing a case that is clear of kinks
 MOST_ZEROS = 4  # of the arrays of a problem, this many get a case with a zero in them
+WIDE_CASES = 20
 FAR = 60.0  # a layer that others build on is tried this far out, and no network feeds it more
 
 
@@ -63,6 +64,13 @@ class CaseMaker:
         unused = ", ".join(set(problem.sizes).difference(*(case.sizes for case in cases)))
         require(problem.name, "sizes", not unused, f"no input's shape mentions {unused}")
         return tuple(cases)
+
+    def wide_cases(self) -> tuple[CallCase, ...]:
+        """Those of many wide draws that the solution can take."""
+        name, sizes = self.problem.name, self.problem.sizes
+        like = self._clear(PRACTICE_SEED, 0)
+        draws = (WideDraw(stream("wide", name, n), n, sizes) for n in range(WIDE_CASES))
+        return (like, *(case for draw in draws for case in self._edge(draw, like)))
 
     def special_cases(self, field: str) -> tuple[CallCase, ...]:
         overrides = getattr(self.problem, field)

@@ -20,7 +20,15 @@ from autograder.cases.failure import (
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds.builder import KeyBuilder
-from autograder.kinds.kind import Evidence, FailedTrial, Grading, Mark, ProblemCases
+from autograder.kinds.kind import (
+    Evidence,
+    FailedTrial,
+    Grading,
+    Mark,
+    Mutant,
+    ProblemCases,
+    wrong_steps,
+)
 from autograder.kinds.training.batches import (
     BadBatches,
     Batch,
@@ -100,6 +108,9 @@ class TrainingCases(ProblemCases, frozen=True, kw_only=True):
             if wrong := next(filter(describe, grader.trials), None):
                 return Mark(share=share, failed=FailedTrial(wrong, describe), evidence=grader)
         return Mark()
+
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        return wrong_steps(self.call, "rate", "before")
 
 
 def training_case(

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from numbers import Real
 from typing import Any
 
+from .bugs import spoil
 from .host import Host, aliases, swap
-from .script import EngineNames, UseReferenceOps
+from .script import Bug, EngineNames, UseReferenceOps
 
 Backward = Callable[[Any], None]  # from a root
 
@@ -104,8 +105,10 @@ class StandInOps:
 
         add_pass(root, 1.0)
         for leaf, edges in reversed(self.cuts):  # a leaf's users are all younger than it
-            upstream = totals[id(leaf)]
+            upstream = spoil(totals[id(leaf)], self.patch.bug)
             for operand, slope in edges:
+                if self.patch.bug is Bug.OVERWRITE:
+                    totals[id(operand)] = 0.0
                 add_pass(operand, upstream * slope)
         for node in nodes:
             setattr(node, grad, totals[id(node)])

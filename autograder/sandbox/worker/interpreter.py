@@ -47,7 +47,7 @@ class Interpreter:
             if verb is OP:
                 variables[step.results[0]] = OPERATIONS[step.name](*args)
             elif verb is CALL:
-                self._call(self._own.get(step.name) or self.host.find(step.name), step, args)
+                self.call(self._own.get(step.name) or self.host.find(step.name), step, args)
             elif verb is METHOD:
                 self._name(getattr(args[0], step.name)(*args[1:]), step.results)
             elif verb is READ:
@@ -59,7 +59,7 @@ class Interpreter:
             else:
                 return self._run([*steps[place + 1 :]] * int(args[0]))
 
-    def _call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
+    def call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
         # Copies, so that a forward pass that changes x cannot spoil the backward one.
         for name in step.lent:
             place = step.args.index(name)

@@ -13,13 +13,26 @@ from functools import cache, partial
 from types import CodeType, FunctionType
 from typing import Any
 
+from .bugs import inject
 from .engine_patches import StandInOps, override, walk_backward
 from .host import Host, aliases, swap
-from .script import EditLine, OrderSets, Patch, UseReference, UseReferenceOps, UseReferenceTraversal
+from .interpreter import Interpreter
+from .script import (
+    EditLine,
+    InjectBug,
+    OrderSets,
+    Patch,
+    UseReference,
+    UseReferenceOps,
+    UseReferenceTraversal,
+)
 
 
-def apply(patch: Patch, host: Host, undo: ExitStack) -> None:
+def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
+    host = interpreter.host
     match patch:
+        case InjectBug():
+            inject(patch, interpreter)
         case OrderSets(node, direction):
             _order_sets(host.find(node), direction)
         case UseReference():

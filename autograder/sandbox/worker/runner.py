@@ -150,7 +150,7 @@ class Worker:
         try:
             with ExitStack() as undo:
                 for patch in (*script.patches, *batch.patches):
-                    patches.apply(patch, self._host, undo)
+                    patches.apply(patch, interpreter, undo)
                 if batch.traced:
                     undo.enter_context(self._host.tracing(ran))
                 interpreter.run()

@@ -4,7 +4,7 @@ None of it holds an answer. `interpreter` runs the steps, and `patches` applies 
 """
 
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -46,6 +46,16 @@ class EngineNames(Struct, frozen=True):
     backward: str
 
 
+class Bug(StrEnum):
+    """The classic mistakes, which `validate` plants in a right solution."""
+
+    UPSTREAM = "upstream"  # ones in place of the upstream gradient
+    SIGN = "sign"
+    SCALE = "scale"
+    TRANSPOSE = "transpose"
+    OVERWRITE = "overwrite"  # a gradient is set, where it should be added to
+
+
 class UseReference(Struct, frozen=True, tag=True):
     """The judge answers in place of one of the student's functions."""
 
@@ -66,6 +76,7 @@ class UseReferenceOps(Struct, frozen=True, tag=True):
     ops: tuple[OpMethods, ...]
     on_nodes: bool = True
     on_numbers: bool = True  # that is, where one operand is a plain number
+    bug: Bug | None = None  # in how the stand-ins pass a gradient on
 
 
 class UseReferenceTraversal(Struct, frozen=True, tag=True):
@@ -80,6 +91,15 @@ class EditLine(Struct, frozen=True, tag=True):
     code: bytes  # the whole top-level statement with that edit, compiled and marshalled
 
 
+class InjectBug(Struct, frozen=True, tag=True):
+    """Whenever a step calls this function, one of the step's variables is spoilt."""
+
+    function: str
+    bug: Bug
+    place: int  # among the step's args, and then its results
+    part: Literal["before", "after", "change"]  # of the variable, with respect to the call
+
+
 class OrderSets(Struct, frozen=True, tag=True):
     """Sets of these objects keep the same order in every process."""
 
@@ -87,7 +107,7 @@ class OrderSets(Struct, frozen=True, tag=True):
     direction: int = 1
 
 
-Patch = UseReference | UseReferenceOps | UseReferenceTraversal | EditLine | OrderSets
+Patch = UseReference | UseReferenceOps | UseReferenceTraversal | EditLine | InjectBug | OrderSets
 
 
 class Script(Struct, frozen=True, array_like=True):

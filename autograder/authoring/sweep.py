@@ -1,0 +1,106 @@
+"""Make every one-token slip in the solution, and find those that the cases miss."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from autograder.assignment.declaration import Assignment
+from autograder.authoring.solution import Solution
+from autograder.cases.edits import Edit, EditKind, edits, replacing_node
+from autograder.cases.loaded import Patches
+from autograder.cases.trial import Trial
+from autograder.errors import UserError
+from autograder.key.build import build_problems
+from autograder.kinds.builder import KeyBuilder
+from autograder.kinds.kind import ProblemCases
+from autograder.program import Location
+from autograder.sandbox.worker.protocol import Frame
+
+WIDE_SEEDS = ("wide 1", "wide 2")
+
+
+@dataclass(frozen=True)
+class Slip:
+    edit: Edit
+    location: Location | None
+    problem: str  # the one whose trial failed or, with none, the nearest
+    trial: Trial[Any] | None  # None if it changes no result that we can find
+    is_caught: bool  # by a case of the key, and not only by a wider one
+
+
+def wider_problems(assignment: Assignment, solution: Solution) -> dict[str, ProblemCases]:
+    """The same problems on other seeds, sizes and ranges, as far as the solution can take them."""
+    problems: list[ProblemCases] = []
+    with KeyBuilder(assignment, WIDE_SEEDS, is_wide=True) as builder:
+        for declared in assignment.problems:
+            try:
+                problems += build_problems(declared, builder)
+            except UserError:  # the wide draws left the solution's domain
+                continue
+    return {each.name: each for each in map(solution.passing_part, problems) if each}
+
+
+class Sweep:
+    def __init__(
+        self, solution: Solution, ran: Mapping[str, set[Frame]], wider: Mapping[str, ProblemCases]
+    ) -> None:
+        self.solution, self.ran, self.wider = solution, ran, wider
+        self.problems = solution.key.problems
+        self.first_cases = {x.name: replace(x, cases=x.cases[:1]) for x in self.problems}
+        self.has_caught: set[str] = set()
+
+    def slips(self) -> Iterator[Slip]:
+        for filename, tops in self.solution.statements.items():
+            for top in tops:
+                for function in _functions(top):
+                    if users := self._users(filename, function):
+                        yield from self._slips_in(filename, top, function, users)
+
+    def _users(self, filename: str, function: ast.FunctionDef) -> list[ProblemCases]:
+        """The problems that run the function. Those that are about it come first."""
+        line = min(node.lineno for node in [function, *function.decorator_list])
+
+        def is_among(starts: Any) -> bool:
+            return any(x and (x.filename, x.line) == (filename, line) for x in starts)
+
+        def distance(problem: ProblemCases) -> tuple[bool, int]:
+            is_own = is_among(map(self.solution.start_of, problem.definitions()))
+            return not is_own, len(self.ran[problem.name])
+
+        return sorted((x for x in self.problems if is_among(self.ran[x.name])), key=distance)
+
+    def _slips_in(
+        self, filename: str, top: ast.stmt, function: ast.FunctionDef, users: list[ProblemCases]
+    ) -> Iterator[Slip]:
+        for statement in (node for node in ast.walk(function) if isinstance(node, ast.stmt)):
+            for edit in edits(statement, function):
+                if edit.kind is not EditKind.FAR_NAME:
+                    patches = replacing_node(filename, top, edit.old, edit.new)
+                    location = self.solution.program.locate(filename, edit.old.lineno)
+                    yield Slip(edit, location, *self._fate(patches, users))
+
+    def _fate(
+        self, bug: Patches, users: Sequence[ProblemCases]
+    ) -> tuple[str, Trial[Any] | None, bool]:
+        # A problem that has caught nothing yet goes first, so that each shows what it can do.
+        users = sorted(users, key=lambda problem: problem.name in self.has_caught)
+        for problem in (self.first_cases[users[0].name], *users):  # most slips fail at once
+            if trial := self.solution.failing_trial(problem, bug):
+                self.has_caught.update([] if trial.fault else [problem.name])
+                return problem.name, trial, True
+        for problem in (self.wider[x.name] for x in users if x.name in self.wider):
+            if trial := self.solution.failing_trial(problem, bug):
+                return problem.name, trial, False
+        return users[0].name, None, False
+
+
+def _functions(node: ast.AST) -> Iterator[ast.FunctionDef]:
+    """Functions and methods. One that lies inside another is a part of that."""
+    if isinstance(node, ast.FunctionDef):
+        yield node
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _functions(child)
