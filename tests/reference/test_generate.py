@@ -141,7 +141,7 @@ def test_no_graph_has_more_than_200_paths():
 
 
 @pytest.mark.parametrize(
-    "options", [{"ops": []}, {"ops": ["sin"]}, {"ops": "add"}, {"max_size": 2}]
+    "options", [{"ops": []}, {"ops": ["sinc"]}, {"ops": "add"}, {"max_size": 2}]
 )
 def test_an_impossible_request_is_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -40,7 +40,7 @@ def test_an_array_graph_is_refused(root):
 
 
 @pytest.mark.parametrize(
-    "step", [("add", 0), ("add", 0, 1), ("neg", -1), ("sin", 0), ("pow", 0, "2"), ()]
+    "step", [("add", 0), ("add", 0, 1), ("neg", -1), ("sinc", 0), ("pow", 0, "2"), ()]
 )
 def test_a_malformed_step_is_named(step):
     with pytest.raises(ValueError, match="step 1 is not"):
