@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from autograder.cases.compare import close
 from autograder.report.text import names
 from autograder.result import Comparison, Numbers
 
@@ -17,6 +18,14 @@ EMPTY_SLICE = "A slice such as `[0:-0]` selects nothing, since `-0` is `0`."
 
 def as_array(numbers: Numbers) -> Floats:
     return np.array([float(value) for value in numbers.values]).reshape(numbers.shape)
+
+
+def is_misshapen(comparison: Comparison) -> bool:
+    return comparison.yours.shape != comparison.expected.shape
+
+
+def is_wrong(comparison: Comparison) -> bool:
+    return bool(comparison.wrong) or is_misshapen(comparison)
 
 
 def wrong_shape(comparison: Comparison) -> str:
@@ -31,7 +40,7 @@ def wrong_shape(comparison: Comparison) -> str:
 
 def swaps(comparisons: Sequence[Comparison]) -> dict[str, str]:
     """Each wrong result that is another's expected value, with that other's label."""
-    wrong = [c for c in comparisons if c.wrong or c.yours.shape != c.expected.shape]
+    wrong = [c for c in comparisons if is_wrong(c)]
     return {
         c.label: other.label
         for c in wrong
@@ -42,9 +51,11 @@ def swaps(comparisons: Sequence[Comparison]) -> dict[str, str]:
 
 def _is_same(yours: Numbers, expected: Numbers) -> bool:
     """Zeros do not count: they come about in too many ways."""
-    if yours.shape != expected.shape or not any(yours.values):
-        return False
-    return _close(as_array(yours), as_array(expected))
+    return (
+        any(yours.values)
+        and yours.shape == expected.shape
+        and close(as_array(yours), as_array(expected))
+    )
 
 
 def wrong_entries(comparison: Comparison) -> str:
@@ -87,9 +98,9 @@ def pattern(comparison: Comparison) -> str:
 
 
 def _rearrangement(yours: Floats, expected: Floats) -> str:
-    if yours.ndim == 2 and yours.T.shape == expected.shape and _close(yours.T, expected):
+    if yours.ndim == 2 and close(yours.T, expected):
         return "is the transpose of the right one"
-    if _close(np.sort(yours, axis=None), np.sort(expected, axis=None)):
+    if close(np.sort(yours, axis=None), np.sort(expected, axis=None)):
         return "holds the right numbers in the wrong places"
     return ""
 
@@ -101,18 +112,18 @@ def _relation(yours: Floats, expected: Floats) -> str:
         return "is zero"
     if not expected.any():
         return "should be zero"
-    if _close(yours, -expected):
+    if close(yours, -expected):
         return "has the right size but the opposite sign"
     # Any one number is some multiple of another, so that alone is not worth saying.
-    is_varied = not _close(expected, expected[:1])
+    is_varied = not close(expected, np.full_like(expected, expected[0]))
     largest = np.abs(expected).argmax()
     factor, offset = yours[largest] / expected[largest], yours[largest] - expected[largest]
-    if _close(yours, factor * expected):
+    if close(yours / factor, expected):
         if round_factor := _round_factor(factor):
             return f"is {round_factor} the right value"
-        if is_varied and not _close(factor, np.ones(1)):
+        if is_varied and not close(factor, 1):
             return f"is {factor:.5g} times the right value"
-    if is_varied and _close(yours - expected, offset):
+    if is_varied and close(yours - expected, np.full_like(expected, offset)):
         return f"is too {'large' if offset > 0 else 'small'} by {abs(offset):.5g}"
     return ""
 
@@ -120,12 +131,8 @@ def _relation(yours: Floats, expected: Floats) -> str:
 def _round_factor(factor: float) -> str:
     sign = "-" if factor < 0 else ""
     for whole in range(2, LARGEST_ROUND_FACTOR + 1):
-        if math.isclose(abs(factor), whole, rel_tol=1e-6):
+        if close(abs(factor), whole):
             return f"{sign}{whole} times"
-        if math.isclose(abs(factor), 1 / whole, rel_tol=1e-6):
+        if close(abs(factor), 1 / whole):
             return f"{sign}1/{whole} of"
     return ""
-
-
-def _close(these: Floats, those: Floats) -> bool:
-    return bool(np.allclose(these, those, rtol=1e-6, atol=0))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from autograder.report import differences, tables
-from autograder.report.headlines import is_misshapen
+from autograder.report.differences import is_misshapen, is_wrong
 from autograder.report.tables import Table
 from autograder.report.text import listed, names
 from autograder.result import Comparison, Failure, Graph, Symptom
@@ -14,7 +14,7 @@ from reference.steps import node_names
 
 MOST_SCALARS, MOST_ARRAYS, MOST_SHAPES, MOST_SWAPS = 8, 2, 3, 4
 # As in NumPy's "could not broadcast input array from shape (3,0,0) into shape (3,4,5)".
-_EMPTY_SHAPE = re.compile(r"ValueError: .*shapes? .*\((\d+, ?)*0[,)]")
+_EMPTY_SHAPE = re.compile(r"shapes? .*\((\d+, ?)*0[,)]")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def evidence_for(failure: Failure, *, with_patterns: bool) -> Iterator[Evidence]
     yield from _compared(failure.comparisons, with_patterns and not swaps)
     if with_patterns and any(0 in c.yours.shape for c in failure.comparisons if is_misshapen(c)):
         yield Evidence([differences.EMPTY_SLICE])
-    if with_patterns and _EMPTY_SHAPE.match(failure.detail):
+    if with_patterns and failure.symptom is Symptom.RAISED and _EMPTY_SHAPE.search(failure.detail):
         yield Evidence(["An array with a 0 in its shape is empty.", differences.EMPTY_SLICE])
     if failure.graph:
         yield from _first_wrong_node(failure, failure.graph)
@@ -80,7 +80,7 @@ def _is_scalar(comparison: Comparison) -> bool:
 
 
 def _verdicts(comparisons: Sequence[Comparison]) -> Iterator[str]:
-    wrong = [c.label for c in comparisons if c.wrong or is_misshapen(c)]
+    wrong = [c.label for c in comparisons if is_wrong(c)]
     right = [c.label for c in comparisons if c.label not in wrong]
     for labels, verdict in ((wrong, "wrong too"), (right, "right")):
         if labels:

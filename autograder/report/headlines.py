@@ -2,8 +2,9 @@
 
 from typing import assert_never
 
+from autograder.report.differences import is_misshapen, is_wrong
 from autograder.report.text import names
-from autograder.result import Comparison, Failure, ProblemResult, Remark, Symptom
+from autograder.result import Failure, ProblemResult, Remark, Symptom
 
 
 def headline(problem: ProblemResult) -> str:
@@ -50,12 +51,8 @@ def _complaint(failure: Failure) -> str:
 
 
 def _culprits(failure: Failure) -> str:
-    wrong = [c.label for c in failure.comparisons if c.wrong or is_misshapen(c)]
+    wrong = [c.label for c in failure.comparisons if is_wrong(c)]
     return f" in {names(wrong)}" if wrong else ""
-
-
-def is_misshapen(comparison: Comparison) -> bool:
-    return comparison.yours.shape != comparison.expected.shape
 
 
 def remark_text(remark: Remark) -> str:

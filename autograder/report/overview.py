@@ -32,9 +32,7 @@ class StudentRow(Struct, frozen=True, kw_only=True):
     status: Standing
     score: float | None
     max_score: float
-    problems: tuple[
-        ProblemMark, ...
-    ]  # none if it could not be graded, even with a total set by hand
+    problems: tuple[ProblemMark, ...]  # none if ungraded, even with a total set by hand
     review: tuple[Concern, ...]
     adjustments: tuple[Adjustment, ...]
     late: bool

@@ -44,6 +44,14 @@ BUGS = {
             "m_hat = m / (1 - beta1**t)": "m_hat = m * np.nan",
         },
     ),
+    "helper": (
+        "layers",
+        {
+            "def affine_forward(": "def scaled(x):\n    return x * 2\n\n\ndef affine_forward(",
+            "return dout * (x > 0)": "return scaled(dout) * (x > 0)",
+            "return dout * out * (1 - out)": "return scaled(dout) * out * (1 - out)",
+        },
+    ),
     "network": (
         "network",
         {

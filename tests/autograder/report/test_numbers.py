@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 
-from autograder.cases.compare import pair_up
+from autograder.cases.compare import expect, pair_up
 from autograder.report import differences, tables
 from autograder.report.terminal import WIDTH, problem_text
 from autograder.result import Curves, Failure, ProblemResult, Status, Symptom
@@ -13,7 +13,7 @@ RIGHT = np.array([[1.0, -2.0, 3.5], [0.25, 5.0, -6.0]])
 
 
 def compared(yours, expected):
-    (pair,) = pair_up({"dx": yours}, {"dx": expected})
+    (pair,) = pair_up({"dx": yours}, expect({"dx": expected}))
     return pair.to_comparison()
 
 
@@ -41,6 +41,7 @@ def text_for(symptom=Symptom.GRADIENT, **facts):
         (RIGHT[::-1], RIGHT, "Your `dx` holds the right numbers in the wrong places."),
         (RIGHT[:, :2].T, RIGHT[:, :2], "Your `dx` is the transpose of the right one."),
         (RIGHT, RIGHT * (RIGHT > 0), "Where it is wrong, your `dx` should be zero."),
+        (np.float32(RIGHT / 3) * 1.00001, RIGHT, "Your `dx` is 1/3 of the right value."),
         (3.0, 1.5, "Your `dx` is 2 times the right value."),
     ],
 )
@@ -64,7 +65,7 @@ def test_no_pattern_is_claimed_where_there_is_none(yours, expected):
 
 
 def text_of_several(yours, expected):
-    comparisons = tuple(pair.to_comparison() for pair in pair_up(yours, expected))
+    comparisons = tuple(pair.to_comparison() for pair in pair_up(yours, expect(expected)))
     return " ".join(text_for(comparisons=comparisons).split())
 
 

@@ -8,8 +8,8 @@ import pytest
 from judging import key_of, problem
 from report_gallery import BUGS, NOISE, SCRIPT, changed, result_of
 
-from autograder.judge import ungraded
 from autograder.diagnosis.catalogue import MISTAKES
+from autograder.judge import ungraded
 from autograder.report.pages import student_page
 from autograder.report.terminal import problem_text, result_text, score_line
 from autograder.result import Adjustment, Concern, Failure, Remark, Standing, Status, Symptom
@@ -126,6 +126,21 @@ def test_an_adjustment_is_shown_with_its_reason():
     adjustment = Adjustment(problem="log", before=1, after=1.5, reason="Base 10 was allowed.")
     text = result_text(changed(result_of("engine"), adjustments=(adjustment,)), colour=False)
     assert "The mark for log was changed from 1 to 1.5 by hand: Base 10 was allowed." in text
+
+
+def test_the_helper_behind_several_failures_is_shown_with_its_line():
+    result = result_of("helper")
+    for text in (result_text(result, colour=False), problem_text(problem(result, "relu"))):
+        assert re.search(
+            r"scaled \(homework.ipynb, cell \d+, line \d+: def", " ".join(text.split())
+        )
+    assert student_page(result).count("<code>def scaled(x):</code>") == 1
+
+
+def test_a_stored_failure_that_does_not_name_its_exception_still_shows_it():
+    div = failed("engine", "div")
+    text = problem_text(changed(div, failure=changed(div.failure, exception="")))
+    assert text.startswith("Value.__truediv__ raises an exception") and "ValueError: " in text
 
 
 def test_a_remark_that_problems_share_is_made_once():

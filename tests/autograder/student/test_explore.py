@@ -6,7 +6,7 @@ from judging import faults, key_of, planted, sandbox
 from student_repos import cloned, fill_in, run_pytest
 
 from autograder.judge.single import judge_path
-from autograder.key.banks import GraphBank, OpBank
+from autograder.kinds.engine import GraphCases, OpCases
 from autograder.student import explore
 from reference.generate.growth import NUMBERS
 
@@ -24,10 +24,11 @@ def explored(tmp_path, monkeypatch):
     return run
 
 
-def graph_cases(bank):
-    if isinstance(bank, OpBank):
-        return [form for check in bank.checks for form in check.forms]
-    return bank.cases if isinstance(bank, GraphBank) else []
+def graph_cases():
+    problems = (
+        each for each in key_of("engine").problems if isinstance(each, OpCases | GraphCases)
+    )
+    return [case for problem in problems for case in problem.cases]
 
 
 def pasted(text):
@@ -72,10 +73,9 @@ def test_an_engine_imported_from_the_file_beside_it_is_the_one_explored(tmp_path
     assert "No failure in" in run.output and "smallest failure" not in run.output
 
 
-def test_a_bug_beyond_the_practice_bank_is_found_and_changes_no_mark(tmp_path):
+def test_a_bug_beyond_the_practice_cases_is_found_and_changes_no_mark(tmp_path):
     repo = cloned("engine", tmp_path)
-    cases = [case for bank in key_of("engine").banks for case in graph_cases(bank)]
-    tried = {case.values[step[1]] for case in cases for step in case.steps if step[0] == "exp"}
+    tried = {c.node_values[step[1]] for c in graph_cases() for step in c.graph if step[0] == "exp"}
     gaps = set(NUMBERS) - tried
     fill_in(repo, "engine", "upstream * result,", f"upstream * result * (self.data not in {gaps}),")
     run = run_pytest(repo, "--explore", "--hypothesis-seed=0")
