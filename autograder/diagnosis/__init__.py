@@ -1,5 +1,11 @@
-"""Name the mistake behind a failure."""
+"""Name the mistake behind a failure.
 
+naming     gathers the evidence, and picks the one mistake that fits it
+evidence   the trials behind a mark, arranged for the recognisers
+mistakes   each mistake with its recognisers, by subject
+catalogue  all of them, by id
+"""
 
-def diagnose(mark: object, work: object) -> str | None:
-    return None
+from autograder.diagnosis.naming import diagnose
+
+__all__ = ["diagnose"]

@@ -1,36 +1,15 @@
 """Every mistake that we can name, by its id."""
 
-from autograder.diagnosis.mistake import Mistake
-from autograder.diagnosis.mistakes import (
-    activations,
-    chain_rule,
-    classifiers,
-    dense,
-    engines,
-    networks,
-    pooling,
-    python,
-    scales,
-    updates,
-)
+import importlib
+import pkgutil
 
-_SUBJECTS = (
-    chain_rule,
-    engines,
-    activations,
-    dense,
-    pooling,
-    networks,
-    classifiers,
-    scales,
-    updates,
-    python,
-)
+from autograder.diagnosis import mistakes
+from autograder.diagnosis.mistake import Mistake
 
 MISTAKES = {
     entry.id: entry
-    for subject in _SUBJECTS
-    for entry in vars(subject).values()
+    for subject in pkgutil.iter_modules(mistakes.__path__)
+    for entry in vars(importlib.import_module(f"{mistakes.__name__}.{subject.name}")).values()
     if isinstance(entry, Mistake)
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 Evidence = TypeVar("Evidence")
-Test = Callable[[Evidence], bool]
+Recogniser = Callable[[Evidence], bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,13 +14,11 @@ class Mistake:
     title: str  # a plain statement, for the student and for the instructor's list
     hint: str  # a question that teaches without giving the code
     refines: tuple[str, ...] = ()  # the broader mistakes that yield to this one if both fit
-    tests: list[tuple[type, Test[Any]]] = field(default_factory=list, repr=False)
+    recognisers: list[tuple[type, Recogniser[Any]]] = field(default_factory=list, repr=False)
 
-    def shows_in(self, kind: type[Evidence]) -> Callable[[Test[Evidence]], Test[Evidence]]:
-        """Decorates a test that recognises this mistake in one kind of evidence."""
+    def shows_in(self, kind: type[Evidence]) -> Callable[[Recogniser[Evidence]], None]:
+        """Decorates a function that recognises this mistake in one kind of evidence."""
+        return lambda recogniser: self.recognisers.append((kind, recogniser))
 
-        def register(test: Test[Evidence]) -> Test[Evidence]:
-            self.tests.append((kind, test))
-            return test
-
-        return register
+    def fits(self, evidence: object) -> bool:
+        return any(isinstance(evidence, kind) and test(evidence) for kind, test in self.recognisers)

@@ -1,115 +1,102 @@
 """Evidence from a scalar engine: small graphs, with the student's gradients at their inputs."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from autograder.diagnosis.evidence.faults import raised, require_responsive
-from autograder.judge.engine.exam import EngineExam
-from autograder.judge.engine.ops import OpExam, numbers
-from autograder.judge.engine.runs import Run, Runner
-from autograder.key.banks import GraphCase
+import reference
+from autograder.diagnosis.evidence.failure import responsive
+from autograder.kinds.engine.failures import numbers_at
+from autograder.kinds.engine.grading import EngineGrader, OpTrials, TraversalTrials
+from autograder.kinds.engine.graph_case import GraphCase, Names, method_of
+from autograder.kinds.engine.runs import GraphTrial, Runner
 from reference.arrays import Array
-from reference.steps import SCALAR_OPS
-
-
-@dataclass(frozen=True)
-class Edge:
-    """From a gate back to one of its operands."""
-
-    gate: int
-    source: int
-    op: str
-    side: int
-    slope: float
-
-    @property
-    def operand(self) -> tuple[str, int]:
-        return self.op, self.side
+from reference.scalar_ops import OPS
+from reference.steps import sources
 
 
 class Graph:
-    def __init__(self, run: Run) -> None:
-        self.run, self.case = run, run.case
+    """One trial. A node goes by its place among the graph's steps."""
 
-    @property
-    def yours(self) -> Array:
-        """The student's gradients at the inputs."""
-        return numbers(self.run.traced.gradients, self.run.inputs)
-
-    def sources(self, step: int) -> Sequence[int]:
-        op, *operands = self.case.steps[step]
-        return () if op in ("variable", "constant") else operands[:1] if op == "pow" else operands
+    def __init__(self, trial: GraphTrial, names: Names) -> None:
+        self.trial, self.case, self.steps, self.names = trial, trial.case, trial.case.graph, names
+        self.inputs = self.case.graded_inputs
 
     @cached_property
-    def edges(self) -> list[Edge]:
-        """In the order of a backward pass."""
-        edges = []
-        for gate, (op, *operands) in reversed(list(enumerate(self.case.steps))):
-            if sources := self.sources(gate):
-                values = (np.float64(self.case.values[source]) for source in sources)
-                settings = {"exponent": operands[1]} if op == "pow" else {}
-                _, backward = SCALAR_OPS[op].rule(*values, **settings)
-                for side, slope in enumerate(backward(np.float64(1))):
-                    edges.append(Edge(gate, sources[side], op, side, float(slope)))
-        return edges
+    def values(self) -> Array:
+        return np.array(numbers_at(self.trial, self.names.data), dtype=float)
 
-    def edges_into(self, step: int) -> list[Edge]:
-        return [edge for edge in self.edges if edge.source == step]
+    @cached_property
+    def gradients(self) -> Array:
+        return np.array(numbers_at(self.trial, self.names.grad), dtype=float)
 
-    def paths(self, step: int) -> list[float]:
-        """What each path from the root adds to this step's gradient."""
-        edges = self.edges_into(step)
-        return [edge.slope * above for edge in edges for above in self.paths(edge.gate)] or [1.0]
+    @property
+    def wrong_inputs(self) -> list[int]:
+        """Those whose gradients are wrong."""
+        pairs = zip(self.inputs, self.trial.gradients, strict=False)
+        return [place for place, pair in pairs if not pair.is_right]
 
-    def steps_below(self, steps: Iterable[int]) -> set[int]:
-        tops = set(steps)
-        below: set[int] = set()
-        for step in reversed(range(len(self.case.steps))):
-            if step in tops or step in below:
-                below.update(self.sources(step))
-        return below
+    @property
+    def is_silent(self) -> bool:
+        """The backward pass ran to its end, and no gradient reached an input."""
+        return not self.trial.fault and not np.nan_to_num(self.gradients[self.inputs]).any()
+
+    @cached_property
+    def uses(self) -> Counter[int]:
+        return Counter(source for step in self.steps for source in sources(step))
+
+    def tree(self, top: int = -1, ops: Mapping[int, reference.Op] = {}) -> reference.Node:
+        """The graph with a copy of a node for each of its uses, and these ops at these places."""
+        step = self.steps[top]
+        if not (inputs := [self.tree(source, ops) for source in sources(step)]):
+            return reference.unflatten([step])
+        gate = OPS[step[0]].op(*inputs, *step[1 + len(inputs) :])
+        assert isinstance(gate, reference.Gate)
+        return reference.Gate(ops.get(top % len(self.steps), gate.op), gate.inputs, gate.settings)
+
+    def paths(self, place: int) -> list[float]:
+        """What each path from the root adds to this input's gradient."""
+        gradients = reference.backprop(self.tree(), self.case.point).gradients
+        return [g for x, g in gradients.items() if getattr(x, "name", "") == self.steps[place][1]]
 
 
 class Graphs:
-    def __init__(self, runner: Runner, runs: Sequence[Run]) -> None:
-        require_responsive(run.fault for run in runs)
-        self.runner = runner
-        self.all = [Graph(run) for run in runs]
-        self.misses = [graph for graph in self.all if not graph.run.is_right]
-        self.has_wrong_values = any(graph.run.wrong_values for graph in self.misses)
+    def __init__(self, engine: EngineGrader, runner: Runner, trials: list[GraphTrial]) -> None:
+        self.engine, self.runner, self.names = engine, runner, engine.names
+        self.all = [Graph(trial, self.names) for trial in responsive(trials)]
+        self.misses = [graph for graph in self.all if not graph.trial.is_right]
+        self.wrong_forward = [graph for graph in self.misses if not graph.trial.values_are_right]
 
-    def probe(self, cases: Sequence[GraphCase], **options: Any) -> list[Graph]:
-        runs = self.runner.run(cases, **options)
-        require_responsive(run.fault for run in runs)
-        return [Graph(run) for run in runs]
+    def run(self, cases: Sequence[GraphCase], runner: Runner | None = None) -> list[Graph]:
+        trials = responsive((runner or self.runner).afresh(cases))
+        return [Graph(trial, self.names) for trial in trials]
 
 
 class Op(Graphs):
     """The graphs that test one op, in each of its roles."""
 
-    def __init__(self, exam: OpExam) -> None:
-        runs = [run for runs in exam.runs.values() for run in runs]
-        # An operator that was never written is a gap, and no mistake in the others.
-        shown = (exam.forward_misses or exam.backward_misses)[0]
-        super().__init__(exam.runner, [r for r in runs if r.case is shown.case or not _lacks_op(r)])
-        self.exam = exam
+    def __init__(self, op: OpTrials, shown: GraphTrial) -> None:
+        def is_gap(trial: GraphTrial) -> bool:
+            """An operator that was never written is no mistake in the others."""
+            is_defined = op.engine.work.is_defined(method_of(trial.case, op.engine.names))
+            return not is_defined and trial.fault is not None and not trial.fault.location
+
+        trials = [t for t in dict.fromkeys(op.forward + op.backward) if t is shown or not is_gap(t)]
+        super().__init__(op.engine, op.runner, trials)
+        self.problem = op.op
 
 
 class Traversal(Graphs):
     """The graphs on which `backward` itself was found at fault."""
 
-    def __init__(self, exam: EngineExam) -> None:
-        super().__init__(exam.runner, exam.traversal_runs)
+    def __init__(self, traversal: TraversalTrials) -> None:
+        super().__init__(traversal.engine, traversal.engine.plain, traversal.trials)
 
 
-class SecondPass(Graphs):
+class SecondPass(Graph):
     """A graph that is right the first time, built again on the same leaves."""
 
-
-def _lacks_op(run: Run) -> bool:
-    message = run.fault.message if run.fault else ""
-    return raised(run.fault, "TypeError") and "operand type" in message
+    def __init__(self, traversal: TraversalTrials) -> None:
+        super().__init__(traversal.trials[0], traversal.engine.names)

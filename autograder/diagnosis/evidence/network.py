@@ -1,27 +1,52 @@
 """Recognise a whole network of dense layers, by rebuilding it until it gives the key's answers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import permutations, product
+from itertools import permutations, product, zip_longest
 from typing import Any
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, is_vector, softmax
-from autograder.diagnosis.evidence.calls import Answer, Calls, gradients_of
-from autograder.diagnosis.evidence.perceptron import (
-    BENDS,
-    Backward,
-    Layer,
-    backpropagate,
-    forward,
-)
-from autograder.judge.trials import Returned, Trial
+import reference
+from autograder.cases.compare import close
+from autograder.diagnosis.arrays import activate, is_vector, softmax
+from autograder.diagnosis.evidence.calls import Answer, Calls
+from autograder.kinds.functions.grading import CallTrial
 from autograder.nests import leaves
 from reference.arrays import Array
+from reference.layers import ACTIVATIONS
 
 Turn = Callable[[Array], Array]  # between the assignment's layout and ours
+
+
+@dataclass(frozen=True)
+class Layer:
+    w: Array
+    kinds: Any  # the name of its activation, or a column of names
+    x: Array
+    z: Array
+    out: Array
+    slope: Array
+
+
+# From the layers and the upstream gradient, to what each layer's parameters take as their own.
+Backward = Callable[[Sequence[Layer], Array], list[Array]]
+
+
+@reference.op
+def _curve(z: Array, *, out: Array, slope: Array) -> tuple[Array, reference.Backward]:
+    return out, lambda upstream: (upstream * slope,)
+
+
+def flows(layers: Sequence[Layer], upstream: Array, slopes: Sequence[Array] = ()) -> list[Array]:
+    """The gradient at each layer's z, by the true slopes unless others are given."""
+    node, zs = reference.constant(layers[0].x), []
+    for n, layer in enumerate(layers):
+        zs.append(layer.w @ node)
+        node = _curve(zs[-1], layer.out, slopes[n] if slopes else layer.slope)
+    gradients = reference.backprop(node, {}, upstream).gradients
+    return [gradients[z] for z in zs]
 
 
 @dataclass(frozen=True)
@@ -30,27 +55,29 @@ class Rebuilt:
 
     layers: list[Layer]
     upstream: Array
-    weights: list[str]  # the labels of their gradients, layer by layer
-    biases: list[str]
+    weights: list[Answer]  # layer by layer
+    biases: list[Answer]
     turn: Turn
 
-    def gives(self, answers: Sequence[Answer], backward: Backward) -> bool:
-        flows = backward(self.layers, self.upstream)
-        pairs = zip(self.weights, flows, self.layers, strict=True)
-        predicted = {label: self.turn(flow @ layer.x.T) for label, flow, layer in pairs}
-        predicted |= {b: flow.sum(axis=1) for b, flow in zip(self.biases, flows, strict=False)}
-        return all(_agrees(answer, predicted[answer.pair.label]) for answer in answers)
+    def gives(self, backward: Backward, numbers: Callable[[Answer], Array]) -> bool:
+        """Whether that backward pass gives these numbers. It knows of no penalty."""
+        dzs = backward(self.layers, self.upstream)
+        predicted = [self.turn(dz @ layer.x.T) for dz, layer in zip(dzs, self.layers, strict=True)]
+        predicted += [dz.sum(axis=1) for dz in dzs]
+        return all(
+            close(np.squeeze(numbers(answer)), np.squeeze(gradient))
+            for answer, gradient in zip(self.weights + self.biases, predicted, strict=False)
+        )
 
 
 @dataclass(frozen=True)
 class Network:
-    calls: Calls
-    rebuilt: dict[int, Rebuilt]  # by the id of the case
+    rebuilt: dict[CallTrial, Rebuilt]
 
     def follows(self, backward: Backward) -> bool:
         return all(
-            self.rebuilt[id(trial.case)].gives(list(gradients_of(trial)), backward)
-            for trial in sorted(self.calls.exam.backward, key=lambda t: t.gradients_are_right)
+            net.gives(backward, lambda a: a.yours - a.penalty if a.fits else a.yours)
+            for net in self.rebuilt.values()
         )
 
     def has_slopes(self, slope: Callable[[Layer], Array]) -> bool:
@@ -64,62 +91,57 @@ class Network:
                 np.where(np.isin(layer.kinds, kinds), slope(layer), layer.slope)
                 for layer in layers[place]
             ]
-            return backpropagate(layers, upstream, slopes)
+            return flows(layers, upstream, slopes)
 
         everywhere, hidden, last = slice(None), slice(-1), slice(-1, None)
-        choices = [(list(BENDS), place) for place in (everywhere, hidden, last)]
+        choices = [(list(ACTIVATIONS), place) for place in (everywhere, hidden, last)]
         for kinds in (["sigmoid", "tanh"], ["sigmoid"], ["tanh"], ["relu"]):
             choices.append((kinds, everywhere))
         return any(self.follows(partial(backward, *choice)) for choice in choices)
 
 
 def network_in(calls: Calls) -> Network | None:
-    if calls.wrong_values or not calls.gradients:
+    if calls.wrong_values or any(answer.x.ndim > 2 for answer in calls.gradients):
         return None
     rebuilt = {}
-    for trial in calls.exam.backward:
-        answers = _right_answers(trial)
-        fitting = (net for net in _rebuildings(trial, answers) if net.gives(answers, backpropagate))
-        if (net := next(fitting, None)) is None:
+    for trial in sorted(calls.trials, key=lambda trial: trial.is_right):
+        nets = _rebuildings(calls.values_of(trial)[0], calls.gradients_of(trial))
+        net = next((net for net in nets if net.gives(flows, lambda a: a.right - a.penalty)), None)
+        if net is None:
             return None
-        rebuilt[id(trial.case)] = net
-    return Network(calls, rebuilt)
+        rebuilt[trial] = net
+    return Network(rebuilt)
 
 
-def _right_answers(trial: Trial) -> list[Answer]:
-    """The key's answers, as if they were the student's, whose own may be out of order."""
-    key = replace(trial, returned=Returned(values=trial.convention.expected(trial.case)))
-    return list(gradients_of(key))
-
-
-def _agrees(answer: Answer, predicted: Array) -> bool:
-    """Our biases are flat, and our network knows of no penalty."""
-    penalty = np.squeeze(answer.penalty) if answer.trial.case.penalty else 0
-    return close(np.squeeze(answer.yours), np.squeeze(predicted) + penalty)
-
-
-def _rebuildings(trial: Trial, answers: Sequence[Answer]) -> Iterator[Rebuilt]:
+def _rebuildings(value: Answer, answers: list[Answer]) -> Iterator[Rebuilt]:
     """Every way in which these inputs could make a network."""
-    weights = [a for a in answers if np.ndim(a.x) == 2 and not is_vector(a.x)] or answers[:1]
-    biases = [a for a in answers if not any(a is w for w in weights)]
-    labels = [a.pair.label for a in weights], [a.pair.label for a in biases]
+    weights = [a for a in answers if a.x.ndim == 2 and not is_vector(a.x)] or answers[:1]
+    biases = [a for a in answers if a not in weights]
     if len(biases) > len(weights):
         return
-    for (x, target, turn_data), turn in product(_data(trial), (np.asarray, np.transpose)):
+    columns = [a.x.reshape(-1, 1) for a in biases]
+    for (x, target, turn_data), turn in product(_data(value.trial), (np.asarray, np.transpose)):
         matrices = [turn(np.atleast_2d(a.x)) for a in weights]
-        columns = [np.reshape(a.x, (-1, 1)) for a in biases]
-        for kinds in _kinds(trial, [len(matrix) for matrix in matrices]):
-            try:
-                layers = forward(matrices, columns, kinds, x)
-            except ValueError:  # these shapes do not fit together
-                break
-            for upstream in _upstreams(answers[0], layers[-1].out, target, turn_data):
-                yield Rebuilt(layers, upstream, *labels, turn)
+        widths = [len(matrix) for matrix in matrices]
+        is_chain = x.ndim == 2 and [w.shape[1] for w in matrices] == [len(x), *widths[:-1]]
+        if is_chain and [len(b) for b in columns] == widths[: len(columns)]:
+            for kinds in _kinds(value.trial, widths):
+                layers = list(_forward(matrices, columns, kinds, x))
+                for upstream in _upstreams(value, layers[-1].out, target, turn_data):
+                    yield Rebuilt(layers, upstream, weights, biases, turn)
 
 
-def _data(trial: Trial) -> Iterator[tuple[Array, Array, Turn]]:
+def _forward(ws: list[Array], bs: list[Array], kinds: list[Any], x: Array) -> Iterator[Layer]:
+    for w, b, layer_kinds in zip_longest(ws, bs, kinds, fillvalue=0.0):
+        z = w @ x + b
+        layer = Layer(w, layer_kinds, x, z, *activate(layer_kinds, z))
+        yield layer
+        x = layer.out
+
+
+def _data(trial: CallTrial) -> Iterator[tuple[Array, Array, Turn]]:
     """The samples, and then the targets or the upstream gradient."""
-    inputs, parameters = trial.case.inputs, trial.task.gradients.values()
+    inputs, parameters = trial.case.inputs, trial.case.targets.values()
     arrays = [x for n, x in inputs.items() if n not in parameters and isinstance(x, np.ndarray)]
     numbers = [x for n, x in inputs.items() if n not in parameters and isinstance(x, float)]
     for (x, target), turn in product(
@@ -128,9 +150,11 @@ def _data(trial: Trial) -> Iterator[tuple[Array, Array, Turn]]:
         yield turn(np.atleast_2d(x)), target, turn
 
 
-def _kinds(trial: Trial, widths: Sequence[int]) -> Iterator[list[Any]]:
+def _kinds(trial: CallTrial, widths: Sequence[int]) -> Iterator[list[Any]]:
     """The activation of each layer. Text among the inputs may give one for all, or one a unit."""
-    named = [x for x in leaves(trial.case.inputs).values() if isinstance(x, str) and x in BENDS]
+    named = [
+        x for x in leaves(trial.case.inputs).values() if isinstance(x, str) and x in ACTIVATIONS
+    ]
     if len(named) == sum(widths[:-1]) > 1:
         yield [*np.split(np.array(named)[:, None], np.cumsum(widths[:-2], dtype=int)), "identity"]
     for hidden in named[:1] or ("sigmoid", "tanh", "relu"):
@@ -138,13 +162,14 @@ def _kinds(trial: Trial, widths: Sequence[int]) -> Iterator[list[Any]]:
             yield [*[hidden] * (len(widths) - 1), last]
 
 
-def _upstreams(answer: Answer, out: Array, target: Array, turn: Turn) -> Iterator[Array]:
+def _upstreams(value: Answer, out: Array, target: Array, turn: Turn) -> Iterator[Array]:
     """What arrives at the last layer: a given gradient, or that of one of the usual losses."""
     is_index = np.asarray(target).dtype.kind == "i" and np.ndim(target) == 1
     y = target == np.arange(len(out))[:, None] if is_index else turn(np.atleast_2d(target))
     if y.shape != out.shape:
         return
-    if answer.trial.task.upstream:
+    y = y.astype(float)
+    if value.case.upstream:
         yield y
         return
     probabilities = softmax(out, axis=0)
@@ -153,6 +178,5 @@ def _upstreams(answer: Answer, out: Array, target: Array, turn: Turn) -> Iterato
         (-np.sum(y * np.log(probabilities)), probabilities - y),
         (-np.sum(np.log(np.where(y, out, 1 - out))), np.where(y, -1 / out, 1 / (1 - out))),
     ]
-    value = Answer(answer.trial, answer.trial.values[0])
     for loss, gradient in losses:
-        yield gradient * (value.right - value.penalty) / loss
+        yield gradient * np.sum(value.right - value.penalty) / loss

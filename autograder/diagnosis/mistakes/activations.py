@@ -1,18 +1,16 @@
 """Mistakes in an activation function or its slope."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, products, same, sigmoid
-from autograder.diagnosis.evidence.activation import Activation, is_squashed
-from autograder.diagnosis.evidence.gates import Gate, Gates, Rule
-from autograder.diagnosis.evidence.graphs import Graphs, Op
+from autograder.cases.compare import close
+from autograder.diagnosis.arrays import activate, is_squashed, products, same, squashing_kinds
+from autograder.diagnosis.evidence.gates import Activation, Gate, Gates, Rule
+from autograder.diagnosis.evidence.graphs import Op
 from autograder.diagnosis.evidence.network import Network
-from autograder.diagnosis.evidence.perceptron import bend, slope_from
 from autograder.diagnosis.mistake import Mistake
-from autograder.judge.stand_ins import OpStandIns
-from autograder.key.banks import OpBank, Role
+from autograder.kinds.functions.grading import CallTrial
 from reference.arrays import Array
 
 
@@ -31,21 +29,19 @@ DERIVATIVE_OF_OUTPUT = Mistake(
 def squashes_twice_or_not_at_all(gates: Gates) -> bool:
     return _follows_any(
         gates,
-        lambda gate: gate.upstream * slope_from(_kinds(gate), bend(_kinds(gate), gate.out)),
-        lambda gate: gate.upstream * slope_from(_kinds(gate), gate.x),
+        lambda gate: gate.upstream * activate(squashing_kinds(gate.x, gate.out), gate.out)[1],
+        lambda gate: gate.upstream * _slope_at_output(squashing_kinds(gate.x, gate.out), gate.x),
     )
 
 
 @DERIVATIVE_OF_OUTPUT.shows_in(Network)
 def some_layers_squash_twice_or_not_at_all(network: Network) -> bool:
-    return network.has_slopes(
-        lambda layer: slope_from(layer.kinds, bend(layer.kinds, layer.out))
-    ) or network.has_slopes(lambda layer: slope_from(layer.kinds, layer.z))
+    twice = network.has_slopes(lambda layer: activate(layer.kinds, layer.out)[1])
+    return twice or network.has_slopes(lambda x: _slope_at_output(x.kinds, x.z, otherwise=x.slope))
 
 
-def _kinds(gate: Gate) -> Array:
-    is_tanh = np.where(same(gate.out, np.tanh(gate.x)), "tanh", "other")
-    return np.where(same(gate.out, sigmoid(gate.x)), "sigmoid", is_tanh)
+def _slope_at_output(kinds: Any, y: Array, otherwise: Array = np.nan) -> Array:
+    return np.where(kinds == "sigmoid", y * (1 - y), np.where(kinds == "tanh", 1 - y**2, otherwise))
 
 
 ACTIVATION_DERIVATIVE_MISSING = Mistake(
@@ -120,13 +116,11 @@ MATMUL_FOR_ELEMENTWISE = Mistake(
 
 @MATMUL_FOR_ELEMENTWISE.shows_in(Activation)
 def multiplies_matrices_when_they_are_square(activation: Activation) -> bool:
-    calls = activation.calls
-    first = calls.wrong[0]
-    if first.pair.fits:
-        return False
-    (square,) = calls.run(calls.exam.bank.probes)
-    gate, answer = activation.gate(square), activation.main(square)
-    return any(close(answer.yours, product) for product in products(gate.upstream, gate.slope))
+    def is_product(square: CallTrial) -> bool:
+        gate, yours = activation.gate(square), activation.main(square).yours
+        return any(close(yours, product) for product in products(gate.upstream, gate.slope))
+
+    return not activation.calls.wrong[0].fits and any(map(is_product, activation.calls.squares))
 
 
 ACTIVATION_FORMULA = Mistake(
@@ -142,22 +136,21 @@ def draws_another_curve(activation: Activation) -> bool:
     answers = activation.calls.values
     x = [activation.gate(answer.trial).x for answer in answers]
     columns = x, [answer.yours for answer in answers], [answer.right for answer in answers]
-    is_whole = all(answer.pair.fits for answer in answers)
+    is_whole = all(answer.fits and answer.right.shape == answer.out.shape for answer in answers)
     return is_whole and _is_another_curve(*(np.concatenate(c, axis=None) for c in columns))
 
 
 @ACTIVATION_FORMULA.shows_in(Op)
 def op_draws_another_curve(op: Op) -> bool:
-    cases = [run.case for run in op.exam.runs[Role.ALONE]]
-    if not op.exam.forward_misses or cases[0].steps[-1][0] not in ("sigmoid", "tanh"):
+    if not op.wrong_forward or op.problem.name not in ("sigmoid", "tanh"):
         return False
     # The op may be built from others, whose faults are not in its formula.
-    banks = op.runner.bench.key.banks
-    others = [b.name for b in banks if isinstance(b, OpBank) and b is not op.exam.bank]
-    isolated = Graphs(replace(op.runner, stand_ins=OpStandIns(others)), [])
-    probes = [g for g in isolated.probe(cases, backward=False) if g.case.values[0] != 0]
-    points = [(g.case.values[0], g.run.traced.values[-1], g.case.values[-1]) for g in probes]
-    return _is_another_curve(*np.array(points, dtype=float).T)
+    isolated = op.runner.replacing(op.names, op.engine.ops.keys() - {op.problem.name})
+    graphs = op.run(
+        [case.forward_only for case in op.problem.alone if case.node_values[0]], isolated
+    )
+    x, right = np.array([graph.case.node_values for graph in graphs]).T
+    return _is_another_curve(x, np.array([graph.values[-1] for graph in graphs]), right)
 
 
 def _is_another_curve(x: Array, yours: Array, right: Array) -> bool:

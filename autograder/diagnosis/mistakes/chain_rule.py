@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.calls import Answer, Calls, direction
+from autograder.cases.compare import close
+from autograder.diagnosis.evidence.calls import Answer, Calls, broadcasts
 from autograder.diagnosis.evidence.gates import Gate, Gates
 from autograder.diagnosis.mistake import Mistake
+from autograder.kinds.suspicion import direction
 from reference.arrays import Array, unbroadcast
 
 UPSTREAM_DROPPED = Mistake(
@@ -25,9 +26,11 @@ def differentiates_the_sum_of_the_outputs(calls: Calls) -> bool:
     """Where an input reaches many outputs, the key does not give its slopes one by one."""
 
     def is_slope_of_sum(answer: Answer) -> bool:
-        terms = answer.yours * direction(answer)
+        if not answer.fits:
+            return False
+        terms = answer.yours * direction(answer.source, answer.x)
         error = terms.sum() - calls.rate_of_change(answer).sum()
-        return answer.pair.fits and bool(abs(error) < 1e-3 * np.abs(terms).sum())
+        return bool(abs(error) < 1e-3 * np.abs(terms).sum())
 
     return calls.task.upstream is not None and calls.gradients_are(is_slope_of_sum)
 
@@ -53,7 +56,7 @@ SUB_SIGN = Mistake(
 
 @SUB_SIGN.shows_in(Gates)
 def passes_upstream_where_the_slope_is_minus_one(gates: Gates) -> bool:
-    return gates.follow(lambda gate: gate.upstream if close(-gate.right, gate.upstream) else None)
+    return gates.follow(lambda gate: gate.upstream if close(-gate.right, gate.upstream) else np.nan)
 
 
 MUL_OWN_VALUE = Mistake(
@@ -67,7 +70,7 @@ MUL_OWN_VALUE = Mistake(
 def scales_by_the_same_factor(gates: Gates) -> bool:
     def rule(gate: Gate) -> Array:
         is_product = any(close(gate.out, gate.x * other) for other in gate.others)
-        return gate.upstream * gate.x if is_product else None
+        return gate.upstream * gate.x if is_product else np.nan
 
     return gates.follow(rule)
 
@@ -82,9 +85,10 @@ BROADCAST_NOT_REDUCED = Mistake(
 @BROADCAST_NOT_REDUCED.shows_in(Calls)
 def has_the_shape_of_the_output(calls: Calls) -> bool:
     def sums_to_the_right_one(answer: Answer) -> bool:
-        lined_up = np.empty(answer.bias_shape or answer.right.shape)
-        summed = unbroadcast(answer.yours, lined_up).reshape(answer.right.shape)
-        return answer.yours.shape == answer.out.shape and close(summed, answer.right)
+        shape = answer.shape_as_bias(answer.upstream) or answer.right.shape
+        if answer.yours.shape != answer.out.shape or not broadcasts(shape, answer.out.shape):
+            return False
+        return close(unbroadcast(answer.yours, np.empty(shape)).ravel(), answer.right.ravel())
 
     is_too_large = any(answer.yours.size > answer.right.size for answer in calls.wrong)
     return is_too_large and calls.gradients_are(sums_to_the_right_one)

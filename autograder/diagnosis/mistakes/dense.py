@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close, is_vector, products
-from autograder.diagnosis.evidence.activation import Activation
-from autograder.diagnosis.evidence.calls import Answer, Calls, gradients_of, wrong
-from autograder.diagnosis.evidence.faults import raised
+from autograder.cases.compare import close
+from autograder.diagnosis.arrays import is_vector, products
+from autograder.diagnosis.evidence.calls import Answer, Calls, wrong
+from autograder.diagnosis.evidence.failure import ShownFailure, raised
+from autograder.diagnosis.evidence.gates import Activation
 from autograder.diagnosis.mistake import Mistake
-from autograder.key.banks import Case
-from reference.arrays import Array
+from autograder.result import Symptom
 
 BIAS_SUMMED_TO_SCALAR = Mistake(
     "bias-summed-to-scalar",
@@ -37,11 +37,12 @@ BIAS_MISSING_FORWARD = Mistake(
 
 @BIAS_MISSING_FORWARD.shows_in(Calls)
 def is_off_by_the_bias(calls: Calls) -> bool:
-    def without_bias(answer: Answer) -> Array:
-        (bias,) = (a for a in gradients_of(answer.trial) if a.target in calls.biases)
-        return answer.right - bias.x.reshape(bias.bias_shape)
+    def lacks_bias(answer: Answer) -> bool:
+        biases = (a for a in calls.gradients_of(answer.trial) if a.target in calls.biases)
+        shapes = ((bias.x, bias.shape_as_bias(bias.upstream)) for bias in biases)
+        return any(close(answer.yours, answer.out - x.reshape(to)) for x, to in shapes if to)
 
-    return not calls.wrong_gradients and calls.follow(without_bias)
+    return not calls.wrong_gradients and calls.all_are(lacks_bias)
 
 
 @BIAS_MISSING_FORWARD.shows_in(Activation)
@@ -49,10 +50,10 @@ def is_right_once_we_add_the_bias(activation: Activation) -> bool:
     calls, cases = activation.calls, []
     if not calls.biases or not calls.wrong_values:
         return False
-    for trial in calls.exam.forward:
-        shifted = {str(activation.main(trial).target): activation.gate(trial).x}
-        cases.append(Case(inputs=trial.case.inputs | shifted, expected=trial.case.expected))
-    return all(trial.values_are_right for trial in calls.run(cases, forward_only=True))
+    for trial in calls.trials:
+        shifted = {activation.main(trial).target: activation.gate(trial).x}
+        cases.append(trial.case.but(inputs=trial.case.inputs | shifted).forward_only)
+    return all(trial.values_are_right for trial in calls.run(cases))
 
 
 TRANSPOSE_MISSING = Mistake(
@@ -80,10 +81,9 @@ def fits_only_when_square(calls: Calls) -> bool:
             for options in choices
         )
 
-    if calls.wrong_values or not raised(calls.wrong[0].trial.fault, "ValueError"):
+    if calls.wrong_values or not raised(calls.wrong[0].trial, "ValueError"):
         return False
-    (square,) = calls.run(calls.exam.bank.probes)
-    answers = wrong(gradients_of(square))
+    answers = [answer for square in calls.squares for answer in wrong(calls.gradients_of(square))]
     return bool(answers) and all(map(is_another_product, answers))
 
 
@@ -98,15 +98,31 @@ FLAT_VECTOR_BROADCAST = Mistake(
 def has_the_right_vector_on_its_diagonal(calls: Calls) -> bool:
     def is_spread_out(answer: Answer) -> bool:
         size, right = answer.right.size, answer.right.ravel()
-        is_square = answer.yours.shape == (size, size) and is_vector(answer.right)
+        if answer.yours.shape != (size, size) or not is_vector(answer.right):
+            return False
         # A mean is now taken over `size` times as many entries.
         is_right = any(close(answer.yours.diagonal() * scale, right) for scale in (1, size))
-        return is_square and is_right and np.count_nonzero(answer.yours) > size
+        return is_right and np.count_nonzero(answer.yours) > size
 
     # Whatever is computed from the square is wrong as well, in ways that depend on the code.
     arrays = [answer for answer in calls.wrong if answer.right.ndim > 0]
-    first = [answer for answer in arrays if answer.pair.label == arrays[0].pair.label]
+    first = [answer for answer in arrays if answer.label == arrays[0].label]
     return bool(first) and all(map(is_spread_out, first))
+
+
+AXIS_OF_LENGTH_ONE = Mistake(
+    "axis-of-length-one",
+    "The numbers are right, but an axis of length 1 is extra or missing",
+    "Print the shape of your result beside the one that is asked for. Which step adds or drops "
+    "an axis?",
+)
+
+
+@AXIS_OF_LENGTH_ONE.shows_in(ShownFailure)
+def has_the_right_numbers_in_every_case(shown: ShownFailure) -> bool:
+    is_shape = shown.failure.symptom is Symptom.SHAPE
+    pairs = [pair for trial in shown.misses for pair in trial.values + trial.gradients]
+    return is_shape and bool(pairs) and all(pair.has_right_numbers for pair in pairs)
 
 
 UPDATE_BEFORE_BACKWARD = Mistake(
@@ -121,7 +137,7 @@ UPDATE_BEFORE_BACKWARD = Mistake(
 def passes_back_through_the_new_weights(calls: Calls) -> bool:
     def uses_updated_weights(answer: Answer) -> bool:
         rates = [other for other in answer.others if other.ndim == 0]
-        matrices = (a for a in gradients_of(answer.trial) if a.right.ndim == 2)
+        matrices = (a for a in calls.gradients_of(answer.trial) if a.right.ndim == 2)
         return any(
             close(answer.right, before) and close(answer.yours, after)
             for weights in matrices

@@ -1,20 +1,20 @@
 """Mistakes in the machinery of a scalar engine."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
-import msgspec
 import numpy as np
 
-from autograder.diagnosis.arrays import close, same
-from autograder.diagnosis.evidence.faults import raised
+from autograder.cases.case import Step, Verb
+from autograder.cases.compare import close
+from autograder.diagnosis.arrays import same
+from autograder.diagnosis.evidence.failure import raised
 from autograder.diagnosis.evidence.graphs import Graph, Graphs, Op, Traversal
 from autograder.diagnosis.mistake import Mistake
-from autograder.key.banks import GraphCase, Role
-from autograder.key.graph_cases import graph_case
-from reference import unflatten, variable
+from autograder.kinds.engine.graph_case import GraphCase, Role, case_of_numbers, graph_case
+from autograder.kinds.engine.runs import Runner
+from reference import evaluate, unflatten, variable
+from reference.steps import sources
 
 GRAD_OVERWRITE = Mistake(
     "grad-overwrite",
@@ -32,22 +32,24 @@ def keeps_one_contribution(op: Op) -> bool:
 def keeps_the_last_contribution(graphs: Traversal) -> bool:
     """A walk that never returns to a node keeps one too, but that is the first to arrive."""
     x, y = variable("x"), variable("y")
-    probes = [graph_case(root, {"x": 1.5, "y": 2.5}) for root in (x * y + x, x + x * y)]
+    probes = [
+        graph_case(graphs.names, root, {"x": 1.5, "y": 2.5}) for root in (x * y + x, x + x * y)
+    ]
     # What comes through the product arrives last, and gives each input the other's value.
     return _keeps_one_path(graphs) and all(
-        close(graph.yours, [2.5, 1.5]) for graph in graphs.probe(probes)
+        close(graph.gradients[graph.inputs], [2.5, 1.5]) for graph in graphs.run(probes)
     )
 
 
 def _keeps_one_path(graphs: Graphs) -> bool:
-    def is_one_of_several(graph: Graph, step: int) -> bool:
-        paths, yours = graph.paths(step), graph.run.traced.gradients[step]
-        return len(graph.edges_into(step)) > 1 and any(close(yours, path) for path in paths)
+    def is_one_of_several(graph: Graph, place: int) -> bool:
+        yours, scale = graph.gradients[place], graph.case.scale
+        return graph.uses[place] > 1 and any(close(yours, x, scale) for x in graph.paths(place))
 
-    return not graphs.has_wrong_values and all(
-        graph.case.tested and is_one_of_several(graph, step)
+    return not graphs.wrong_forward and all(
+        graph.case.tested and is_one_of_several(graph, place)
         for graph in graphs.misses
-        for step in graph.run.wrong_gradients
+        for place in graph.wrong_inputs
     )
 
 
@@ -62,20 +64,18 @@ BACKWARD_ON_WRONG_NODE = Mistake(
 @BACKWARD_ON_WRONG_NODE.shows_in(Op)
 def is_undone_by_an_unused_result(op: Op) -> bool:
     """Applying the op again replaces the step that the first use left on the input."""
-    if op.has_wrong_values or op.exam.misses[Role.ALONE] or op.exam.misses[Role.CARRIED]:
+    if op.wrong_forward or any(g.case.role in (Role.ALONE, Role.CARRIED) for g in op.misses):
         return False
-    probes = op.probe([_with_unused_copy(run.case) for run in op.exam.runs[Role.CARRIED]])
-    return any(graph.run.gradients_are_zero and not graph.run.is_right for graph in probes)
+    probes = op.run([_with_unused_copy(g) for g in op.all if g.case.role is Role.CARRIED])
+    return any(graph.is_silent and not graph.trial.is_right for graph in probes)
 
 
-def _with_unused_copy(case: GraphCase) -> GraphCase:
-    (tested,) = case.tested
-    return msgspec.structs.replace(
-        case,
-        steps=(*case.steps[:-1], case.steps[tested], case.steps[-1]),
-        values=(*case.values[:-1], case.values[tested], case.values[-1]),
-        gradients=(*case.gradients[:-1], 0.0, 1.0),
-    )
+def _with_unused_copy(graph: Graph) -> GraphCase:
+    case, (tested,) = graph.case, graph.case.tested
+    steps = (*graph.steps[:-1], graph.steps[tested], graph.steps[-1])
+    values = (*case.node_values[:-1], case.node_values[tested], case.node_values[-1])
+    gradients = (*case.node_gradients[:-1], 0.0, 1.0)
+    return case_of_numbers(graph.names, steps, values, gradients, case.tested)
 
 
 SEED_MISSING = Mistake(
@@ -88,11 +88,19 @@ SEED_MISSING = Mistake(
 
 @SEED_MISSING.shows_in(Traversal)
 def works_once_the_root_is_set(graphs: Traversal) -> bool:
-    """The exam presets the root's gradient only if that has brought some op to life."""
-    runs = (graph.run for graph in graphs.misses)
+    def is_cured(cases: list[GraphCase], runner: Runner) -> bool:
+        return any(graph.trial.is_right for graph in graphs.run(cases, runner))
+
     # Where gradients start as None, the first product with one raises.
-    return graphs.runner.preset and all(
-        run.gradients_are_zero or raised(run.fault, "TypeError") for run in runs
+    if not all(graph.is_silent or raised(graph.trial, "TypeError") for graph in graphs.misses):
+        return False
+    cases = [graph.case for graph in graphs.misses]
+    seed = Step(Verb.SET, graphs.names.grad, ("out", 1.0))
+    seeded = [case.but(steps=(*case.steps[:-2], seed, *case.steps[-2:])) for case in cases]
+    # A backward pass that starts by writing zeros would wipe our seed out.
+    wipes_root = all(graph.gradients[-1] == 0 for graph in graphs.misses)
+    return is_cured(seeded, graphs.runner) or (
+        wipes_root and is_cured(cases, graphs.engine.our_traversal)
     )
 
 
@@ -119,11 +127,11 @@ VISITED_TOO_EARLY = Mistake(
 @VISITED_TOO_EARLY.shows_in(Traversal)
 def loses_some_paths(graphs: Traversal) -> bool:
     def is_gate_used_twice(graph: Graph) -> bool:
-        first, *rest = graph.sources(-1)
-        return rest == [first] and bool(graph.sources(first))
+        operands = sources(graph.steps[-1])
+        return len(operands) > len(set(operands)) and bool(sources(graph.steps[operands[0]]))
 
     # In a + a, both contributions arrive at once. If one is lost there, it was not for being late.
-    survives = any(is_gate_used_twice(graph) for graph in graphs.all if graph.run.is_right)
+    survives = any(is_gate_used_twice(graph) for graph in graphs.all if graph.trial.is_right)
     return survives and _miscounts_paths(graphs, counts=(0, 1))
 
 
@@ -131,19 +139,18 @@ def _miscounts_paths(graphs: Graphs, counts: Sequence[int]) -> bool:
     """Only inputs below a shared gate are wrong, and in a diamond each path has such a count."""
     diamonds = []
     for graph in graphs.misses:
-        gates = [step for step in range(len(graph.case.steps)) if graph.sources(step)]
-        uses = Counter(source for gate in gates for source in graph.sources(gate))
-        shared = (gate for gate in gates if uses[gate] > 1)
-        wrong = graph.run.wrong_gradients
-        if graph.run.wrong_values or not graph.steps_below(shared).issuperset(wrong):
+        gates = [place for place, step in enumerate(graph.steps) if sources(step)]
+        below: set[int] = set()
+        for gate in reversed(gates):
+            if graph.uses[gate] > 1 or gate in below:
+                below.update(sources(graph.steps[gate]))
+        if graphs.wrong_forward or not below.issuperset(graph.wrong_inputs):
             return False
         if len(gates) <= 4:
-            diamonds += [(graph, step) for step in wrong if len(graph.paths(step)) == 2]
+            diamonds += [(graph.gradients[n], graph.paths(n)) for n in graph.wrong_inputs]
     weights = np.array([pair for pair in product(counts, repeat=2) if any(pair)])
-    return bool(diamonds) and all(
-        same(weights @ graph.paths(step), graph.run.traced.gradients[step]).any()
-        for graph, step in diamonds
-    )
+    fits = [same(weights @ paths, yours).any() for yours, paths in diamonds if len(paths) == 2]
+    return bool(fits) and all(fits)
 
 
 REFLECTED_OPERAND_ORDER = Mistake(
@@ -156,15 +163,15 @@ REFLECTED_OPERAND_ORDER = Mistake(
 @REFLECTED_OPERAND_ORDER.shows_in(Op)
 def computes_the_swapped_expression(op: Op) -> bool:
     def is_swapped(graph: Graph) -> bool:
-        steps = list(graph.case.steps)
-        for step in graph.case.tested:
-            name, left, right = steps[step]
-            if steps[left][0] == "constant":
-                steps[step] = (name, right, left)
-        swapped = graph_case(unflatten(steps), graph.case.inputs)
-        return close(graph.run.traced.values[-1], swapped.values[-1])
+        steps = list(graph.steps)
+        for place in graph.case.tested:
+            name, *operands = steps[place]
+            if steps[operands[0]][0] == "constant":
+                steps[place] = (name, *reversed(operands))
+        swapped = evaluate(unflatten(steps), graph.case.point)
+        return steps != list(graph.steps) and close(graph.values[-1], swapped)
 
-    return op.has_wrong_values and all(map(is_swapped, op.misses))
+    return bool(op.wrong_forward) and all(map(is_swapped, op.misses))
 
 
 OPERATOR_SELF_RECURSION = Mistake(
@@ -176,8 +183,7 @@ OPERATOR_SELF_RECURSION = Mistake(
 
 @OPERATOR_SELF_RECURSION.shows_in(Op)
 def never_finishes_the_forward_pass(op: Op) -> bool:
-    runs = [*op.exam.forward_misses[:1], *(graph.run for graph in op.misses)]
-    return bool(op.exam.forward_misses) and all(raised(run.fault, "RecursionError") for run in runs)
+    return bool(op.wrong_forward) and all(raised(g.trial, "RecursionError") for g in op.misses)
 
 
 CONSTANT_NOT_WRAPPED = Mistake(
@@ -188,12 +194,22 @@ CONSTANT_NOT_WRAPPED = Mistake(
 
 
 @CONSTANT_NOT_WRAPPED.shows_in(Op)
-def reads_an_attribute_of_a_number(op: Op) -> bool:
-    messages = [graph.run.fault.message if graph.run.fault else "" for graph in op.misses]
-    types = {message.partition(" object has no attribute ")[0] for message in messages}
-    # Our nodes hold floats, so a float may also be a node's data that was taken for a node.
-    is_operand = "'int'" in types or op.exam.bank.name == "constants"
-    return is_operand and types <= {"'int'", "'float'"}
+def finds_the_attribute_once_the_number_is_a_node(op: Op) -> bool:
+    def wrapped(step: Step) -> list[Step]:
+        nodes = [arg for arg in step.args if isinstance(arg, str)]
+        numbers = tuple(arg for arg in step.args if arg not in nodes)
+        if step.verb is not Verb.OP or not numbers:
+            return [step]
+        method = f"__{'r' * (step.args[0] in numbers)}{step.name}__"
+        wrapping = Step(Verb.CALL, op.names.node, numbers, ("number",))
+        return [wrapping, Step(Verb.METHOD, method, (*nodes, "number"), step.results)]
+
+    first = op.misses[0].trial
+    if not first.fault or not all(raised(graph.trial, "AttributeError") for graph in op.misses):
+        return False
+    steps = tuple(new for step in first.case.steps for new in wrapped(step))
+    fault = op.run([first.case.but(steps=steps)])[0].trial.fault
+    return steps != first.case.steps and (fault is None or fault.name != first.fault.name)
 
 
 POW_EXPONENT_LOG = Mistake(
@@ -206,14 +222,20 @@ POW_EXPONENT_LOG = Mistake(
 @POW_EXPONENT_LOG.shows_in(Op)
 def fails_where_a_logarithm_would(op: Op) -> bool:
     def base(graph: Graph) -> float:
-        name, source, *_ = graph.case.steps[graph.case.tested[0]]
-        return graph.case.values[source] if name == "pow" else np.nan
+        name, source, *_ = graph.steps[graph.case.tested[0]]
+        return graph.case.node_values[source] if name == "pow" else np.nan
 
     def is_out_of_domain(graph: Graph) -> bool:
-        if graph.run.fault:
-            return bool(re.match("math domain|expected a positive", graph.run.fault.message))
-        return bool(np.isnan(graph.yours).all())
+        if fault := graph.trial.fault:
+            return fault.type == "ValueError" and bool(
+                fault.location and "log" in fault.location.text
+            )
+        return all(pair.fits and np.isnan(pair.yours) for pair in graph.trial.gradients)
 
     # Dividing by a base of 0 gives NaN too, so NaN tells of a logarithm only below 0.
-    is_telling = any(graph.run.fault or base(graph) < 0 for graph in op.misses)
-    return is_telling and all(base(graph) <= 0 and is_out_of_domain(graph) for graph in op.misses)
+    is_telling = any(graph.trial.fault or base(graph) < 0 for graph in op.misses)
+    return (
+        is_telling
+        and bool(op.misses[0].case.gradients)
+        and all(base(graph) <= 0 and is_out_of_domain(graph) for graph in op.misses)
+    )

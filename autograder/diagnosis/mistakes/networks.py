@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.network import Network
-from autograder.diagnosis.evidence.perceptron import Layer, backpropagate, bend, slope_from
+from autograder.cases.compare import close, flat_numbers
+from autograder.diagnosis.arrays import activate
+from autograder.diagnosis.evidence.network import Layer, Network, flows
 from autograder.diagnosis.mistake import Mistake
-from autograder.judge.trials import Trial
+from autograder.kinds.functions.grading import CallTrial
 from autograder.nests import leaves
 from reference.arrays import Array
 
@@ -22,11 +22,10 @@ OUTPUT_ACTIVATION_EXTRA = Mistake(
 
 
 @OUTPUT_ACTIVATION_EXTRA.shows_in(Network)
-def bends_the_first_gradient(network: Network) -> bool:
+def scales_the_first_gradient_by_a_slope(network: Network) -> bool:
     def backward(kind: str, layers: Sequence[Layer], upstream: Array) -> list[Array]:
-        last = layers[-1]
-        extra = slope_from(kind, bend(kind, last.z)) if last.kinds == "identity" else None
-        return backpropagate(layers, upstream * extra)
+        _, slope = activate(kind if layers[-1].kinds == "identity" else "", layers[-1].z)
+        return flows(layers, upstream * slope)
 
     return any(network.follows(partial(backward, kind)) for kind in ("relu", "sigmoid", "tanh"))
 
@@ -42,8 +41,7 @@ CHAIN_WRONG_GRADIENT = Mistake(
 @CHAIN_WRONG_GRADIENT.shows_in(Network)
 def takes_the_gradient_beside_the_right_one(network: Network) -> bool:
     def leaving(layers: Sequence[Layer], upstream: Array) -> list[Array]:
-        flows = backpropagate(layers, upstream)
-        return [layer.w.T @ flow for layer, flow in zip(layers, flows, strict=True)]
+        return [layer.w.T @ dz for layer, dz in zip(layers, flows(layers, upstream), strict=True)]
 
     def not_yet_through_the_activation(layers: Sequence[Layer], upstream: Array) -> list[Array]:
         return [*leaving(layers, upstream)[1:], upstream]
@@ -60,19 +58,16 @@ CHAIN_LOOP_BOUNDS = Mistake(
 
 @CHAIN_LOOP_BOUNDS.shows_in(Network)
 def stops_short_of_the_first_layer(network: Network) -> bool:
-    def has_only_later_layers(trial: Trial) -> bool:
-        net, names = network.rebuilt[id(trial.case)], trial.task.gradients
-        right = leaves(trial.convention.expected(trial.case))
-        returned = leaves({name: trial.returned.values[name] for name in names}).values()
-        yours = [gradient for gradient in returned if np.any(gradient)]
+    def has_only_later_layers(trial: CallTrial) -> bool:
+        net = network.rebuilt[trial]
+        returned = leaves([trial.yours.get(name) for name in trial.case.gradients]).values()
+        yours = [gradient for gradient in returned if np.any(flat_numbers(gradient))]
         for skipped in range(len(net.layers) + 1):
-            labels = net.weights[skipped:] + net.biases[skipped:]
-            kept = [right[label] for label in labels if right[label].any()]
+            kept = [a.right for a in net.weights[skipped:] + net.biases[skipped:] if a.right.any()]
             if len(kept) == len(yours) and all(any(close(y, k) for y in yours) for k in kept):
                 # Gradients that are all there are out of order, and none at all is no loop.
                 return trial.gradients_are_right or (skipped > 0 and (skipped == 1 or bool(kept)))
         return False
 
-    trials = network.calls.exam.backward
     is_deep = any(len(net.layers) > 1 for net in network.rebuilt.values())
-    return is_deep and all(map(has_only_later_layers, trials))
+    return is_deep and all(not t.fault and has_only_later_layers(t) for t in network.rebuilt)

@@ -7,12 +7,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.batch import batch_sizes
+from autograder.cases.case import Case, Verb
+from autograder.cases.compare import close
+from autograder.cases.failure import is_none
 from autograder.diagnosis.evidence.calls import Answer, Calls
-from autograder.diagnosis.evidence.faults import Complaint
+from autograder.diagnosis.evidence.failure import ShownFailure
 from autograder.diagnosis.evidence.graphs import Graph, Op
 from autograder.diagnosis.mistake import Mistake
+from autograder.kinds.engine.graph_case import Role
+from autograder.kinds.functions.call_case import CallCase
+from autograder.kinds.optimizers import OptimizerCase
 from autograder.result import Symptom
 
 MODULES = {"np", "numpy", "scipy", "torch", *sys.stdlib_module_names}
@@ -24,9 +28,9 @@ UNFINISHED_STUB = Mistake(
 )
 
 
-@UNFINISHED_STUB.shows_in(Complaint)
-def is_still_the_starter_code(complaint: Complaint) -> bool:
-    return complaint.failure.symptom is Symptom.UNWRITTEN
+@UNFINISHED_STUB.shows_in(ShownFailure)
+def is_still_the_starter_code(shown: ShownFailure) -> bool:
+    return shown.failure.symptom is Symptom.UNWRITTEN
 
 
 RESULT_NOT_RETURNED = Mistake(
@@ -36,12 +40,16 @@ RESULT_NOT_RETURNED = Mistake(
 )
 
 
-@RESULT_NOT_RETURNED.shows_in(Complaint)
-def gives_none(complaint: Complaint) -> bool:
+@RESULT_NOT_RETURNED.shows_in(ShownFailure)
+def gives_none(shown: ShownFailure) -> bool:
     """The judge has already told this from starter code, which computes nothing."""
-    failure = complaint.failure
-    is_whole_result = re.fullmatch(r"None( instead of .*| for \w+)?", failure.detail)
-    return failure.symptom is Symptom.FORM and bool(is_whole_result)
+    if shown.trial is None or shown.failure.symptom is not Symptom.FORM:
+        return False
+    if (fault := shown.trial.fault) and fault.kind == "miscounted":
+        return fault.count == 0
+    # A node whose gradient is None is still a node.
+    results = (x for label, x in shown.trial.yours.items() if x is not None or label.isidentifier())
+    return any(map(is_none, results))
 
 
 MUTATES_ARGUMENT = Mistake(
@@ -51,20 +59,19 @@ MUTATES_ARGUMENT = Mistake(
 )
 
 
-@MUTATES_ARGUMENT.shows_in(Complaint)
-def leaves_an_argument_changed(complaint: Complaint) -> bool:
-    return complaint.failure.symptom is Symptom.MUTATION
+@MUTATES_ARGUMENT.shows_in(ShownFailure)
+def leaves_an_argument_changed(shown: ShownFailure) -> bool:
+    return shown.failure.symptom is Symptom.MUTATION
 
 
 @MUTATES_ARGUMENT.shows_in(Op)
 def leaves_its_result_in_an_input(op: Op) -> bool:
     def is_overwritten(graph: Graph) -> bool:
-        first = graph.run.wrong_values[0]
-        return first in graph.run.inputs and close(
-            graph.run.traced.values[first], graph.case.values[-1]
-        )
+        *before, result = graph.case.node_values
+        changed = [graph.values[n] for n in graph.inputs if not close(graph.values[n], before[n])]
+        return any(close(value, result) for value in changed)
 
-    alone = [Graph(run) for run in op.exam.forward_misses]
+    alone = [graph for graph in op.wrong_forward if graph.case.role is Role.ALONE]
     return bool(alone) and all(map(is_overwritten, alone))
 
 
@@ -75,13 +82,15 @@ HIDDEN_GLOBAL = Mistake(
 )
 
 
-@HIDDEN_GLOBAL.shows_in(Complaint)
-def reads_a_variable_that_is_not_there(complaint: Complaint) -> bool:
+@HIDDEN_GLOBAL.shows_in(ShownFailure)
+def reads_a_variable_that_is_not_there(shown: ShownFailure) -> bool:
     """A missing import, a missing helper and a slip of the keys raise the same error."""
-    missing = re.fullmatch(r"NameError: name '(\w+)' is not defined", complaint.failure.detail)
-    if not missing or missing[1] in MODULES:
+    fault = shown.trial.fault if shown.trial else None
+    if fault is None or shown.failure.exception != "NameError" or not (name := fault.name):
         return False
-    name, code = missing[1], "\n".join(s.text for s in complaint.bench.program.sources.values())
+    if name in MODULES or any(name in each.binds for each, _ in shown.work.session.load_faults):
+        return False
+    code = "\n".join(source.text for source in shown.work.program.sources.values())
     words = re.findall(r"\w+", code)
     is_typo = words.count(name) == 1 and difflib.get_close_matches(name, {*words} - {name}, 1, 0.75)
     return not is_typo and not re.search(rf"(?<![\w.]){name}\(", code)
@@ -89,16 +98,38 @@ def reads_a_variable_that_is_not_there(complaint: Complaint) -> bool:
 
 @HIDDEN_GLOBAL.shows_in(Calls)
 def divides_by_the_size_of_other_data(calls: Calls) -> bool:
-    needs, modules = set(calls.exam.bank.needs), calls.exam.bench.program.modules
+    needs, modules = set(calls.grader.problem.needs), calls.grader.work.program.modules
     used = (s for statements in modules.values() for s in statements if needs & set(s.needed_by))
     reads_data = any(re.match(r"[\w, ]+=", statement.location.text) for statement in used)
-    return reads_data and any(_has_fixed_divisor(calls, size) for size in batch_sizes(calls))
+    return reads_data and any(_has_fixed_divisor(calls, size) for size in calls.batch_sizes)
 
 
 def _has_fixed_divisor(calls: Calls, size: Callable[[Answer], int]) -> bool:
-    first = calls.wrong[0]
+    if not (first := calls.wrong[0]).fits:
+        return False
     right, yours = (np.abs(x - first.penalty).sum() for x in (first.right, first.yours))
-    divisor = round(size(first) * right / yours)
-    return divisor > 1 and calls.follow(
+    divisor = np.round(size(first) * right / yours)
+    return bool(1 < divisor < np.inf) and calls.follow(
         lambda a: (a.right - a.penalty) * size(a) / divisor + a.penalty
     )
+
+
+STATE_IN_GLOBAL = Mistake(
+    "state-in-global",
+    "A global stands in for the cache or the optimiser's state",
+    "One layer or parameter alone works. When two take turns, where does each keep what it needs "
+    "for later?",
+)
+
+
+@STATE_IN_GLOBAL.shows_in(ShownFailure)
+def fails_only_when_two_take_turns(shown: ShownFailure) -> bool:
+    def is_interleaved(case: Case) -> bool:
+        called = [step.name for step in case.steps if step.verb is Verb.CALL]
+        return (
+            isinstance(case, CallCase | OptimizerCase)
+            and case.is_edge
+            and called.count(called[0]) > 1
+        )
+
+    return shown.trial is not None and all(is_interleaved(trial.case) for trial in shown.misses)

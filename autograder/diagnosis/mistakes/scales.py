@@ -1,16 +1,12 @@
 """Mistakes that leave a gradient too large or too small by a telling factor."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from autograder.diagnosis.arrays import close
-from autograder.diagnosis.evidence.batch import batch_sizes
+from autograder.cases.compare import close
 from autograder.diagnosis.evidence.calls import Answer, Calls
-from autograder.diagnosis.evidence.updates import Descent, Training
 from autograder.diagnosis.mistake import Mistake
-from reference.arrays import Array
 
 Factor = Callable[[Answer], float]
 
@@ -23,7 +19,7 @@ def _is_scaled(calls: Calls, factor: Factor, power: int = 1) -> bool:
 
 
 def _is_scaled_by_batch(calls: Calls, power: int) -> bool:
-    return any(_is_scaled(calls, size, power) for size in batch_sizes(calls))
+    return any(_is_scaled(calls, size, power) for size in calls.batch_sizes)
 
 
 BATCH_MEAN_MISSING = Mistake(
@@ -37,14 +33,11 @@ BATCH_MEAN_MISSING = Mistake(
 def is_n_times_too_large(calls: Calls) -> bool:
     if any(answer.out.ndim for answer in calls.values):
         # No loss, so it takes a mean only if the assignment says that its gradients do.
-        has_mean = bool(calls.exam.bank.gradient_scales) and not calls.wrong_values
+        has_mean = bool(calls.trials[0].case.multiples) and not calls.wrong_values
         return has_mean and _is_scaled_by_batch(calls, 1)
-    return _is_scaled_by_batch(calls, 1) or _is_scaled(calls, lambda a: a.others[0].size)
-
-
-@BATCH_MEAN_MISSING.shows_in(Training)
-def steps_by_the_total(training: Training) -> bool:
-    return not training.exam.bank.averaged and training.follows(lambda u: u.rate * u.total)
+    return _is_scaled_by_batch(calls, 1) or _is_scaled(
+        calls, lambda a: a.others[0].size if a.others else np.nan
+    )
 
 
 BATCH_MEAN_TWICE = Mistake(
@@ -57,13 +50,6 @@ BATCH_MEAN_TWICE = Mistake(
 @BATCH_MEAN_TWICE.shows_in(Calls)
 def is_n_times_too_small(calls: Calls) -> bool:
     return not calls.wrong_values and _is_scaled_by_batch(calls, -1)
-
-
-@BATCH_MEAN_TWICE.shows_in(Training)
-def steps_by_the_mean_over_n(training: Training) -> bool:
-    return training.follows(lambda u: u.rate * u.mean / u.size) or training.follows(
-        lambda u: u.rate * u.mean / u.inputs["batch_size"]
-    )
 
 
 BIAS_MEAN_WEIGHT_SUM = Mistake(
@@ -86,7 +72,7 @@ def scales_either_biases_or_weights(calls: Calls) -> bool:
     per_sample = {
         target
         for target in spoiled
-        for size in batch_sizes(calls)
+        for size in calls.batch_sizes
         if all(size(a) in a.right.shape for a in calls.gradients if a.target == target)
     }
     is_one_sort = spoiled == calls.biases or not spoiled & (calls.biases | per_sample)
@@ -102,7 +88,8 @@ LOSS_HALF_MISMATCH = Mistake(
 
 @LOSS_HALF_MISMATCH.shows_in(Calls)
 def is_a_square_with_half_or_twice_its_slope(calls: Calls) -> bool:
-    if calls.task.upstream or bool(calls.wrong_values) == bool(calls.wrong_gradients):
+    is_loss = calls.gradients and not calls.task.upstream
+    if not is_loss or bool(calls.wrong_values) == bool(calls.wrong_gradients):
         return False
     is_off_by_two = _is_scaled(calls, lambda _: 2) or _is_scaled(calls, lambda _: 0.5)
     return is_off_by_two and _is_a_squared_error(calls)
@@ -114,8 +101,8 @@ def _is_a_squared_error(calls: Calls) -> bool:
     for name, x in answer.inputs.items():
         is_real = isinstance(x, np.ndarray | float) and np.asarray(x).dtype.kind == "f"
         if is_real and name not in calls.task.gradients.values():
-            losses = calls.outputs_along(replace(answer, target=name, x=x), (0, 1, 2, 3))
-            curvatures = np.diff(losses, 2)
+            losses = calls.outputs_along(answer, name, (0, 1, 2, 3))
+            curvatures = np.diff(losses.reshape(4, -1).sum(axis=1), 2)
             if curvatures[0] > 1e-6 and close(*curvatures):
                 return True
     return False
@@ -133,7 +120,7 @@ def scales_the_penalty_in_one_of_the_two(calls: Calls) -> bool:
     is_one_of_two = bool(calls.wrong_values) != bool(calls.wrong_gradients)
     return is_one_of_two and any(
         _has_penalty_scaled(calls, factor, power)
-        for factor in (lambda _: 2, *batch_sizes(calls))
+        for factor in (lambda _: 2, *calls.batch_sizes)
         for power in (1, -1)
     )
 
@@ -152,16 +139,3 @@ DECAY_SIGN = Mistake(
 @DECAY_SIGN.shows_in(Calls)
 def subtracts_the_penalty(calls: Calls) -> bool:
     return _has_penalty_scaled(calls, lambda _: -1)
-
-
-@DECAY_SIGN.shows_in(Descent)
-def pushes_the_weights_outwards(descent: Descent) -> bool:
-    def is_off_along_the_weights(start: Array, yours: Array, right: Array) -> bool:
-        growth = np.mean((yours - right) / start)
-        return bool(growth > -1e-9) and close(yours, right + growth * start)
-
-    return (
-        descent.first_steps_are(is_off_along_the_weights)
-        and not descent.first_steps_are(lambda _, yours, right: close(yours, right))
-        and descent.is_cured_by_a_sign()
-    )

@@ -6,8 +6,8 @@ import pytest
 from judging import faults, grade, key_of
 from planted import SOLUTIONS, plant
 
-from autograder.judge import grading
 from autograder.diagnosis.catalogue import MISTAKES
+from autograder.judge import grading
 from autograder.sandbox import Session
 
 TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
