@@ -36,6 +36,8 @@ def expect(
     sizes = {label: np.abs(array) for label, array in arrays.items()}
     largest = {label: size.max(initial=0) for label, size in sizes.items()}
     slack = OF_ITS_CASE * max([scale, *largest.values()]) + ROUNDING
+    if math.isinf(slack):  # or else every number would be close to infinity
+        slack = math.nan
 
     def expected(label: str, _: Any) -> Expected:
         allowed = RELATIVE * sizes[label] + OF_ITS_ARRAY * largest[label] + slack

@@ -174,6 +174,10 @@ PLANTED = {
         plant("closures.exp", "# exp\n        return out", ""),
         plant("loops.sigmoid", "return s * (1 - s)", "dx = s * (1 - s)"),
         plant("layers.affine", "    return dx, dw, db\n", ""),
+        plant("loops.relu", "    return out, x\n", ""),
+        plant("loops.relu", "    return dx\n\ndef sigmoid", "\ndef sigmoid"),
+        plant("gates.subtract", "return upstream, -upstream", "dx, dy = upstream, -upstream"),
+        plant("course.loop", "    return params\n", ""),
         plant("loops.sgd_momentum", "return w + v, config", "w = w + v"),
     ],
     "bias-summed-to-scalar": [
@@ -210,6 +214,11 @@ PLANTED = {
     "flat-vector-broadcast": [
         plant("course.fit", "truth[:, None]", "truth"),
         plant("course.column", "c[:, None]", "c"),
+    ],
+    "axis-of-length-one": [
+        plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.sum(axis=0, keepdims=True)"),
+        plant("loops.tanh", "dout / np.cosh(x) ** 2", "np.squeeze(dout / np.cosh(x) ** 2)"),
+        plant("network.activation", "dx.sum(axis=1, keepdims=True)", "dx.sum(axis=1)"),
     ],
     "matmul-for-elementwise": [
         plant("layers.tanh", "dout * (1 - out**2)", "dout @ (1 - out**2)"),
@@ -383,6 +392,19 @@ PLANTED = {
         plant("layers.affine", "x, w = cache", "x, _ = cache"),
         plant("closures.sgd", "lr * p.grad", "learning_rate * p.grad"),
     ],
+    "state-in-global": [
+        plant(
+            "layers.tanh",
+            *("out = np.tanh(x)\n    return out, out", "global y; y = np.tanh(x); return y, None"),
+            *("dout * (1 - out**2)", "dout * (1 - y**2)"),
+        ),
+        plant(
+            "loops.sgd_momentum",
+            'v = config.get("velocity", np.zeros_like(w))',
+            'global v; v = v if config.get("started") else config.get("velocity", 0 * w)',
+            *('config["velocity"] = v', 'config["started"] = True'),
+        ),
+    ],
     "mutates-argument": [
         plant("loops.relu", "dout.copy()", "dout"),
         plant("loops.relu", "x.copy()", "x"),
@@ -491,7 +513,7 @@ UNLISTED = [
     plant("gates.hinge", " + 2 * reg * W", ""),
     plant("gates.hinge", "-dscores.sum(axis=1)", "-1 / N"),
     plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.sum(axis=1)"),
-    plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.sum(axis=0, keepdims=True)"),
+    plant("layers.affine", "db = dout.sum(axis=0)", "db = 2 * dout.sum(axis=0, keepdims=True)"),
     plant("layers.affine", "db = dout.sum(axis=0)", "db = dout[0]"),
     plant("layers.affine", "(dout @ w.T).reshape(x.shape)", "dout @ w.T"),
     plant("layers.affine", "rows.T @ dout", "x.T @ dout"),
@@ -500,6 +522,13 @@ UNLISTED = [
     plant("layers.affine", "(dout @ w.T)", "len(x) * (dout @ w.T)"),
     plant("layers.affine", "return dx, dw, db", "return dw, dx, db"),
     plant("layers.relu", "dout * (x > 0)", "dout * x"),
+    plant("layers.relu", "dout * (x > 0)", "dout * 0"),
+    plant("closures.relu", "(self.data > 0) * out.grad", "0 * out.grad"),
+    plant("closures.constants", "other + (-self)", "other + (-self.dta)"),
+    plant("closures.graphs", "def backward(self)", "def backward(self, seed)"),
+    plant(
+        "loops.relu", "    return dx\n\ndef sigmoid", "    return dx * (len(x) > 1)\n\ndef sigmoid"
+    ),
     plant("layers.relu", "dout * (x > 0)", "x * (x > 0)"),
     plant("layers.relu", "dout * (x > 0)", "dout * mask(x)"),
     plant("layers.sigmoid", "out * (1 - out)", "out * (1 + out)"),

@@ -10,7 +10,7 @@ import reference
 from autograder.diagnosis.evidence.failure import responsive
 from autograder.kinds.engine.failures import numbers_at
 from autograder.kinds.engine.grading import EngineGrader, OpTrials, TraversalTrials
-from autograder.kinds.engine.graph_case import GraphCase, Names, method_of
+from autograder.kinds.engine.graph_case import GraphCase, Names, method_of, problem_of
 from autograder.kinds.engine.runs import GraphTrial, Runner
 from reference.arrays import Array
 from reference.scalar_ops import OPS
@@ -92,7 +92,14 @@ class Traversal(Graphs):
     """The graphs on which `backward` itself was found at fault."""
 
     def __init__(self, traversal: TraversalTrials) -> None:
-        super().__init__(traversal.engine, traversal.engine.plain, traversal.trials)
+        engine, trials = traversal.engine, responsive(traversal.trials)
+
+        def is_as_drawn(case: GraphCase) -> bool:
+            """An op that is built on others has inner nodes, which our graph does not show."""
+            return not any(engine.calls[problem_of(op)] for op, *_ in case.graph if op in OPS)
+
+        drawn = [trial for trial in trials if is_as_drawn(trial.case)]
+        super().__init__(engine, engine.plain, trials if all(t.is_right for t in drawn) else drawn)
 
 
 class SecondPass(Graph):

@@ -4,28 +4,30 @@ import re
 
 import pytest
 from judging import faults, grade, key_of
+from msgspec.structs import replace
 from planted import SOLUTIONS, plant
 
+from autograder.cases.loaded import LoadedSubmission
+from autograder.diagnosis import naming
 from autograder.diagnosis.catalogue import MISTAKES
 from autograder.judge import grading
-from autograder.sandbox import Session
 
 TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
 
 
 @pytest.fixture
 def probes(monkeypatch):
-    """The drivers that diagnosis calls in the student's process."""
-    called, diagnose, call = [], grading.diagnose, Session.call
+    """The lists of cases that diagnosis puts to the student's code."""
+    called, diagnose, run = [], grading.diagnose, LoadedSubmission.run
 
-    def record(session, driver, *args, **kwargs):
-        called.append(driver)
-        return call(session, driver, *args, **kwargs)
+    def record(work, cases, *args):
+        called.append(cases)
+        return run(work, cases, *args)
 
-    def watched(finding, bench):
+    def watched(mark, work):
         with monkeypatch.context() as patch:
-            patch.setattr(Session, "call", record)
-            return diagnose(finding, bench)
+            patch.setattr(LoadedSubmission, "run", record)
+            return diagnose(mark, work)
 
     monkeypatch.setattr(grading, "diagnose", watched)
     return called
@@ -84,7 +86,7 @@ def test_a_probe_that_hangs_or_dies_is_the_last_and_changes_no_grade(trap, probe
     result = plant("layers.affine", TRANSPOSE, trapped).graded_alone()
     assert (plain.mistake, result.mistake) == ("transpose-missing", None)
     assert (result.status, result.score) == (plain.status, plain.score)
-    assert probes == ["calls.run"]
+    assert len(probes) == 1
 
 
 @pytest.mark.parametrize(
@@ -103,6 +105,18 @@ def test_odd_numbers_get_no_name_and_leave_the_forward_half(dx):
 def test_a_mistake_made_in_every_op_is_named(old, new, mistake):
     result = grade(key_of("engine"), SOLUTIONS["closures"][1].replace(old, new))
     assert {p.mistake for p in result.problems if p.failure} == {mistake}
+
+
+def test_a_broken_recogniser_fails_a_test_but_costs_no_grade(monkeypatch, caplog):
+    bug = plant("gates.sgd", "W - rate", "W + rate")
+    before = bug.graded_alone()
+    monkeypatch.setitem(vars(MISTAKES["sub-sign"]), "recognisers", [(object, lambda _: 1 / 0)])
+    with pytest.raises(ZeroDivisionError):
+        bug.graded_alone()
+
+    monkeypatch.setattr(naming.log, "filters", [])  # as in production
+    assert bug.graded_alone() == replace(before, mistake=None)
+    assert "ZeroDivisionError" in caplog.text
 
 
 def test_the_manual_lists_every_mistake(pytestconfig):

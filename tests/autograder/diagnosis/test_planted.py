@@ -63,11 +63,12 @@ def test_an_unlisted_bug_is_caught_and_shown_but_not_named(bug, tmp_path):
 
 
 def test_a_failure_in_a_generated_network_can_be_repeated(tmp_path):
-    kept = "global kept; kept = out = np.tanh(x)\n    return out, None"
+    two_slots = "kept.reverse(); out = kept[0][0] = np.tanh(x)\n    return out, kept[0]"
     bug = plant(
         "layers.graphs",
-        *("out = np.tanh(x)\n    return out, out", kept),
-        *("dout * (1 - out**2)", "dout * (1 - kept**2)"),
+        *("out = np.tanh(x)\n    return out, out", two_slots),
+        *("dout * (1 - out**2)", "dout * (1 - out[0] ** 2)"),
+        *("def tanh_forward", "kept = [[0], [0]]\n\ndef tanh_forward"),
     )
     assert_repeats(problem(grade(bug.key(), bug.source), "graphs").failure, bug.source, tmp_path)
 
