@@ -98,7 +98,7 @@ def demo(args: Arguments) -> int:
 def replay(args: Arguments) -> int:
     """Grade one student again, with the key and files that were used. Exits 1 if marks differ."""
     from autograder.batch.replay import replay
-    from autograder.report.index import StudentRow
+    from autograder.report.overview import StudentRow
 
     replayed = replay(args.dir, args.student, _isolation(args))
     _show(replayed.now)

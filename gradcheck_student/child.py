@@ -11,7 +11,7 @@ from typing import IO, Any
 
 KEY_FILE = "practice.key"
 
-_START = "import sys; sys.path += sys.argv[1:]; import autograder.student.server as s; s.serve()"
+_START = "import sys; sys.path += sys.argv[1:]; import autograder.student.answers as a; a.serve()"
 
 
 class CannotCheck(Exception):

@@ -14,6 +14,5 @@
     pool          sharing the work among them on this machine
     cluster       or among Dask's workers
     totals        the files about the whole class
-    changes       whose marks differ from the last run's
     upload        the files for a learning platform
 """

@@ -1,6 +1,6 @@
 """The files about the whole class, and what the instructor must be told."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import starmap
 from pathlib import Path
@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from autograder.batch.changes import record_changes
 from autograder.batch.fingerprints import digest
-from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
+from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder, Stored
 from autograder.batch.keys import FolderSettings
 from autograder.batch.ledger import read_results
 from autograder.batch.upload import (
@@ -21,11 +20,13 @@ from autograder.batch.upload import (
     write_upload,
 )
 from autograder.lms import Download, grades_csv
-from autograder.report.index import StudentRow, index_page
+from autograder.report.index import index_page
+from autograder.report.overview import StudentRow
 from autograder.result import Standing
 
 GRADES = "grades.csv"
 INDEX = "index.html"
+_LAST_MARKS = "last-marks.json"
 
 
 class Notice(NamedTuple):
@@ -99,7 +100,7 @@ def write_totals(
     notices += [
         Notice(f"Edits to {GRADES} do not count (use {ADJUSTMENTS}). Yours are kept in", rescued),
         Notice("Removed until --gradebook is given again", list(filter(folder.remove, stale))),
-        Notice("Changed since the last finished run", record_changes(folder, rows), None),
+        Notice("Changed since the last finished run", _record_changes(folder, rows), None),
     ]
     return Summary(
         out=folder.path,
@@ -128,3 +129,25 @@ def _write_grades(folder: OutputFolder, grades: bytes) -> list[str]:
     folder.write(GRADES, grades)
     folder.write(seal, digest(grades).encode())
     return copies
+
+
+class _Marks(Stored, frozen=True, kw_only=True):
+    by_student: dict[str, str]
+
+
+def _record_changes(folder: OutputFolder, rows: Iterable[StudentRow]) -> list[str]:
+    """Whose marks have changed. It comes last, so a run cut short leaves them for the next."""
+    last = folder.load(_LAST_MARKS, _Marks)
+    then, now = last.by_student if last else {}, {row.student: _mark(row) for row in rows}
+    folder.store(_LAST_MARKS, _Marks(by_student=now))
+    return [
+        f"{student} ({then[student]} to {mark})"
+        for student, mark in now.items()
+        if then.get(student, mark) != mark
+    ]
+
+
+def _mark(row: StudentRow) -> str:
+    if row.score is None:
+        return "blank"
+    return f"{row.score:g}{' in review' * (row.status is Standing.NEEDS_REVIEW)}"

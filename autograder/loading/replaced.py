@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from autograder.loading.lookup import Lookup
 from autograder.loading.parsing import Broken
-from autograder.loading.stubs import is_hollow
+from autograder.loading.stubs import is_written
 from autograder.loading.units import Unit
 from autograder.loading.usage import Function
 from autograder.loading.versions import Version
@@ -37,9 +37,9 @@ def _stubs(history: list[_Defined], version: Version) -> str | None:
     graded = set(version.work)
     versions = Counter(each.label for each in history)
     last = {e.label: e for e in history if e.unit in graded and versions[e.label] > 1}
-    stubs = {label: each for label, each in last.items() if is_hollow(each.function)}
+    stubs = {label: each for label, each in last.items() if not is_written(each.function)}
     written = {
-        each.label: each for each in history if each.label in stubs and not is_hollow(each.function)
+        each.label: each for each in history if each.label in stubs and is_written(each.function)
     }
     if not written:
         return None
@@ -60,13 +60,13 @@ def _emptier_class(history: list[_Defined], name: str, version: Version) -> str 
     for label, function, unit in history:
         if _is_class(unit, name):
             methods = drafts.setdefault(unit, set())
-        if label.startswith(f"{name}.") and not is_hollow(function):
+        if label.startswith(f"{name}.") and is_written(function):
             methods.add(label)
     fullest = max(drafts, key=lambda draft: len(drafts[draft]), default=None)
     last = [unit for unit in version.work if name in unit.usage.binds]
     if not last or fullest is None or fullest in version.work:
         return None
-    kept = sum(not is_hollow(each) for unit in version.work for each in unit.usage.functions)
+    kept = sum(is_written(each) for unit in version.work for each in unit.usage.functions)
     if kept >= len(drafts[fullest]) / 2:
         return None
     return (

@@ -25,14 +25,11 @@ def is_stub(function: Function) -> bool:
     return all(PLACEHOLDER.fullmatch(ast.unparse(statement)) for statement in body)
 
 
-def is_hollow(function: Function) -> bool:
-    """A stub, or as good as one: it reads none of its arguments."""
-    if isinstance(function, ast.Lambda):
-        return False
-    names = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-    parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
-    ignores_arguments = bool(parameters) and parameters.isdisjoint(names)
-    return is_stub(function) or ignores_arguments
+def is_written(function: Function) -> bool:
+    """A function that reads none of its arguments is as good as a stub."""
+    return isinstance(function, ast.Lambda) or not (
+        is_stub(function) or _ignores_arguments(function)
+    )
 
 
 def computes_nothing(function: Function) -> bool:
@@ -43,6 +40,12 @@ def computes_nothing(function: Function) -> bool:
 def says_unwritten(line: str) -> bool:
     """Whether the line raises an error such as `Exception("Not implemented")`."""
     return bool(_TO_DO.match(line))
+
+
+def _ignores_arguments(function: Function) -> bool:
+    names = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+    parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+    return bool(parameters) and parameters.isdisjoint(names)
 
 
 def _computes(node: ast.AST) -> bool:

@@ -74,10 +74,10 @@ def remark_text(remark: Remark) -> str:
             )
         case "helper":
             line = remark.location
-            where = f" ({line}: `{line.text}`)" if line else ""
+            where = f" See {line}: `{line.text}`" if line else ""
             return (
-                f"Several problems that use `{remark.subject}`{where} fail. Look there first, "
-                "since one fix may mend them all."
+                f"Several failing problems use `{remark.subject}`. Look there first, since one "
+                f"fix may mend them all.{where}"
             )
         case "excused":
             culprits = names(remark.subject.split(", ")) if remark.subject else "other problems"

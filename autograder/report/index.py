@@ -10,8 +10,6 @@ from autograder.report.overview import StudentRow
 from autograder.report.templating import render
 from autograder.result import Standing
 
-__all__ = ["StudentRow", "index_page"]
-
 
 def index_page(
     assignment: str,

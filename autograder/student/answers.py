@@ -1,5 +1,8 @@
 """One function for each question. Arguments and answers are plain data."""
 
+import json
+import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -89,3 +92,16 @@ def _closing_lines(result: Result) -> list[str]:
         for remark in problem.remarks
     ]
     return [*remarks, score_line(result.score, result.max_score)]
+
+
+def serve() -> None:
+    """Read a question from each line of the input, and write a line of JSON in reply."""
+    with os.fdopen(os.dup(1), "w") as replies:
+        os.dup2(2, 1)  # an assignment.py may print, and that must not pass for a reply
+        for line in sys.stdin:
+            question, arguments = json.loads(line)
+            try:
+                reply = {"answer": ANSWERS[question](**arguments)}
+            except UserError as error:
+                reply = {"error": str(error)}
+            print(json.dumps(reply), file=replies, flush=True)

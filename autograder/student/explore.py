@@ -132,7 +132,8 @@ class GraphSearch:
         return self.verdicts.get(identity, False)
 
     def _code(self, run: Trial[GraphCase]) -> list[str]:
-        failure = graph_failure(self.work, self.names, self.names.node, False, run)
+        backward = f"{self.names.node}.{self.names.backward}"
+        failure = graph_failure(self.work, self.names, backward, False, run)
         assert failure is not None
         comments = [
             f"# {each.label} is {_short(each.yours.values[0])}, "

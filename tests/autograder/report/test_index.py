@@ -6,7 +6,8 @@ from report_gallery import NOISE, SCRIPT, changed, result_of
 
 from autograder.diagnosis.catalogue import MISTAKES
 from autograder.report import overview
-from autograder.report.index import StudentRow, index_page
+from autograder.report.index import index_page
+from autograder.report.overview import StudentRow
 from autograder.result import Adjustment, Concern, Standing
 
 

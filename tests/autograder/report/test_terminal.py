@@ -132,7 +132,7 @@ def test_the_helper_behind_several_failures_is_shown_with_its_line():
     result = result_of("helper")
     for text in (result_text(result, colour=False), problem_text(problem(result, "relu"))):
         assert re.search(
-            r"scaled \(homework.ipynb, cell \d+, line \d+: def", " ".join(text.split())
+            r"See homework.ipynb, cell \d+, line \d+: def scaled", " ".join(text.split())
         )
     assert student_page(result).count("<code>def scaled(x):</code>") == 1
 
