@@ -72,13 +72,15 @@ def inference(x: Any, gamma: Any, beta: Any, bn_param: dict[str, Any]) -> Any:
     return gamma * (x - bn_param["running_mean"]) / spread + beta, unchanged
 
 
+BATCHES = {"N": (3, 6)}  # one sample has no variance, and two always standardise to 1 and -1
+
 batchnorm = Layer(
     "batchnorm",
     points=4,
     forward="batchnorm_forward(x, gamma, beta, bn_param) -> out, cache",
     backward="batchnorm_backward(dout, cache) -> dx, dgamma, dbeta",
     inputs=batchnorm_inputs("train"),
-    sizes={"N": (3, 6)},  # two samples always standardise to 1 and -1
+    sizes=BATCHES,
     reference=lambda x, gamma, beta, bn_param: reference.batch_norm(
         x, gamma, beta, bn_param["eps"]
     ),
@@ -88,6 +90,7 @@ batchnorm = Layer(
             call="batchnorm_forward(x, gamma, beta, bn_param) -> _, _",
             updates=["bn_param"],
             inputs=batchnorm_inputs("train"),
+            sizes=BATCHES,
             cases=2,
             reference=running_statistics,
         ),
@@ -96,6 +99,7 @@ batchnorm = Layer(
             call="batchnorm_forward(x, gamma, beta, bn_param) -> out, _",
             updates=["bn_param"],
             inputs=batchnorm_inputs("test"),
+            sizes=BATCHES,
             cases=2,
             reference=inference,
         ),
@@ -104,14 +108,16 @@ batchnorm = Layer(
 
 
 def conv_inputs(draw: Draw) -> dict[str, Any]:
-    """The filters always fit the padded image exactly."""
+    """The filters always fit the padded image exactly. Most outputs are wide or tall."""
     image, filters, stride, pad = draw.choice(
         ("1 1 3 4", "1 1 2 3", 1, 0),
-        ("2 1 3 4", "3 1 2 3", 1, 1),
-        ("1 2 5 4", "3 2 3 2", 2, 0),
-        ("2 3 4 5", "4 3 2 3", 2, 1),
+        ("2 1 2 5", "3 1 2 3", 1, 1),
+        ("1 2 7 4", "3 2 3 2", 2, 0),
+        ("2 3 2 5", "4 3 2 3", 2, 1),
         ("3 2 2 4", "1 2 3 2", 3, 2),
         ("2 2 3 3", "2 2 3 3", 1, 1),
+        ("1 1 4 2", "2 1 3 3", 1, 2),
+        ("1 1 3 8", "1 1 3 4", 2, 3),
     )
     return {
         "x": array(image),
@@ -127,7 +133,7 @@ conv = Layer(
     forward="conv_forward_naive(x, w, b, conv_param) -> out, cache",
     backward="conv_backward_naive(dout, cache) -> dx, dw, db",
     inputs=conv_inputs,
-    cases=6,
+    cases=8,
     reference=lambda x, w, b, conv_param: reference.convolve(x, w, b, **conv_param),
 )
 
@@ -141,6 +147,7 @@ def pool_inputs(draw: Draw) -> dict[str, Any]:
         ("2 1 5 4", 3, 2, 1),
         ("2 3 4 4", 2, 2, 2),
         ("1 2 5 8", 2, 2, 3),
+        ("1 1 6 4", 2, 2, 2),
     )
     pool_param = {"pool_height": height, "pool_width": width, "stride": stride}
     return {"x": choice(array(image), array(image), array(image, -4, 0)), "pool_param": pool_param}
@@ -152,7 +159,7 @@ max_pool = Layer(
     forward="max_pool_forward_naive(x, pool_param) -> out, cache",
     backward="max_pool_backward_naive(dout, cache) -> dx",
     inputs=pool_inputs,
-    cases=6,
+    cases=7,
     tied={"x": np.ones((1, 1, 2, 4))},
     reference=lambda x, pool: reference.max_pool(
         x, pool["pool_height"], pool["pool_width"], pool["stride"]

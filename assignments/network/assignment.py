@@ -45,7 +45,7 @@ neuron = Loss(
     inputs={name: number(-1.5, 1.5) for name in "wbxy"} | {"kind": choice(*KINDS)},
     examples=[
         {"w": 0.0, "b": 0.0, "x": 1.0, "y": 1.0, "kind": "identity"},
-        *({"w": 0.5, "b": 0.3, "x": x, "y": 0.2, "kind": "relu"} for x in (2.5, -2.5)),
+        *({"w": 0.5, "b": 0.3, "x": x, "y": 0.2, "kind": "relu"} for x in (2.5, 0.4, -0.9, -2.5)),
     ],
     cases=12,
     extreme={"w": 1.0, "x": -1000.0, "kind": "sigmoid"},

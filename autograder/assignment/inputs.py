@@ -104,6 +104,22 @@ class WideDraw(Draw):
     """Draws beyond what was described, for `validate` to see what the usual cases miss."""
 
     STRETCHES = (1, 4, 0.1, -1, 10)
+    GROWTH = 6  # a window that fitted exactly still does, at a stride of 1, 2 or 3
+
+    def __call__(self, description: Any) -> Any:
+        """Now and then a whole number grows, as a pad might."""
+        if type(description) is int and self.random.randint(4) == 0:
+            return description + self.random.randint(1, 4)
+        return super().__call__(description)
+
+    def shape(self, dimensions: str) -> tuple[int, ...]:
+        """Now and then the first array grows wide or tall, if its sizes never would."""
+        shape, sides = list(super().shape(dimensions)), dimensions.replace(",", " ").split()
+        axis = -1 - self.random.randint(4)
+        if self._arrays_drawn == 0 and len(shape) > 1 and axis >= -2:
+            is_fixed = sides[axis].isdigit() or sides.count(sides[axis]) > 1
+            shape[axis] += self.GROWTH if is_fixed and shape[axis] > 1 else 0
+        return tuple(shape)
 
     def size(self, name: str) -> int:
         if name not in self.sizes and name not in self._pinned:

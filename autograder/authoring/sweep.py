@@ -19,8 +19,6 @@ from autograder.kinds.kind import ProblemCases
 from autograder.program import Location
 from autograder.sandbox.worker.protocol import Frame
 
-WIDE_SEEDS = ("wide 1", "wide 2")
-
 
 @dataclass(frozen=True)
 class Slip:
@@ -34,7 +32,7 @@ class Slip:
 def wider_problems(assignment: Assignment, solution: Solution) -> dict[str, ProblemCases]:
     """The same problems on other seeds, sizes and ranges, as far as the solution can take them."""
     problems: list[ProblemCases] = []
-    with KeyBuilder(assignment, WIDE_SEEDS, is_wide=True) as builder:
+    with KeyBuilder(assignment, ["wide"], is_wide=True) as builder:
         for declared in assignment.problems:
             try:
                 problems += build_problems(declared, builder)
@@ -44,6 +42,8 @@ def wider_problems(assignment: Assignment, solution: Solution) -> dict[str, Prob
 
 
 class Sweep:
+    """`ran` holds the functions that each problem runs."""
+
     def __init__(
         self, solution: Solution, ran: Mapping[str, set[Frame]], wider: Mapping[str, ProblemCases]
     ) -> None:
@@ -53,6 +53,7 @@ class Sweep:
         self.has_caught: set[str] = set()
 
     def slips(self) -> Iterator[Slip]:
+        """Far names are left out: they are half of all edits, and the least likely."""
         for filename, tops in self.solution.statements.items():
             for top in tops:
                 for function in _functions(top):
@@ -81,6 +82,8 @@ class Sweep:
                     patches = replacing_node(filename, top, edit.old, edit.new)
                     location = self.solution.program.locate(filename, edit.old.lineno)
                     yield Slip(edit, location, *self._fate(patches, users))
+            if self.solution.failing_trial(self.first_cases[users[0].name]):
+                self.solution.session.close()  # a slip has spoilt a global, so load afresh
 
     def _fate(
         self, bug: Patches, users: Sequence[ProblemCases]
@@ -92,7 +95,8 @@ class Sweep:
                 self.has_caught.update([] if trial.fault else [problem.name])
                 return problem.name, trial, True
         for problem in (self.wider[x.name] for x in users if x.name in self.wider):
-            if trial := self.solution.failing_trial(problem, bug):
+            trial = self.solution.failing_trial(problem, bug)
+            if trial and not trial.is_fatal:  # a wide case may just be slow
                 return problem.name, trial, False
         return users[0].name, None, False
 

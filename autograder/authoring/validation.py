@@ -17,6 +17,7 @@ from autograder.cases.source import source
 from autograder.judge import judge
 from autograder.key.build import build_key
 from autograder.key.key import Key
+from autograder.kinds.functions import FunctionCases
 from autograder.release.starter import make_starter
 from autograder.report.terminal import WIDTH, problem_text
 from autograder.report.text import points
@@ -125,15 +126,14 @@ class Checks:
 
     def _show_survivors(self, slips: Sequence[Slip]) -> None:
         for slip in slips:
-            self.say(f"  with `{_text(slip.edit.new)}` for `{_text(slip.edit.old)}`")
+            self.say(f"  {_described(slip.edit)}")
         if trial := slips[0].trial:
             self.say("  gives another result on:")
             self.say(textwrap.indent(source(trial.case, ()), "    "))
 
     def tell_sizes_never_one(self) -> None:
-        for problem in self.key.problems:
-            parts = (problem, *getattr(problem, "also", ()))
-            if sizes := sorted({size for x in parts for size in getattr(x, "never_one", ())}):
+        for problem in (x for x in self.key.problems if isinstance(x, FunctionCases)):
+            if sizes := sorted({size for x in (problem, *problem.also) for size in x.never_one}):
                 self._advise(
                     f"problem {problem.name!r}: the solution cannot take a size of 1 for "
                     f"{', '.join(sizes)}, so no student is tested on that."
@@ -169,9 +169,13 @@ def _overwrites(slips: Sequence[Slip]) -> Iterator[Verdict]:
                 fate = fate_of(slip.trial if slip.is_caught else None, is_harmless=True)
                 note = (
                     f"note: `{_text(old)}` gives the same numbers with = for +=. If other inputs "
-                    "would tell them apart, as overlapping windows do, add one to the field 'examples'."
+                    "would tell them apart, as overlapping windows do, add one to 'examples'."
                 )
                 yield Verdict(slip.problem, Bug.OVERWRITE, fate, "" if slip.trial else note)
+
+
+def _described(edit: Edit) -> str:
+    return f"with `{_text(edit.new)}` for `{_text(edit.old)}` at column {edit.old.col_offset + 1}"
 
 
 def _text(node: ast.AST) -> str:

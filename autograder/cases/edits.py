@@ -24,7 +24,7 @@ class EditKind(IntEnum):
     OPERATOR = auto()
     SIGN = auto()
     TRANSPOSE = auto()
-    AXIS = auto()
+    AXIS = auto()  # `axis` or `keepdims` is left out; another axis is another CONSTANT
     CONSTANT = auto()
     FUNCTION = auto()  # sum for mean, or zeros for ones
     SWAPPED = auto()  # two operands, arguments or indices
@@ -55,12 +55,14 @@ _OPERATORS: dict[type, tuple[type, ...]] = {
     ast.GtE: (ast.LtE, ast.Gt),
     ast.Lt: (ast.Gt, ast.LtE, ast.NotEq),
     ast.LtE: (ast.GtE, ast.Lt),
-    **{
-        a: (b,)
-        for pair in [(ast.Eq, ast.NotEq), (ast.In, ast.NotIn)]
-        for a, b in (pair, pair[::-1])
-    },
-    **{a: (b,) for pair in [(ast.Is, ast.IsNot), (ast.And, ast.Or)] for a, b in (pair, pair[::-1])},
+    ast.Eq: (ast.NotEq,),
+    ast.NotEq: (ast.Eq,),
+    ast.In: (ast.NotIn,),
+    ast.NotIn: (ast.In,),
+    ast.Is: (ast.IsNot,),
+    ast.IsNot: (ast.Is,),
+    ast.And: (ast.Or,),
+    ast.Or: (ast.And,),
 }
 _ALIKE = (
     {"sum", "mean", "max"},
@@ -124,10 +126,12 @@ def _changes(node: ast.AST) -> Changes:
             yield EditKind.TRANSPOSE, value
         case ast.Attribute(attr=name):
             yield from ((EditKind.FUNCTION, _but(node, attr=x)) for x in _alike(name))
-        case ast.Constant(bool(value)):
-            yield EditKind.CONSTANT, ast.Constant(not value)
-        case ast.Constant(int(value) | float(value)):
-            nearby = dict.fromkeys([value + 1, value - 1] if value % 1 == 0 else [2 * value, 0.0])
+        case ast.Constant(bool(truth)):
+            yield EditKind.CONSTANT, ast.Constant(not truth)
+        case ast.Constant(int(number) | float(number)):
+            nearby = dict.fromkeys(
+                [number + 1, number - 1] if number % 1 == 0 else [2 * number, 0.0]
+            )
             yield from ((EditKind.CONSTANT, ast.Constant(x)) for x in nearby)
         case ast.Tuple(parts):
             yield from ((EditKind.SWAPPED, _but(node, elts=x)) for x in _swaps(parts))

@@ -33,7 +33,8 @@ def function_mutants(task: Task, cases: Sequence[Case]) -> Iterator[Mutant]:
         yield Mutant.of(
             patch,
             advice=f"{name} is {state} in every case. Change the ranges in the field 'inputs', as "
-            f"in array(..., low=-2, high=2). If it is {state} by nature, name it _ in the signature.",
+            f"in array(..., low=-2, high=2). If it is {state} by nature, name it _ in the "
+            "signature.",
             is_harmless=is_transpose and all(map(_is_symmetric, arrays)),
         )
 

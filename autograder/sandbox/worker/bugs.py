@@ -27,7 +27,8 @@ def inject(patch: InjectBug, interpreter: Interpreter) -> None:
 
     def call_with_bug(function: Callable[..., Any], step: Step, args: list[Any]) -> None:
         if step.name != patch.function:
-            return call(function, step, args)
+            call(function, step, args)
+            return
         name = str((*step.args, *step.results)[patch.place])
         before = snapshot(variables.get(name))
         if patch.part == "before":

@@ -32,6 +32,7 @@ def test_each_example_is_valid(example):
     is_valid, said = validated(find_assignment(EXAMPLES / example))
     assert is_valid, said
     assert "note:" not in said
+    assert " 0 would earn full marks" in said
 
 
 @pytest.mark.parametrize("example", BUGS)

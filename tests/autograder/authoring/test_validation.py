@@ -5,6 +5,7 @@ from declaring import declare, flat, row, validated
 
 from autograder.assignment.lookup import find_assignment
 from autograder.errors import UserError
+from autograder.kinds.functions import FunctionCases
 
 LEAKY = """
 def leaky_forward(x):
@@ -41,6 +42,7 @@ def test_every_bundled_assignment_is_valid(name):
     is_valid, said = validated(assignment)
     assert is_valid, said
     assert "note:" not in said
+    assert " 0 would earn full marks" in said
     for problem in assignment.problem_names:
         assert row(said, problem)["sign"] == row(said, problem)["scale"] == "caught"
 
@@ -133,3 +135,23 @@ def test_bugs_are_planted_in_updates_that_work_in_place(tmp_path):
     is_valid, said = validated(declare(tmp_path, problems, "def step(w, dw): w -= 0.3 * dw"))
     assert is_valid
     assert "4 caught" in said
+
+
+@pytest.mark.parametrize(
+    ("solution", "expected"), [("def f(x): return 2 * x", True), ("f = np.sin", False)]
+)
+def test_a_kind_with_no_bugs_of_its_own_must_catch_a_slip(
+    tmp_path, monkeypatch, solution, expected
+):
+    monkeypatch.delattr(FunctionCases, "mutants")
+    problem = 'Function("f", call="f(x) -> y", inputs={"x": array("N")})'
+    is_valid, said = validated(declare(tmp_path, problem, solution))
+    assert is_valid is expected
+    assert ("problem 'f': its cases caught no bug" in said) is not expected
+
+
+def test_the_sizes_that_the_solution_cannot_take_at_one_are_named(tmp_path):
+    problem = 'Function("spread", call="spread(x) -> y", inputs={"x": array("N D")})'
+    is_valid, said = validated(declare(tmp_path, problem, "def spread(x): return x.var(0, ddof=1)"))
+    assert is_valid
+    assert "problem 'spread': the solution cannot take a size of 1 for N, so" in flat(said)
