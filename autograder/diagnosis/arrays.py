@@ -39,7 +39,7 @@ def activate(kinds: Any, z: Array) -> tuple[Array, Array]:
     for kind in ACTIVATIONS.keys() & np.ravel(kinds).tolist():
         value, backward = ACTIVATIONS[kind].rule(z)
         out = np.where(kinds == kind, value, out)
-        slope = np.where(kinds == kind, *backward(1.0), slope)
+        slope = np.where(kinds == kind, backward(1.0)[0], slope)
     return out, slope
 
 

@@ -288,6 +288,7 @@ PLANTED = {
             "np.exp(np.minimum(x, 0.0)) / (1 + np.exp(-np.abs(x)))",
             "1 / (1 + np.exp(x))",
         ),
+        plant("loops.tanh", "(np.exp(2 * x) + 1)", "np.exp(2 * x)"),
         plant("network.activation", "out[m] = np.tanh(z)", "out[m] = np.tan(z)"),
     ],
     "chain-wrong-gradient": [

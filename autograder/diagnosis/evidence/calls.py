@@ -157,11 +157,9 @@ def _values_of(trial: CallTrial) -> list[Answer]:
 
 def _gradients_of(trial: CallTrial) -> list[Answer]:
     """In the order of the inputs, whichever order the solution's dict has."""
-    answers, places = (
-        _answers(trial, trial.case.gradients, trial.gradients),
-        leaves(trial.case.inputs),
-    )
-    return sorted(answers, key=lambda answer: list(places).index(answer.source))
+    order = list(leaves(trial.case.inputs))
+    answers = _answers(trial, trial.case.gradients, trial.gradients)
+    return sorted(answers, key=lambda answer: order.index(answer.source))
 
 
 def _answers(trial: CallTrial, right: dict[str, Any], pairs: list[Pair]) -> list[Answer]:

@@ -158,4 +158,5 @@ def _is_another_curve(x: Array, yours: Array, right: Array) -> bool:
     is_wrong = ~same(yours, right)
     x, yours, right = x[is_wrong], yours[is_wrong], right[is_wrong]
     is_formula = len(set(yours)) > 1 and not close(yours, x)
-    return is_formula and is_squashed(x, right).all() and np.abs(yours - right).max() > 0.05
+    is_far = is_squashed(x, right) & (np.abs(yours - right) > 0.05)
+    return is_formula and is_far.any() and (squashing_kinds(x, right) != "").all()

@@ -88,8 +88,8 @@ SEED_MISSING = Mistake(
 
 @SEED_MISSING.shows_in(Traversal)
 def works_once_the_root_is_set(graphs: Traversal) -> bool:
-    def is_cured(cases: list[GraphCase], runner: Runner) -> bool:
-        return any(graph.trial.is_right for graph in graphs.run(cases, runner))
+    def comes_to_life(cases: list[GraphCase], runner: Runner) -> bool:
+        return not all(graph.is_silent or graph.trial.fault for graph in graphs.run(cases, runner))
 
     # Where gradients start as None, the first product with one raises.
     if not all(graph.is_silent or raised(graph.trial, "TypeError") for graph in graphs.misses):
@@ -99,8 +99,8 @@ def works_once_the_root_is_set(graphs: Traversal) -> bool:
     seeded = [case.but(steps=(*case.steps[:-2], seed, *case.steps[-2:])) for case in cases]
     # A backward pass that starts by writing zeros would wipe our seed out.
     wipes_root = all(graph.gradients[-1] == 0 for graph in graphs.misses)
-    return is_cured(seeded, graphs.runner) or (
-        wipes_root and is_cured(cases, graphs.engine.our_traversal)
+    return comes_to_life(seeded, graphs.runner) or (
+        wipes_root and comes_to_life(cases, graphs.engine.our_traversal)
     )
 
 
