@@ -207,4 +207,6 @@ def test_a_replay_says_which_marks_differ_and_gives_each_reason_for_review_once(
         record.write_text(record.read_text().replace(f'"score":{score}', '"score":7.0', 1))
     ran = run("replay", graded.out, "doubtful")
     assert ran.status == 1 and f"The total was 7, and is now {score:g}." in ran.out
-    assert ran.out.count("For review") == ran.out.count("For review (square, triple): ") == 1
+    reasons = {concern["reason"] for concern in graded.result("doubtful")["review"]}
+    assert ran.out.count("For review") == ran.out.count("For review (square, triple): ")
+    assert [ran.out.count(f"): {reason}") for reason in reasons] == [1, 1]

@@ -29,7 +29,7 @@ def failed(student, name, mistake=None):
         ("engine", "sgd", "sgd_step makes the wrong update at step 1"),
         ("unparsable", "add", "Value is not valid Python"),
         ("layers", "relu", "relu_backward changes its argument dout"),
-        ("layers", "sigmoid", "sigmoid_backward gives a list of 2 for dx instead of numbers"),
+        ("layers", "sigmoid", "sigmoid_backward gives a list of 2 instead of numbers for dx"),
         ("layers", "batchnorm", "batchnorm_backward gives the wrong shape for dbeta"),
         ("network", "linear", "linear_backward was cut short: it exited with code 3"),
         ("batches", "train", "train does not make one update for each batch of an epoch"),
