@@ -1,4 +1,4 @@
-"""Import hooks: one builds the student's modules from the chosen statements, one guards the rest."""
+"""Two import hooks: one builds the student's modules, and one guards other imports."""
 
 import importlib
 import marshal
