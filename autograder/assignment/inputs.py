@@ -103,6 +103,7 @@ class Draw:
 class WideDraw(Draw):
     """Draws beyond what was described, for `validate` to see what the usual cases miss."""
 
+    SIZES = (1, 1, 2, 2, 3, 3, 4, 5, 8)  # mostly small, since a person reads the input
     STRETCHES = (1, 4, 0.1, -1, 10)
     GROWTH = 6  # a window that fitted exactly still does, at a stride of 1, 2 or 3
 
@@ -123,7 +124,7 @@ class WideDraw(Draw):
 
     def size(self, name: str) -> int:
         if name not in self.sizes and name not in self._pinned:
-            self.sizes[name] = self.random.randint(1, 9)
+            self.sizes[name] = int(self.random.choice(self.SIZES))
         return super().size(name)
 
     def array(self, shape: tuple[int, ...], described: "Array") -> Any:

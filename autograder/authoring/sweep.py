@@ -1,7 +1,7 @@
 """Make every one-token slip in the solution, and find those that the cases miss."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,9 +62,9 @@ class Sweep:
 
     def _users(self, filename: str, function: ast.FunctionDef) -> list[ProblemCases]:
         """The problems that run the function. Those that are about it come first."""
-        line = min(node.lineno for node in [function, *function.decorator_list])
+        line = (function.decorator_list[0] if function.decorator_list else function).lineno
 
-        def is_among(starts: Any) -> bool:
+        def is_among(starts: Iterable[Frame | None]) -> bool:
             return any(x and (x.filename, x.line) == (filename, line) for x in starts)
 
         def distance(problem: ProblemCases) -> tuple[bool, int]:
@@ -76,7 +76,8 @@ class Sweep:
     def _slips_in(
         self, filename: str, top: ast.stmt, function: ast.FunctionDef, users: list[ProblemCases]
     ) -> Iterator[Slip]:
-        for statement in (node for node in ast.walk(function) if isinstance(node, ast.stmt)):
+        statements = (node for node in ast.walk(function) if isinstance(node, ast.stmt))
+        for statement in sorted(statements, key=lambda node: node.lineno):
             for edit in edits(statement, function):
                 if edit.kind is not EditKind.FAR_NAME:
                     patches = replacing_node(filename, top, edit.old, edit.new)

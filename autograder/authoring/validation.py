@@ -1,19 +1,15 @@
 """Show that an assignment rewards right work, and nothing less."""
 
-import ast
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
 from autograder.assignment.declaration import Assignment
 from autograder.authoring.solution import Solution, impatient
-from autograder.authoring.sweep import Slip, Sweep, wider_problems
-from autograder.authoring.verdicts import Fate, Verdict, fate_of, table
-from autograder.cases.edits import Edit, EditKind
-from autograder.cases.source import source
+from autograder.authoring.sweep import Sweep, wider_problems
+from autograder.authoring.verdicts import Fate, overwrites, planted_bugs, survivors, table
 from autograder.judge import judge
 from autograder.key.build import build_key
 from autograder.key.key import Key
@@ -23,7 +19,6 @@ from autograder.report.terminal import WIDTH, problem_text
 from autograder.report.text import points
 from autograder.result import Result, Status, Symptom
 from autograder.sandbox import Isolation, Sandbox
-from autograder.sandbox.worker.script import Bug
 from autograder.submission import Submission
 
 
@@ -90,10 +85,10 @@ class Checks:
             self.key.problems,
         )
         ran = {problem.name: solution.functions_run(problem) for problem in problems}
-        verdicts = list(_planted_bugs(solution))
+        verdicts = list(planted_bugs(solution))
         with impatient(solution, self.solution.files) as quick:
             slips = list(Sweep(quick, ran, wider_problems(assignment, quick)).slips())
-        verdicts += _overwrites(slips)
+        verdicts += overwrites(slips)
 
         caught = [verdict.problem for verdict in verdicts if verdict.fate is Fate.CAUGHT]
         survived = sum(verdict.fate is Fate.SURVIVED for verdict in verdicts)
@@ -101,35 +96,13 @@ class Checks:
         self.say("\n".join(table([problem.name for problem in problems], verdicts)))
         for advice in dict.fromkeys(verdict.advice for verdict in verdicts if verdict.advice):
             self._advise(advice)
-        self._list_survivors(slips)
+        self.say("\n".join(survivors(slips)))
 
         caught += [x.problem for x in slips if x.is_caught and x.trial and not x.trial.fault]
         untested = [problem.name for problem in problems if problem.name not in caught]
         for name in untested:
             self._advise(f"problem {name!r}: its cases caught no bug, so they may test nothing.")
         return not survived and not untested
-
-    def _list_survivors(self, slips: Sequence[Slip]) -> None:
-        caught = sum(slip.is_caught for slip in slips)
-        survivors = [slip for slip in slips if slip.trial and not slip.is_caught]
-        idle = len(slips) - caught - len(survivors)
-        self.say(
-            f"\nOne-token slips: {caught} lose marks, {idle} change nothing, "
-            f"{len(survivors)} would earn full marks"
-        )
-        for (problem, location), group in groupby(survivors, lambda x: (x.problem, x.location)):
-            self.say(f"\nproblem {problem!r}: {location}\n    {location and location.text}")
-            for _, alike in groupby(group, lambda slip: slip.trial and id(slip.trial.case)):
-                self._show_survivors(list(alike))
-        if survivors:
-            self._advise("To catch a slip, add its input to 'examples', or widen 'inputs'.")
-
-    def _show_survivors(self, slips: Sequence[Slip]) -> None:
-        for slip in slips:
-            self.say(f"  {_described(slip.edit)}")
-        if trial := slips[0].trial:
-            self.say("  gives another result on:")
-            self.say(textwrap.indent(source(trial.case, ()), "    "))
 
     def tell_sizes_never_one(self) -> None:
         for problem in (x for x in self.key.problems if isinstance(x, FunctionCases)):
@@ -149,34 +122,3 @@ class Checks:
 
 def _marks(result: Result) -> str:
     return f"{points(result.score or 0)} of {points(result.max_score)} marks"
-
-
-def _planted_bugs(solution: Solution) -> Iterator[Verdict]:
-    for problem in solution.key.problems:
-        for mutant in problem.mutants(solution):
-            fate = fate_of(solution.failing_trial(problem, mutant.patches), mutant.is_harmless)
-            advice = f"problem {problem.name!r}: {mutant.advice}" if fate is Fate.SURVIVED else ""
-            yield Verdict(problem.name, mutant.bug, fate, advice)
-
-
-def _overwrites(slips: Sequence[Slip]) -> Iterator[Verdict]:
-    """Some += only ever add to zero, so one that changes no number is no failure."""
-    for slip in slips:
-        match slip.edit:
-            case Edit(EditKind.ACCUMULATION, ast.AugAssign(op=ast.Add(), value=amount) as old):
-                if isinstance(amount, ast.Constant):  # a counter
-                    continue
-                fate = fate_of(slip.trial if slip.is_caught else None, is_harmless=True)
-                note = (
-                    f"note: `{_text(old)}` gives the same numbers with = for +=. If other inputs "
-                    "would tell them apart, as overlapping windows do, add one to 'examples'."
-                )
-                yield Verdict(slip.problem, Bug.OVERWRITE, fate, "" if slip.trial else note)
-
-
-def _described(edit: Edit) -> str:
-    return f"with `{_text(edit.new)}` for `{_text(edit.old)}` at column {edit.old.col_offset + 1}"
-
-
-def _text(node: ast.AST) -> str:
-    return ast.unparse(ast.fix_missing_locations(node))

@@ -28,7 +28,7 @@ from autograder.nests import leaves, map_leaves
 
 ATTEMPTS = 20  # at drawing a case that is clear of kinks
 MOST_ZEROS = 4  # of the arrays of a problem, this many get a case with a zero in them
-WIDE_CASES = 20
+WIDE_CASES = 20  # for the sweep of `validate`
 FAR = 60.0  # a layer that others build on is tried this far out, and no network feeds it more
 
 
@@ -66,11 +66,12 @@ class CaseMaker:
         return tuple(cases)
 
     def wide_cases(self) -> tuple[CallCase, ...]:
-        """Those of many wide draws that the solution can take."""
+        """Those of many wide draws that the solution can take, smallest first."""
         name, sizes = self.problem.name, self.problem.sizes
         like = self._clear(PRACTICE_SEED, 0)
         draws = (WideDraw(stream("wide", name, n), n, sizes) for n in range(WIDE_CASES))
-        return (like, *(case for draw in draws for case in self._edge(draw, like)))
+        cases = [like, *(case for draw in draws for case in self._edge(draw, like))]
+        return tuple(sorted(cases, key=_entries))
 
     def special_cases(self, field: str) -> tuple[CallCase, ...]:
         overrides = getattr(self.problem, field)
