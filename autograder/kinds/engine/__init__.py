@@ -74,6 +74,8 @@ class OpCases(ProblemCases, frozen=True, kw_only=True):
     def failing_trial(self, grading: Grading) -> Trial[GraphCase] | None:
         extreme = self.extreme if grading.costs.overflow else ()
         helped = self.helped_by(frozenset(grading.problems))
+        if not any(case.role is Role.CARRIED for case in helped):  # only graphs send it an upstream
+            helped += engine_grader(grading, self.names).graphs.cases
         return _first_wrong(grading, [*self.alone, *helped, *extreme])
 
 

@@ -48,6 +48,13 @@ def test_an_engine_needs_only_the_ops_that_carry_points(tmp_path):
     assert list(faults(grade(key_of(tmp_path), solution_of("b_engine")))) == ["constants"]
 
 
+def test_an_engine_with_only_add_is_valid(tmp_path):
+    declaration = (EXAMPLES / "b_engine" / "assignment.py").read_text()
+    (tmp_path / "assignment.py").write_text(planted(declaration, '"mul": 1, "log": 1, ', ""))
+    (tmp_path / "solution.py").write_text(solution_of("b_engine"))
+    assert validated(find_assignment(tmp_path))[0]
+
+
 def test_the_guide_quotes_the_examples_exactly():
     sources = [path.read_text() for path in EXAMPLES.rglob("*.py")]
     guide = (DOCS / "authoring.md").read_text().partition("## Examples")[2]
