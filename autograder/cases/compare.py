@@ -16,7 +16,7 @@ RELATIVE = 5e-5
 # An entry near zero is the difference of larger numbers, and inherits their error.
 OF_ITS_ARRAY, OF_ITS_CASE = 5e-6, 1e-6
 ROUNDING = 1e-12
-# The looseness of deep graphs: rounding grows with depth, whereas faults in wiring are never subtle.
+# The looseness of deep graphs: rounding grows with depth, and faults in wiring are never subtle.
 DEEP = 50.0
 LARGEST_KEPT = 2_000
 

@@ -94,8 +94,9 @@ class Blame:
         marks |= {victim: Mark(share=0, blocker=culprit) for victim, culprit in held.items()}
         written = [x for x in charged if marks[x].is_at_fault and not marks[x].is_unwritten]
         for helper, users in self._shared_helpers({name: ran[name] for name in written}, marks):
+            each = "both" if len(users) == 2 else "all"
             concern = (
-                f"{', '.join(users[:-1])} and {users[-1]} all fail, and all use {helper.function}. "
+                f"{', '.join(users[:-1])} and {users[-1]} {each} fail and use {helper.function}. "
                 "One bug may cost more than once."
             )
             remark = Remark("helper", helper.function, _locate(self.work, helper))

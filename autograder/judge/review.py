@@ -18,8 +18,8 @@ _PYTHON_2_NAMES = ("xrange", "reduce", "long", "unicode", "basestring", "has_key
 _ONE_ENTRY = "only 0-dimensional arrays can be converted"
 # These are NumPy's and Python's own words. In Python 2, `6 / 2` was a whole number.
 _OLDER_VERSIONS = re.compile(
-    "module 'numpy.*' has no attribute|was removed in|argument 'newshape'"
-    f"|{_ONE_ENTRY}|'float' object cannot be interpreted as an integer|slice indices must be integers"
+    f"module 'numpy.*' has no attribute|was removed in|argument 'newshape'|{_ONE_ENTRY}"
+    "|'float' object cannot be interpreted as an integer|slice indices must be integers"
 )
 
 

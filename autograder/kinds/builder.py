@@ -63,7 +63,7 @@ class KeyBuilder(ExitStack):
 
     @cached_property
     def _statements(self) -> list[Statement]:
-        """Of the whole solution. An assignment in which every problem has a `reference` needs none."""
+        """Of the whole solution. There may be none, if every problem has a `reference`."""
         if not (self.assignment.folder / self.assignment.solution).exists():
             return []
         functions = [

@@ -63,7 +63,7 @@ class NetworkCases(ProblemCases, frozen=True, kw_only=True):
         )
 
     def grade(self, grading: Grading) -> Mark:
-        """Networks that need a replaced layer are left out: with stand-ins, little would be left."""
+        """Networks that need a replaced layer are left out: stand-ins would leave little."""
         cases = [case for case in self.cases if grading.replaced.isdisjoint(case.layers)]
         if not cases:
             return Mark(share=0, blocker=next(x for x in self.layers if x in grading.replaced))

@@ -1,6 +1,6 @@
 """Cases for a Function, Layer or Loss, each proved by finite differences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ from autograder.kinds.builder import KeyBuilder, SolutionFailed
 from autograder.kinds.functions.call_case import CallCase, call_case
 from autograder.kinds.functions.oracles import Oracle, ReferenceOracle, SolutionOracle
 from autograder.nests import leaves, map_leaves
+
+NOTHING: Mapping[str, Any] = {}
 
 ATTEMPTS = 20  # at drawing a case that is clear of kinks
 MOST_ZEROS = 4  # of the arrays of a problem, this many get a case with a zero in them
@@ -176,7 +178,7 @@ class CaseMaker:
             return []
 
     def _draw(
-        self, purpose: object, number: int, sizes: Sizes = {}, special: Special | None = None
+        self, purpose: object, number: int, sizes: Sizes = NOTHING, special: Special | None = None
     ) -> Draw:
         random = stream(PRACTICE_SEED, self.problem.name, purpose)
         return Draw(random, number, {**self.problem.sizes, **sizes}, special)
@@ -185,7 +187,7 @@ class CaseMaker:
         """A case in which some inputs are replaced."""
         return self._case(self._draw(field, 0), field, overrides)
 
-    def _case(self, draw: Draw, field: str = "inputs", overrides: Inputs = {}) -> CallCase:
+    def _case(self, draw: Draw, field: str = "inputs", overrides: Inputs = NOTHING) -> CallCase:
         problem, task = self.problem, self.task
         inputs = self._draw_inputs(draw, field, overrides)
         with blaming(problem.name, "reference"):
@@ -252,10 +254,7 @@ class CaseMaker:
         if not task.gradients:
             return None
         claimed = {
-            target: map_leaves(
-                lambda _, g, by=case.multiples.get(name, 1): g / by,  # type: ignore[misc]
-                case.gradients[name],
-            )
+            target: _divided(case.gradients[name], case.multiples.get(name, 1))
             for name, target in task.gradients.items()
         }
         point = {name: case.inputs[name] for name in claimed}
@@ -302,6 +301,10 @@ class CaseMaker:
             f"problem {self.problem.name!r}: {complaint}\nThe input was:\n{shown}\n"
             f"If the code is right, check the fields {', '.join(map(repr, fields))}."
         )
+
+
+def _divided(nest: Any, by: float) -> Any:
+    return map_leaves(lambda _, x: x / by, nest)
 
 
 def _entries(case: CallCase) -> int:

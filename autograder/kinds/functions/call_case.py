@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import field
 
 from autograder.assignment.signatures import IGNORED, Task
 from autograder.assignment.sizes import calculate
@@ -20,8 +21,8 @@ class Convention(NamedTuple):
 
 
 class CallCase(Case, frozen=True, kw_only=True):
-    sizes: dict[str, int] = {}
-    penalty: dict[str, Any] = {}  # the part of each answer that comes from a penalty
+    sizes: dict[str, int] = field(default_factory=dict)
+    penalty: dict[str, Any] = field(default_factory=dict)  # its part of each answer
     is_edge: bool = False  # it has a size of 1, a zero, a large number or a second forward pass
 
     def under(self, convention: Convention) -> "CallCase":

@@ -129,7 +129,8 @@ def walk_backward(engine: EngineNames, root: Any, own: Backward) -> None:
     is_leaf = len(order) == 1 and engine.backward not in getattr(root, "__dict__", ())
     if not is_leaf and not _has_a_rule(_fields(root, engine), type(root)):
         # The rules are inside `backward`, so setting the first gradient is all that we can do.
-        return own(root)
+        own(root)
+        return
     for node in reversed(order.values()):
         upstream = getattr(node, engine.grad)
         for source, share in _shares(_fields(node, engine), type(root), upstream):

@@ -57,7 +57,8 @@ class Interpreter:
             elif verb is SET:
                 setattr(args[0], step.name, args[1])
             else:
-                return self._run([*steps[place + 1 :]] * int(args[0]))
+                self._run([*steps[place + 1 :]] * int(args[0]))
+                return
 
     def call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
         # Copies, so that a forward pass that changes x cannot spoil the backward one.

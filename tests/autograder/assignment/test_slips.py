@@ -50,7 +50,9 @@ def refusal(folder, problems, settings="", solution=SOLUTION, **scripts):
 def test_the_declarations_that_these_tests_spoil_are_right(tmp_path):
     kinds = [kind for kind in RIGHT if kind != "Networks"]
     problems = ", ".join(problem(kind).replace('"p"', repr(kind)) for kind in kinds)
-    assert [problem.name for problem in build_key(declare(tmp_path, problems, SOLUTION)).problems] == kinds
+    assert [
+        problem.name for problem in build_key(declare(tmp_path, problems, SOLUTION)).problems
+    ] == kinds
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ from judging import faults, grade, key_of, master_source
 
 import reference
 from autograder.assignment import Assignment, Layer, array
+from autograder.cases.streams import stream
 from autograder.errors import UserError
 from autograder.key.build import build_key
-from autograder.kinds.engine.graph_case import is_proved
 from autograder.key.key import Key
-from autograder.cases.streams import stream
+from autograder.kinds.engine.graph_case import is_proved
 from autograder.sandbox import pack
 
 
