@@ -34,7 +34,8 @@ def is_written(function: Function) -> bool:
 
 def computes_nothing(function: Function) -> bool:
     """A stub, or starter code that only passes its arguments on or makes empty arrays."""
-    return is_stub(function) or not any(map(_computes, ast.walk(function)))
+    is_busy = any(map(_computes, ast.walk(function))) or _lacks_only_a_return(function)
+    return is_stub(function) or not is_busy
 
 
 def says_unwritten(line: str) -> bool:
@@ -55,6 +56,15 @@ def _computes(node: ast.AST) -> bool:
         case ast.Compare(ops=ops):
             return not isinstance(ops[0], ast.Is | ast.IsNot)
     return isinstance(node, ast.BinOp | ast.AugAssign | ast.USub | ast.For | ast.While)
+
+
+def _lacks_only_a_return(function: Function) -> bool:
+    """As in `dx, dy = upstream, upstream`: the backward pass of a sum needs no arithmetic."""
+    nodes = list(ast.walk(function))
+    values = (node.value for node in nodes if isinstance(node, ast.Assign))
+    copied = [ast.unparse(part) for value in values for part in getattr(value, "elts", [value])]
+    is_copied_twice = any(copied.count(first.arg) > 1 for first in function.args.args[:1])
+    return is_copied_twice and not any(isinstance(node, ast.Return) for node in nodes)
 
 
 def _returns_a_blank(body: list[ast.stmt]) -> bool:

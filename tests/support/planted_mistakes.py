@@ -94,8 +94,8 @@ PLANTED = {
     ],
     "backward-on-wrong-node": [
         plant("closures.tanh", "out.push = push  # tanh", "self.push = push"),
-        plant("closures.mul", "out.push = push  # mul", "self.push = push"),
-        plant("closures.add", "out.push = push  # add", "self.push = push"),
+        plant("tuples.mul", "out.push = push  # mul", "self.push = push"),
+        plant("tuples.add", "out.push = push  # add", "self.push = push"),
         plant("closures.pow", "out.push = push  # pow", "self.push = push"),
     ],
     "seed-missing": [
@@ -176,6 +176,8 @@ PLANTED = {
         plant("layers.affine", "    return dx, dw, db\n", ""),
         plant("loops.relu", "    return out, x\n", ""),
         plant("loops.relu", "    return dx\n\ndef sigmoid", "\ndef sigmoid"),
+        plant("closures.pow", "# pow\n        return out", ""),
+        plant("gates.add", "return upstream, upstream", "dx, dy = upstream, upstream"),
         plant("gates.subtract", "return upstream, -upstream", "dx, dy = upstream, -upstream"),
         plant("course.loop", "    return params\n", ""),
         plant("loops.sgd_momentum", "return w + v, config", "w = w + v"),
@@ -465,6 +467,7 @@ PLANTED = {
 # Real bugs, many of them close to a listed one, that none of the names describes.
 UNLISTED = [
     plant("closures.pow", "(k - 1)", "k"),
+    plant("closures.pow", "out.push = push  # pow", "out.psuh.append(push)"),
     plant("closures.pow", "k * self.data **", "self.data **"),
     plant("closures.pow", "self.data ** (k - 1)", "out.data / self.data"),
     plant("closures.exp", "out.data * out.grad", "self.data * out.grad"),

@@ -209,7 +209,9 @@ def finds_the_attribute_once_the_number_is_a_node(op: Op) -> bool:
         return False
     steps = tuple(new for step in first.case.steps for new in wrapped(step))
     fault = op.run([first.case.but(steps=steps)])[0].trial.fault
-    return steps != first.case.steps and (fault is None or fault.name != first.fault.name)
+    # A power may read its exponent's data in one place, and take it for a number in the next.
+    gets_further = fault is None or first.fault.name == op.names.data != fault.name
+    return steps != first.case.steps and gets_further
 
 
 POW_EXPONENT_LOG = Mistake(
