@@ -8,10 +8,9 @@ import numpy as np
 
 import gradcheck
 from autograder.cases.case import Case
-from autograder.cases.compare import flat_numbers
 from autograder.cases.streams import stream
 from autograder.cases.trial import Trial
-from autograder.nests import map_leaves
+from autograder.nests import leaves, map_leaves
 
 ROUNDING = 3e-14  # two formulas for one derivative agree to about this, relative to its size
 NUDGES = 1e-10 * np.arange(8) ** 1.5  # uneven, so that rounding cannot fall into step with them
@@ -58,11 +57,9 @@ def _check_one_direction(run: Run, trial: Trial[Case]) -> gradcheck.Verdict:
 
     slope, yours = 0.0, {pair.label: pair.yours for pair in trial.gradients}
     for name, target in case.targets.items():
-        claimed = flat_numbers(
-            map_leaves(lambda label, _: yours[label], case.gradients[name], name)
-        )
-        along = flat_numbers(map_leaves(direction, case.inputs[target], target))
-        slope += claimed @ along / case.multiples.get(name, 1)
+        inputs = leaves(case.inputs[target], target).items()
+        for label, (place, x) in zip(leaves(case.gradients[name], name), inputs, strict=True):
+            slope += np.sum(yours[label] * direction(place, x)) / case.multiples.get(name, 1)
     if not np.isfinite(forward(0.0)):
         return gradcheck.Verdict.FAIL
     return gradcheck.check(forward, float(slope), 0.0).verdict
