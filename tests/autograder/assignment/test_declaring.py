@@ -8,7 +8,6 @@ import pytest
 from declaring import declare
 from judging import faults, grade
 
-from autograder.assignment import Draw, array
 from autograder.assignment.lookup import find_assignment
 from autograder.errors import UserError
 from autograder.key.build import build_key
@@ -93,10 +92,14 @@ def test_files_saved_with_a_bom_and_crlf_give_the_same_key(tmp_path):
     assert build_key(find_assignment(tmp_path)).to_bytes() == clean.to_bytes()
 
 
-def test_a_draw_can_reach_either_end_of_a_range():
-    def drawn(end, description):
-        return Draw(np.random.RandomState(0), 0, {}, end)(description)
-
-    assert drawn("low", array("N D", -0.001, 9)).min() == -0.001
-    assert drawn("high", array("N D", -9, 6.001)).max() == 6.001
-    assert drawn("low", array("N D", 0, 1)).min() > 0  # the edge of a logarithm's domain
+@pytest.mark.parametrize(
+    ("low", "high", "least", "most"), [(-0.001, 6.001, -0.001, 6.001), (0, 1, 0.01, 0.99)]
+)
+def test_cases_reach_each_end_of_a_range_unless_a_logarithm_would_fail_there(
+    tmp_path, low, high, least, most
+):
+    problem = f'Function("f", call="f(x) -> y", inputs={{"x": array("N D", {low}, {high})}})'
+    (built,) = build_key(declare(tmp_path, problem, "def f(x): return 2 * x")).problems
+    drawn = np.concatenate([case.inputs["x"].ravel() for case in built.cases])
+    assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=0.02 * (low == 0))
+    assert (low in drawn) == (low != 0)

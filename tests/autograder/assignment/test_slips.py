@@ -182,7 +182,7 @@ def test_a_declaration_that_does_not_fit_the_solution_is_refused(
         ("Layer", "assignment 'hw', field 'problems'"),
         ('Engine(points=["add"])', "problem 'Engine', field 'points'"),
         ('Engine(points={"add": 1})', "include graphs"),
-        ('Engine(points={"add": 1, "graphs": 1, "sin": 1})', "problem 'sin', field 'points'"),
+        ('Engine(points={"add": 1, "graphs": 1, "sinc": 1})', "problem 'sinc', field 'points'"),
         ('Engine(points={"add": 1, "graphs": 1}, names={"value": "V"})', "field 'names'"),
         ('Engine(points={"add": 1, "graphs": 1}, names={"data": "grad"})', "field 'names'"),
         ("Layr()", "line 3: NameError"),
