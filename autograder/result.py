@@ -42,6 +42,7 @@ class Symptom(StrEnum):
     DIED = "died"  # how the process ended
     TIMEOUT = "timeout"  # the limit that was passed
     FORBIDDEN = "forbidden"  # the module that was imported
+    AUTODIFF = "autodiff"  # a framework did the differentiating
     UNPARSABLE = "unparsable"  # the syntax error
     UNWRITTEN = "unwritten"
     UNDEFINED = "undefined"  # a name of the student's that may be meant for it

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from autograder.assignment.fields import CheckedArguments, has_form, require
 from autograder.assignment.problems import Engine, Problem
+from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
 
 # These would do the student's differentiating for them.
 FORBIDDEN = (
@@ -29,6 +30,7 @@ class Assignment(metaclass=CheckedArguments):
     solution: str = "master.ipynb"  # a notebook, a script, or a folder of them
     provided: Sequence[str] = ()  # files that every student is given
     glue: str | None = None
+    framework: str = NUMPY  # or "torch" or "jax": whose arrays the students' code takes
     forbidden: Sequence[str] = FORBIDDEN
     mutation_cost: float = 0.1  # the share of a problem's marks lost for changing an argument
     overflow_cost: float = 0.0  # and for failing on its extreme inputs
@@ -46,6 +48,8 @@ class Assignment(metaclass=CheckedArguments):
         )
         self._require("solution", isinstance(self.solution, str), "name one file or folder")
         self._require("glue", isinstance(self.glue, str | None), 'name a file, such as "glue.py"')
+        choices = ", ".join(f'"{name}"' for name in FRAMEWORKS)
+        self._require("framework", self.framework in tuple(FRAMEWORKS), f"give one of {choices}")
         for listed in ("provided", "forbidden"):
             self._require(
                 listed, has_form(getattr(self, listed), list[str]), "give a list of names"
@@ -66,6 +70,11 @@ class Assignment(metaclass=CheckedArguments):
             for problem in self.problems
             for name in (problem.points if isinstance(problem, Engine) else [problem.name])
         ]
+
+    @property
+    def forbidden_packages(self) -> tuple[str, ...]:
+        needed = FRAMEWORKS[self.framework].packages
+        return tuple(name for name in self.forbidden if name not in needed)
 
     @property
     def has_solution_folder(self) -> bool:

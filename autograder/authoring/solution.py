@@ -21,10 +21,7 @@ from autograder.sandbox.worker.protocol import Frame
 class Solution(LoadedSubmission):
     def __init__(self, key: Key, files: dict[str, bytes], sandbox: Sandbox) -> None:
         program = load(files, key.needs, key.provided)
-        session = sandbox.open(
-            program, files=files | key.provided, glue=key.glue, forbidden=key.forbidden
-        )
-        super().__init__(program, session, key.glue)
+        super().__init__(program, key.open_session(sandbox, program, files), key.glue)
         self.key = key
         self.slowest_case = 0.0  # in seconds
         self._bug = NO_PATCHES

@@ -133,6 +133,7 @@ def _outcomes(questions: IO[bytes]) -> Iterator[TaskOutcome]:
     terms: ClassSettings = pickle.load(questions)
     key = Key.from_bytes(terms.key)
     with terms.sandbox() as sandbox:
+        sandbox.prepare(key.framework)
         gc.freeze()  # or every full collection would walk through the whole key
         yield TaskOutcome()  # ready
         while True:

@@ -23,6 +23,7 @@ _SYMPTOMS = {
     "timeout": Symptom.TIMEOUT,
     "died": Symptom.DIED,
     "forbidden": Symptom.FORBIDDEN,
+    "autodiff": Symptom.AUTODIFF,
 }
 
 
@@ -59,7 +60,7 @@ def shown_failure(
 ) -> Failure:
     """What every failure has: the function, code that prints the labels, and what was printed."""
     functions = [step.name for step in case.steps if step.verb is Verb.CALL]
-    code = source(case, labels, work.glue.pasteable(functions))
+    code = source(case, labels, work.glue.pasteable(functions), work.session.framework)
     bound = scan(ast.parse(code).body).binds - set(work.program.homes)
     statements = (each for module in work.program.modules.values() for each in module)
     replaces_a_helper = any(bound & set(each.binds) for each in statements if not each.is_import)

@@ -1,5 +1,6 @@
 """Write a case as Python that a student can paste and run."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -7,20 +8,22 @@ from typing import Any
 import numpy as np
 
 from autograder.cases.case import Case, Step, Verb
+from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "pow": "**", "matmul": "@"}
 _LINE_WIDTH = 88
 
 
-def source(case: Case, shown: Sequence[str], glue: str = "") -> str:
+def source(case: Case, shown: Sequence[str], glue: str = "", framework: str = NUMPY) -> str:
     """The very steps that the worker ran, and then a line that prints the `shown` labels."""
     used = {arg for step in case.steps for arg in step.args}
     named = {name: x for name, x in case.inputs.items() if name in used and name.isidentifier()}
     printing = f"print({', '.join(shown)})" if shown else ""
-    body = "\n".join(
-        filter(None, [glue, case.prelude, assignments(named), *_lines(case), printing])
-    )
-    needs_import = "np." in body and "import numpy as np" not in body
+    header = FRAMEWORKS[framework].header
+    header = "" if framework == NUMPY or header in case.prelude else header
+    steps = [assignments(named, framework), *_lines(case, framework), printing]
+    body = "\n".join(filter(None, [header, glue, case.prelude, *steps]))
+    needs_import = re.search(r"\bnp\.", body) and "import numpy as np" not in body
     return f"import numpy as np\n{body}" if needs_import else body
 
 
@@ -29,9 +32,11 @@ def in_a_function(code: str) -> str:
     return "def case():\n    " + code.replace("\n", "\n    ") + "\n\ncase()"
 
 
-def _lines(case: Case) -> Iterator[str]:
+def _lines(case: Case, framework: str) -> Iterator[str]:
     """An input whose name is not Python's, such as "<x>", is written where it is used."""
-    in_place = {name: literal(x) for name, x in case.inputs.items() if not name.isidentifier()}
+    in_place = {
+        name: literal(x, 0, framework) for name, x in case.inputs.items() if not name.isidentifier()
+    }
     indent = ""
     for step in case.steps:
         if step.verb is Verb.REPEAT:
@@ -40,10 +45,10 @@ def _lines(case: Case) -> Iterator[str]:
         # A result that is named by its own expression, such as "p.data", needs no line.
         elif step.verb is not Verb.READ and all(map(str.isidentifier, step.results)):
             results = f"{', '.join(step.results)} = " if step.results else ""
-            yield indent + results + _expression(step, in_place)
+            yield indent + results + _expression(step, in_place, framework)
 
 
-def _expression(step: Step, in_place: Mapping[str, str]) -> str:
+def _expression(step: Step, in_place: Mapping[str, str], framework: str) -> str:
     name, args = step.name, [in_place.get(str(arg), str(arg)) for arg in step.args]
     match step.verb, name:
         case Verb.CALL, _:
@@ -59,30 +64,33 @@ def _expression(step: Step, in_place: Mapping[str, str]) -> str:
         case _, "list":
             return f"[{', '.join(args)}]"
         case _, "asarray":
-            return f"np.asarray({args[0]})"
+            return f"{FRAMEWORKS[framework].prefix}.asarray({args[0]})"
     return f" {_OPERATORS[name]} ".join(args)
 
 
-def literal(value: Any, indent: int = 0) -> str:
+def literal(value: Any, indent: int = 0, framework: str = NUMPY) -> str:
     """Python source for a value that starts `indent` characters into its line."""
     if isinstance(value, np.ndarray):
-        if len(flat := f"np.array({value.tolist()})") + indent <= _LINE_WIDTH:
+        start = f"{FRAMEWORKS[framework].constructor}("
+        if len(flat := f"{start}{value.tolist()})") + indent <= _LINE_WIDTH:
             return flat
         text = np.array2string(
             value,
             separator=", ",
-            prefix=" " * (indent + len("np.array(")),
+            prefix=" " * (indent + len(start)),
             floatmode="unique",
             max_line_width=_LINE_WIDTH,
             threshold=sys.maxsize,
         )
-        return "np.array(" + "\n".join(filter(None, text.split("\n"))) + ")"
+        return start + "\n".join(filter(None, text.split("\n"))) + ")"
     if isinstance(value, dict):
         heads = [f"{key!r}: " for key in value]
         parts = zip(heads, value.values(), strict=True)
-        return _bracketed("{}", [h + literal(v, indent + 1 + len(h)) for h, v in parts], indent)
+        return _bracketed(
+            "{}", [h + literal(v, indent + 1 + len(h), framework) for h, v in parts], indent
+        )
     if isinstance(value, list | tuple):
-        return _bracketed("[]", [literal(part, indent + 1) for part in value], indent)
+        return _bracketed("[]", [literal(part, indent + 1, framework) for part in value], indent)
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -91,5 +99,7 @@ def _bracketed(brackets: str, parts: Sequence[str], indent: int) -> str:
     return brackets[0] + (", " if fits else ",\n" + " " * (indent + 1)).join(parts) + brackets[1]
 
 
-def assignments(values: Mapping[str, Any]) -> str:
-    return "\n".join(f"{name} = {literal(v, len(name) + 3)}" for name, v in values.items())
+def assignments(values: Mapping[str, Any], framework: str = NUMPY) -> str:
+    return "\n".join(
+        f"{name} = {literal(v, len(name) + 3, framework)}" for name, v in values.items()
+    )

@@ -12,12 +12,18 @@ AnyCase = TypeVar("AnyCase", bound=Case, covariant=True)
 
 class Trial(Generic[AnyCase]):
     def __init__(self, case: AnyCase, reply: Reply) -> None:
-        self.case, self.reply, self.fault = case, reply, reply.fault
+        self.case, self.reply = case, reply
+        # Gradients that a framework worked out are not the student's, so they count as missing.
+        self._autodiff = reply.autodiff if case.gradients else None
+        self.fault = self._autodiff or reply.fault
 
     @cached_property
     def yours(self) -> dict[str, Any]:
         """The latest reading under each label. After a fault, some labels have none."""
-        return dict(zip(self.case.labels, self.reply.readings, strict=False))
+        readings = dict(zip(self.case.labels, self.reply.readings, strict=False))
+        if self._autodiff:
+            return {label: x for label, x in readings.items() if label not in self.case.gradients}
+        return readings
 
     def history(self, label: str) -> list[Any]:
         """Every reading under the label: one for each round of a loop."""

@@ -4,13 +4,13 @@ import secrets
 import stat
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import msgspec
-import numpy as np
 
 from autograder.assignment.declaration import Assignment
 from autograder.batch.folder import FORMAT, Stored
@@ -37,15 +37,16 @@ def write_autograder(assignment: Assignment, out: Path, seed: str | None = None)
     earlier_seed = _earlier_seed(out, assignment) if out.exists() else None
     if seed is None:
         seed = secrets.token_hex(16) if earlier_seed is None else earlier_seed
+    key = build_key(assignment, seed)
     wheel_name, wheel = build_wheel()
     scripts = files("autograder.gradescope")
     members: dict[str, str | bytes] = {
         **{name: scripts.joinpath(name).read_text("utf-8") for name in SCRIPTS},
-        # The instructor's own Python and NumPy, so that `grade` and the platform agree.
+        # The instructor's own Python and libraries, so that `grade` and the platform agree.
         "python-version.txt": f"{sys.version_info.major}.{sys.version_info.minor}\n",
-        "requirements.txt": "\n".join([f"numpy=={_series(np.__version__)}.*", *LIBRARIES, ""]),
+        "requirements.txt": _requirements(assignment.framework),
         wheel_name: wheel,
-        KEY: build_key(assignment, seed).to_bytes(),
+        KEY: key.to_bytes(),
         SETTINGS: msgspec.json.encode(ZipSettings(assignment=assignment.name, seed=seed)),
     }
     _write_zip(members, out.resolve())
@@ -76,8 +77,10 @@ def _settings_in(path: Path) -> ZipSettings | None:
     return None
 
 
-def _series(version: str) -> str:
-    return ".".join(version.split(".")[:2])
+def _requirements(framework: str) -> str:
+    series = {name: version(name).split(".")[:2] for name in ("numpy", framework)}
+    pinned = [f"{name}=={major}.{minor}.*" for name, (major, minor) in series.items()]
+    return "\n".join([*pinned, *LIBRARIES, ""])
 
 
 def _write_zip(members: dict[str, str | bytes], out: Path) -> None:

@@ -21,9 +21,9 @@ def judge_program(
     key: Key, submission: Submission, program: Program, sandbox: Sandbox, only: Sequence[str] = ()
 ) -> Result:
     """Grade loaded code on all the key's problems, or `only` on some."""
-    chosen, files = key.select(only), submission.files | key.provided
+    chosen = key.select(only)
     with (
-        sandbox.open(program, files=files, glue=key.glue, forbidden=key.forbidden) as session,
+        key.open_session(sandbox, program, submission.files) as session,
         np.errstate(all="ignore"),  # a student's numbers may be anything at all
     ):
         work = LoadedSubmission(program, session, key.glue)

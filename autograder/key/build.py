@@ -10,10 +10,12 @@ from autograder.key.key import Key
 from autograder.kinds import KINDS
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import Costs, ProblemCases
+from autograder.sandbox.installation import require_framework
 
 
 def build_key(assignment: Assignment, seed: str | None = None) -> Key:
     """The practice key or, given a seed, a key with the practice cases and as many private ones."""
+    require_framework(assignment.framework)
     seeds = [PRACTICE_SEED] if seed is None else [PRACTICE_SEED, f"private {seed}"]
     with KeyBuilder(assignment, seeds) as builder, np.errstate(all="ignore"):
         problems = [
@@ -25,7 +27,8 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
         problems=tuple(problems),
         glue=assignment.glue_source(),
         provided=assignment.provided_files(),
-        forbidden=tuple(assignment.forbidden),
+        forbidden=assignment.forbidden_packages,
+        framework=assignment.framework,
         costs=Costs(
             mutation=assignment.mutation_cost,
             overflow=assignment.overflow_cost,

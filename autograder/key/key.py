@@ -9,6 +9,9 @@ from msgspec import msgpack
 from autograder.errors import UserError
 from autograder.kinds import KINDS
 from autograder.kinds.kind import Costs, ProblemCases
+from autograder.program import Program
+from autograder.sandbox import Sandbox, Session
+from autograder.sandbox.worker.frameworks import NUMPY
 from autograder.sandbox.worker.values import read_extension, simplify
 
 FORMAT = 2
@@ -32,6 +35,7 @@ class Key(Versioned, frozen=True, kw_only=True):
     provided: dict[str, bytes]
     forbidden: tuple[str, ...]
     costs: Costs
+    framework: str = NUMPY
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -45,6 +49,16 @@ class Key(Versioned, frozen=True, kw_only=True):
                 f"{self.assignment} has no problem {unknown[0]!r}. It has: {', '.join(names)}."
             )
         return tuple(problem for problem in self.problems if not only or problem.name in only)
+
+    def open_session(self, sandbox: Sandbox, program: Program, files: dict[str, bytes]) -> Session:
+        """Load work as this assignment asks, beside its own `files` and the provided ones."""
+        return sandbox.open(
+            program,
+            files=files | self.provided,
+            glue=self.glue,
+            forbidden=self.forbidden,
+            framework=self.framework,
+        )
 
     def to_bytes(self) -> bytes:
         return msgpack.encode(self, enc_hook=simplify, order=None)

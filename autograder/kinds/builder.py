@@ -49,7 +49,11 @@ class KeyBuilder(ExitStack):
             raise UserError(f"the solution's {name} is not valid Python: {broken.message}")
         files, glue = assignment.solution_code() | assignment.provided_files(), self.glue.source
         session = self._sandbox.open(
-            program, files=files, glue=glue, forbidden=assignment.forbidden
+            program,
+            files=files,
+            glue=glue,
+            forbidden=assignment.forbidden_packages,
+            framework=assignment.framework,
         )
         return LoadedSubmission(program, self.enter_context(session), glue)
 
@@ -97,5 +101,6 @@ def ask_solution(solution: LoadedSubmission, case: Case, function: str) -> Trial
     what = {
         "undefined": f"does not define {fault.message}",
         "forbidden": f"imports {fault.message}, which the assignment forbids",
+        "autodiff": f"leaves a gradient to autograd{place}, which students may not do",
     }.get(fault.kind, f"fails in {function}{place}: {fault.type or fault.kind}: {fault.message}")
     raise SolutionFailed(f"the solution {what}.{causes}")

@@ -40,6 +40,7 @@ def release(assignment: Assignment, out: Path, requirement: str | None = None) -
         "requirement": _url(requirement) if requirement else f"./{next(iter(wheels))}",
         "problems": assignment.problem_names,
         "has_engine": any(isinstance(problem, GraphCases) for problem in key.problems),
+        "framework": key.framework,
         "has_provided": bool(key.provided),
     }
     starter = make_starter(assignment, key, first_cell=_render("setup_cell", facts).rstrip())

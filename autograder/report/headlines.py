@@ -41,6 +41,8 @@ def _complaint(failure: Failure) -> str:
             return f"did not finish within {detail}"
         case Symptom.FORBIDDEN:
             return f"imports `{detail}`, which this assignment does not allow"
+        case Symptom.AUTODIFF:
+            return "leaves the gradient to autograd, but here you must work it out yourself"
         case Symptom.UNPARSABLE:
             return "is not valid Python"
         case Symptom.UNWRITTEN:

@@ -8,8 +8,11 @@ import sysconfig
 from functools import cache
 from pathlib import Path
 
+from autograder.errors import UserError
+from autograder.sandbox.worker.frameworks import FRAMEWORKS
+
 OUR_PACKAGES = ("assignments", "autograder", "gradcheck", "gradcheck_student", "reference")
-WORKER_NEEDS = ("numpy", "msgspec", "psutil", "landlockpy", "seccompy")
+WORKER_NEEDS = (*FRAMEWORKS, "msgspec", "psutil", "landlockpy", "seccompy")
 
 # What compiled libraries, fonts and time zones need. None of it is about a person.
 SYSTEM_PATHS = (
@@ -24,13 +27,23 @@ INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT")
 ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def command(entry: str) -> list[str]:
+def require_framework(framework: str) -> None:
+    if importlib.util.find_spec(framework) is None:
+        raise UserError(
+            f"this assignment needs {framework}, which is not installed. "
+            f"Run `pip install {framework}`."
+        )
+
+
+def command(entry: str, framework: str) -> list[str]:
     script = Path(__file__).with_name("worker") / "__main__.py"
-    return [sys.executable, "-P", "-s", "-X", "utf8", str(script), entry, *library_folders()]
+    python = [sys.executable, "-P", "-s", "-X", "utf8"]
+    return [*python, str(script), entry, framework, *library_folders()]
 
 
-def environment() -> dict[str, str]:
+def environment(framework: str) -> dict[str, str]:
     return {
+        **FRAMEWORKS[framework].environment,
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
         **dict.fromkeys((*ONE_THREAD, "VECLIB_MAXIMUM_THREADS"), "1"),
         "PATH": os.environ["PATH"] if os.name == "nt" else os.defpath,  # Windows finds DLLs by it

@@ -30,13 +30,16 @@ class FreshInterpreters:
 
     folder = None  # scratch folders go straight into the system's temporary folder
 
+    def __init__(self, framework: str) -> None:
+        self._framework = framework
+
     def start(self, scratch: Path, hidden: tuple[str, ...]) -> Launched:
         process = subprocess.Popen(
-            installation.command("runner"),
+            installation.command("runner", self._framework),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=scratch,
-            env=installation.environment(),
+            env=installation.environment(self._framework),
         )
         assert process.stdin is not None and process.stdout is not None
         return Launched(Channel(process.stdout, process.stdin), lambda: _kill_family(process))
@@ -60,8 +63,7 @@ def _kill_family(process: subprocess.Popen[bytes]) -> int:
 class ForkServer:
     """A fresh interpreter, never a fork of the judge, whose memory holds the key. Linux only."""
 
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+    def __init__(self, setup: Setup, framework: str) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()  # of scratch folders
         if setup.user is not None:
             self.folder.chmod(0o711)
@@ -72,11 +74,11 @@ class ForkServer:
                 end.settimeout(None)  # whatever default the program around us has set
             self._control.send(msgpack.encode(setup))
             self._process = subprocess.Popen(
-                installation.command("server"),
+                installation.command("server", framework),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd=self.folder,
-                env=installation.environment(),
+                env=installation.environment(framework),
                 start_new_session=True,  # it must outlive a Ctrl-C, to clear up
             )
 

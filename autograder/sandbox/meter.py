@@ -25,6 +25,7 @@ class Meter:
         self.spent_before = 0.0  # CPU time, by this submission's earlier workers
         self._process = psutil.Process(pid)
         self._limits = limits
+        self._memory_at_start = self._process.memory_info().rss  # a framework's is not charged
         self._allowed = {
             "case": limits.call_seconds,
             "statement": limits.statement_seconds,
@@ -64,7 +65,7 @@ class Meter:
         return None
 
     def _check_size(self) -> Fault | None:
-        if self._process.memory_info().rss > self._limits.memory_bytes:
+        if self._process.memory_info().rss - self._memory_at_start > self._limits.memory_bytes:
             megabytes = self._limits.memory_bytes // MB
             return Fault(kind="died", message=f"it used more than {megabytes} MB of memory")
         if self._process.num_threads() > THREADS:

@@ -15,7 +15,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     ("died"), the module ("forbidden") or the name ("undefined").
     """
 
-    kind: Literal["raised", "timeout", "died", "forbidden", "undefined", "miscounted"]
+    kind: Literal["raised", "timeout", "died", "forbidden", "undefined", "miscounted", "autodiff"]
     type: str = ""  # the exception's class
     message: str = ""
     cause: str = ""  # the message of the exception that this one was raised from
@@ -40,3 +40,4 @@ class Reply(Struct, frozen=True, kw_only=True):
     printed: str = ""
     changed: list[tuple[str, str]] = []  # a function, and an argument that was only lent to it
     ran: list[Frame] = []  # if the case was traced; a constant has line 0
+    autodiff: Fault | None = None  # where a framework first did the student's differentiating

@@ -5,7 +5,7 @@ import stat
 import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 from weakref import WeakSet
@@ -15,9 +15,10 @@ from autograder.limits import OPEN_FILES
 from autograder.program import Program
 from autograder.sandbox import installation, proof
 from autograder.sandbox.launchers import ForkServer, FreshInterpreters, Launcher
-from autograder.sandbox.process import Process
+from autograder.sandbox.process import Process, WorkerLost
 from autograder.sandbox.session import Session
 from autograder.sandbox.settings import Isolation, Limits
+from autograder.sandbox.worker.frameworks import NUMPY
 from autograder.sandbox.worker.protocol import Setup
 
 # Ids that no account has: systemd keeps this range for users that come and go.
@@ -36,12 +37,12 @@ class Sandbox:
         self._sessions: WeakSet[Session] = WeakSet()
         self._lock = threading.Lock()
         self._undo = ExitStack()
-        is_confining = self.isolation in (Isolation.CONFINED, Isolation.OTHER_USER)
-        if is_confining and sys.platform != "linux":
+        self._is_confining = self.isolation in (Isolation.CONFINED, Isolation.OTHER_USER)
+        if self._is_confining and sys.platform != "linux":
             raise proof.unavailable("this is not Linux")
-        self._launcher = self._make_launcher(is_confining)
+        self._launchers: dict[str, Launcher] = {}  # by framework, each made when first needed
         try:
-            if is_confining:
+            if self._is_confining:
                 proof.prove(self.isolation, self.open)
         except BaseException:
             self.close()
@@ -54,7 +55,9 @@ class Sandbox:
         self.close()
 
     def close(self) -> None:
-        with self._undo, closing(self._launcher):
+        with self._undo, ExitStack() as launchers:
+            for launcher in self._launchers.values():
+                launchers.callback(launcher.close)
             for session in list(self._sessions):
                 session.close()
 
@@ -65,31 +68,47 @@ class Sandbox:
         files: Mapping[str, bytes] = {},
         glue: str = "",
         forbidden: Sequence[str] = (),
+        framework: str = NUMPY,
     ) -> Session:
         """Load a program in a new process, in a folder that holds a copy of `files`."""
         compile(glue, "<glue>", "exec")  # the instructor's slip must not become a student's fault
         hidden = installation.package_paths(tuple(forbidden))
-        session = Session(lambda: self._start(files, hidden), program, glue, forbidden)
+        session = Session(
+            lambda: self._start(files, hidden, framework), program, glue, forbidden, framework
+        )
         self._sessions.add(session)
         return session
 
-    def _start(self, files: Mapping[str, bytes], hidden: tuple[str, ...]) -> Process:
+    def prepare(self, framework: str) -> None:
+        """Raise UserError now, before anyone is graded, if the framework cannot run here."""
+        if framework != NUMPY:
+            try:
+                self.open(Program(modules={}, homes={}, sources={}), framework=framework).close()
+            except WorkerLost as error:
+                raise UserError(f"{framework} is installed, but does not load: {error}.") from None
+
+    def _start(
+        self, files: Mapping[str, bytes], hidden: tuple[str, ...], framework: str
+    ) -> Process:
         if self.isolation is Isolation.OTHER_USER:  # each time, since a folder may be new
             _close_to_others(self._hidden, self._undo)
-        return Process(self._live_launcher(), files, hidden, self._limits)
+        return Process(self._live_launcher(framework), files, hidden, self._limits)
 
-    def _live_launcher(self) -> Launcher:
+    def _live_launcher(self, framework: str) -> Launcher:
         with self._lock:
-            if isinstance(self._launcher, ForkServer) and not self._launcher.is_alive():
-                self._launcher.close()
-                self._launcher = ForkServer(self._launcher.setup)
-            return self._launcher
+            launcher = self._launchers.get(framework)
+            if isinstance(launcher, ForkServer) and not launcher.is_alive():
+                self._launchers.pop(framework).close()
+            if framework not in self._launchers:
+                self._launchers[framework] = self._make_launcher(framework)
+            return self._launchers[framework]
 
-    def _make_launcher(self, is_confining: bool) -> Launcher:
+    def _make_launcher(self, framework: str) -> Launcher:
+        installation.require_framework(framework)
         if self.isolation is Isolation.PORTABLE or sys.platform != "linux":
-            return FreshInterpreters()
+            return FreshInterpreters(framework)
         setup = Setup(
-            confine=is_confining,
+            confine=self._is_confining,
             user=_spare_user() if self.isolation is Isolation.OTHER_USER else None,
             readable=installation.readable_paths(),
             hidden=self._hidden,
@@ -97,7 +116,7 @@ class Sandbox:
             file_bytes=self._limits.scratch_bytes,
             open_files=OPEN_FILES,
         )
-        return ForkServer(setup)
+        return ForkServer(setup, framework)
 
 
 def _spare_user() -> int:

@@ -26,8 +26,14 @@ def encoded(script: Script) -> Raw:
 
 class Session:
     def __init__(
-        self, start: Callable[[], Process], program: Program, glue: str, forbidden: Sequence[str]
+        self,
+        start: Callable[[], Process],
+        program: Program,
+        glue: str,
+        forbidden: Sequence[str],
+        framework: str,
     ) -> None:
+        self.framework = framework
         self.definitions: dict[str, Frame | None] = {}  # "function" and "Class.method"
         self._start = start
         self._program = program
@@ -192,6 +198,7 @@ class Session:
             printed=outcome.printed[: limits.PRINTED_CHARACTERS],
             changed=outcome.changed,
             ran=outcome.ran,
+            autodiff=self._fault(outcome.autodiff) if outcome.autodiff else None,
         )
 
     def _next_report(self, process: Process) -> protocol.Report:

@@ -51,12 +51,9 @@ def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: st
     if not goals:
         return "There is nothing to explore until an operation and the backward pass are written."
     key, submission = read_work(key, path)
-    program, files = (
-        load(submission.files, key.needs, key.provided),
-        submission.files | key.provided,
-    )
+    program = load(submission.files, key.needs, key.provided)
     with (
-        sandbox.open(program, files=files, glue=key.glue, forbidden=key.forbidden) as session,
+        key.open_session(sandbox, program, submission.files) as session,
         np.errstate(all="ignore"),
         TemporaryDirectory() as scratch,
     ):

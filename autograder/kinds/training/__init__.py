@@ -38,23 +38,26 @@ from autograder.kinds.training.batches import (
     without_measurements,
 )
 from autograder.result import Curves, Failure, Symptom
+from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
 
 # Samples, batch size and epochs. Last batches are short, full, of one sample, and of them all.
 SCHEDULES = [(5, 2, 3), (6, 3, 3), (3, 1, 2), (4, 4, 4), (11, 4, 5), (3, 8, 2)]
 CURVE_COST = 0.2  # the share of the marks lost when every update is right but the curve is not
 
 # Handouts name its parameters as they like, so those that come by name are told apart by shape.
-_GRADIENT = """import numpy as np
+_GRADIENT = """{header}
 batches = []  # the parameters, X and Y of each call
 
 def gradient(*given, **named):
     lists = [x for x in named.values() if isinstance(x, list | tuple)]
-    arrays = [x for x in named.values() if isinstance(x, np.ndarray)]
+    arrays = [x for x in named.values() if hasattr(x, "shape")]
     (W, b), X, Y = *given, *lists, *sorted(arrays, key=lambda x: -x.shape[{features}])
+    W, b, X, Y = (np.asarray(x).copy() for x in (W, b, X, Y))
     X, Y = ({columns} for x in (X, Y))
-    batches.append([[np.array(W), np.array(b)], X, Y])
+    batches.append([[W, b], X, Y])
     error = W @ X + b - Y
-    return (error**2).sum() / 2{mean}, [error @ X.T{mean}, error.sum(axis=1, keepdims=True){mean}]
+    dW, db = error @ X.T{mean}, error.sum(axis=1, keepdims=True){mean}
+    return {prefix}.sum({array}(error**2)) / 2{mean}, [{array}(dW), {array}(db)]
 """
 
 
@@ -88,7 +91,8 @@ class TrainingCases(ProblemCases, frozen=True, kw_only=True):
                 "epochs": epochs,
                 "batch_size": batch_size,
             }
-            cases.append(training_case(call, draw(inputs), declared.samples == "rows", averaged))
+            in_rows, framework = declared.samples == "rows", builder.assignment.framework
+            cases.append(training_case(call, draw(inputs), in_rows, averaged, framework))
         yield cls(
             name=declared.name,
             points=declared.points,
@@ -114,10 +118,14 @@ class TrainingCases(ProblemCases, frozen=True, kw_only=True):
 
 
 def training_case(
-    call: Call, inputs: dict[str, Any], in_rows: bool, averaged: bool
+    call: Call, inputs: dict[str, Any], in_rows: bool, averaged: bool, framework: str = NUMPY
 ) -> TrainingCase:
     """`inputs` has its samples in columns."""
+    numpy, arrays = FRAMEWORKS[NUMPY], FRAMEWORKS[framework]
     prelude = _GRADIENT.format(
+        header="\n".join(dict.fromkeys([numpy.header, arrays.header])),
+        prefix=arrays.prefix,
+        array=arrays.constructor,
         features=-1 if in_rows else 0,
         columns="np.array(x, float, ndmin=2).T" if in_rows else "np.array(np.c_[x], float)",
         mean=" / max(X.shape[1], 1)" if averaged else "",

@@ -1,6 +1,6 @@
 """Start this folder as a package under a private name, so that it takes no name a student uses.
 
-Usage: python -P __main__.py (server | runner) LIBRARY_FOLDER...
+Usage: python -P __main__.py (server | runner) FRAMEWORK LIBRARY_FOLDER...
 """
 
 import importlib
@@ -11,11 +11,12 @@ from pathlib import Path
 PACKAGE = "_gradcheck_worker"
 
 if __name__ == "__main__":
-    entry, *library_folders = sys.argv[1:]
+    entry, framework, *library_folders = sys.argv[1:]
     del sys.argv[1:]  # students' own argparse calls must find nothing to choke on
     sys.path += [folder for folder in library_folders if folder not in sys.path]
 
     spec = importlib.util.spec_from_file_location(PACKAGE, Path(__file__).with_name("__init__.py"))
     assert spec is not None
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    importlib.import_module(f"{PACKAGE}.frameworks").use(framework)
     importlib.import_module(f"{PACKAGE}.{entry}").main()

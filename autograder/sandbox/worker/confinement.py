@@ -5,6 +5,8 @@ import resource
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from . import filesystem, privileges, syscalls
 from .protocol import Fork, Setup
 
@@ -18,6 +20,7 @@ class Confinement:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        self._held = psutil.Process().memory_info()  # a framework alone can pass the limits
         self._files = self._filter = None
         if setup.confine and filesystem.available():
             self._files = filesystem.FileRules(setup.readable, setup.hidden, Path.cwd())
@@ -51,8 +54,8 @@ class Confinement:
 
     def _limit_resources(self) -> None:
         limits = {
-            resource.RLIMIT_DATA: self._setup.memory_bytes,
-            resource.RLIMIT_AS: self._setup.memory_bytes * ADDRESS_SPACE_PER_BYTE,
+            resource.RLIMIT_DATA: self._held.data + self._setup.memory_bytes,
+            resource.RLIMIT_AS: self._held.vms + self._setup.memory_bytes * ADDRESS_SPACE_PER_BYTE,
             resource.RLIMIT_FSIZE: self._setup.file_bytes,
             resource.RLIMIT_NOFILE: self._setup.open_files,
             resource.RLIMIT_CORE: 0,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from msgspec import msgpack
 
+from . import frameworks
 from .failures import WrongCount
 from .host import Host
 from .script import Script, Step, Verb
@@ -19,7 +20,7 @@ from .values import ABSENT, PACKED, pack
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **vars(operator),
     "list": lambda *items: list(items),
-    "asarray": np.asarray,
+    "asarray": lambda x: frameworks.current.module.asarray(x),
 }
 CALL, OP, METHOD, GET, SET, READ, REPEAT = Verb
 
@@ -27,7 +28,7 @@ CALL, OP, METHOD, GET, SET, READ, REPEAT = Verb
 class Interpreter:
     def __init__(self, host: Host, script: Script) -> None:
         self.host, self.script = host, script
-        self.variables = script.inputs
+        self.variables = frameworks.current.to_student(script.inputs)
         self.readings: list[float | msgpack.Ext] = []
         self.changed: list[tuple[str, str]] = []  # the function, and the argument that it changed
         self._own: dict[str, Any] = {}
@@ -88,7 +89,7 @@ def _parts(returned: Any, count: int) -> list[Any]:
     """What `a, b = f()` would make of the result."""
     if returned is None or returned is Ellipsis:
         raise WrongCount(0)
-    is_vector = isinstance(returned, np.ndarray) and returned.ndim == 1
+    is_vector = isinstance(returned, frameworks.current.array_type) and returned.ndim == 1
     parts = list(returned) if is_vector or isinstance(returned, tuple | list | Iterator) else [0]
     if len(parts) != count:
         raise WrongCount(len(parts))
@@ -106,18 +107,21 @@ def _reading(value: Any, attribute: str) -> float | msgpack.Ext:
         return value
     if isinstance(value, Real | Decimal):
         return float(value)
-    return msgpack.Ext(PACKED, pack(snapshot(value)))
+    return msgpack.Ext(PACKED, pack(frameworks.current.to_numpy(snapshot(value))))
 
 
 def _numeric_attributes(owner: Any) -> list[str]:
     found = getattr(owner, "__dict__", {}).items()
-    return [name for name, value in found if isinstance(value, float | np.ndarray)]
+    numeric = (float, np.ndarray, frameworks.current.array_type)
+    return [name for name, value in found if isinstance(value, numeric)]
 
 
 def snapshot(value: Any) -> Any:
     """A copy that later changes cannot reach."""
     if isinstance(value, np.ndarray):
         return np.array(value)
+    if isinstance(value, frameworks.current.array_type):
+        return frameworks.current.copy(value)
     if isinstance(value, dict):
         return {name: snapshot(part) for name, part in value.items()}
     if isinstance(value, list | tuple | Iterator):
@@ -127,7 +131,8 @@ def snapshot(value: Any) -> Any:
 
 def _has_changed(now: Any, before: Any) -> bool:
     """Dicts are left out: they carry settings and state, which a function may update."""
-    if isinstance(before, np.ndarray):
+    if isinstance(before, np.ndarray | frameworks.current.array_type):
+        now, before = frameworks.current.to_numpy([now, before])
         return bool(now.shape != before.shape or now.tobytes() != before.tobytes())
     if isinstance(before, list):
         return len(now) != len(before) or any(

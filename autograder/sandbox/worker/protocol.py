@@ -54,7 +54,7 @@ class Frame(Struct, array_like=True, frozen=True):
 
 
 class Raised(Struct, array_like=True, frozen=True):
-    kind: Literal["raised", "forbidden", "undefined", "miscounted"]
+    kind: Literal["raised", "forbidden", "undefined", "miscounted", "autodiff"]
     type: str
     message: str
     frame: Frame | None
@@ -105,6 +105,7 @@ class Outcome(Message, frozen=True):
     printed: str
     changed: list[tuple[str, str]]
     ran: list[Frame]
+    autodiff: Raised | None = None
 
 
 class Done(Message, frozen=True):

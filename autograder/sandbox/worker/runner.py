@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -13,8 +14,9 @@ from typing import Any, NoReturn
 import numpy.random
 from msgspec import Raw, msgpack
 
-from . import patches, protocol
+from . import frameworks, patches, protocol
 from .failures import Describer
+from .glue import FILENAME as GLUE_FILENAME
 from .glue import LoadedGlue
 from .host import Host
 from .interpreter import Interpreter
@@ -57,6 +59,7 @@ def serve(incoming: int, outgoing: int, when_abandoned: Callable[[], None]) -> N
 def _seed_randomness() -> None:
     random.seed(0)
     numpy.random.seed(0)
+    frameworks.current.seed(0)
     # This is where default_rng() turns for a seed when it is given none.
     vars(numpy.random.bit_generator)["randbits"] = random.Random(0).getrandbits
 
@@ -91,8 +94,8 @@ class JudgeConnection:
             self._leave()
 
     def ask(self, value: object) -> Any:
-        self.send(protocol.Question(Raw(pack(value))))
-        return self.receive().value
+        self.send(protocol.Question(Raw(pack(frameworks.current.to_numpy(value)))))
+        return frameworks.current.to_student(self.receive().value)
 
     def _disown(self) -> None:
         """A copy made by the student's fork() must not speak, nor hold the pipes open."""
@@ -111,6 +114,8 @@ class Worker:
         self._describer = Describer(load)
         self._printed = Printed(load.printed_characters)
         self._progress = Progress(judge.send, self._describer, self._printed)
+        self._autodiff: protocol.Raised | None = None
+        frameworks.current.watch_autodiff(self._note_autodiff)
         guard_imports(load, self._progress)
 
         self._progress.busy = True
@@ -143,8 +148,17 @@ class Worker:
                 raised = self._describer.describe(error)
                 self._judge.send(protocol.StatementFailed(statement, raised))
 
+    def _note_autodiff(self) -> None:
+        """The instructor's glue may differentiate as it likes."""
+        if self._autodiff is None:
+            stack = list(traceback.walk_stack(sys._getframe()))
+            frame = self._describer.student_frame(stack)
+            if frame or all(each.f_code.co_filename != GLUE_FILENAME for each, _ in stack):
+                self._autodiff = protocol.Raised("autodiff", "", "", frame)
+
     def _run_case(self, batch: protocol.RunScripts, script: Script) -> protocol.Outcome:
         self._printed.start()
+        self._autodiff = None
         interpreter, raised = Interpreter(self._host, script), None
         ran: list[protocol.Frame] = []
         try:
@@ -157,4 +171,6 @@ class Worker:
         except BaseException as error:
             raised = self._describer.describe(self._glue.cause(error))
         readings, printed = interpreter.readings, self._printed.text()
-        return protocol.Outcome(batch.serial, readings, raised, printed, interpreter.changed, ran)
+        return protocol.Outcome(
+            batch.serial, readings, raised, printed, interpreter.changed, ran, self._autodiff
+        )
