@@ -5,8 +5,7 @@ spellings here, to print a case. Only `load` imports a framework.
 """
 
 import importlib
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,6 +48,10 @@ class _Converting(Framework):
         names: dict[str, Any] = {}
         exec(self.header, names)
         self.module, self._construct = names[self.prefix], eval(self.constructor, names)
+        self._hooks = importlib.import_module(f".{self.name}_hooks", __package__)
+
+    def watch_autodiff(self, notice: Callable[[], None]) -> None:
+        self._hooks.install(notice)
 
     def to_student(self, nest: Any) -> Any:
         return _map_arrays(self._construct, np.ndarray, nest)
@@ -75,26 +78,8 @@ class Torch(_Converting):
     def seed(self, seed: int) -> None:
         self.module.default_generator.manual_seed(seed)
 
-    def watch_autodiff(self, notice: Callable[[], None]) -> None:
-        """Under every name for it lies one of two things: the engine, or a level of duals."""
-        torch = self.module
-        engine = torch.autograd.Variable._execution_engine
-        written = (torch.autograd.function.BackwardCFunction, torch._C._functions.AccumulateGrad)
-
-        class WatchedEngine:
-            def __getattr__(self, name: str) -> Any:
-                return getattr(engine, name)
-
-            def run_backward(self, roots: Any, *args: Any, **kwargs: Any) -> Any:
-                if not all(isinstance(node, written) for node in _nodes_behind(roots)):
-                    notice()
-                return engine.run_backward(roots, *args, **kwargs)
-
-        torch.autograd.Variable._execution_engine = WatchedEngine()
-        _before(torch._C, "_enter_dual_level", lambda *_: notice())
-
     def copy(self, array: Any) -> Any:
-        return array.detach().clone()
+        return array.clone()  # through which a gradient still reaches the original
 
     def _as_numpy(self, array: Any) -> Any:
         return array.numpy(force=True)
@@ -116,25 +101,9 @@ class Jax(_Converting):
 
     def load(self) -> None:
         super().load()
-        self._jax = importlib.import_module("jax")
-        self.array_type = self._jax.Array
-        self._construct = self._jax.device_put  # which has nothing to compile
-
-    def watch_autodiff(self, notice: Callable[[], None]) -> None:
-        """Under every name for it lies a trace, which is handed each op. A custom_vjp is not."""
-
-        def on_op(trace: Any, primitive: Any, *args: Any) -> None:
-            is_traced = any(
-                getattr(x, "_trace", None) is trace for arg in args for x in _as_list(arg)
-            )
-            if is_traced and not _is_custom_vjp(primitive, args[-1]):
-                notice()
-
-        traces = importlib.import_module("jax._src.interpreters.ad")
-        for trace in (traces.JVPTrace, traces.LinearizeTrace):
-            _before(trace, "process_primitive", on_op)
-            _before(trace, "process_custom_jvp_call", on_op)
-        _before(self._jax, "linear_transpose", lambda *_: notice())
+        jax = importlib.import_module("jax")
+        self.array_type = jax.Array
+        self._construct = jax.device_put  # which has nothing to compile
 
     def copy(self, array: Any) -> Any:
         return array  # nothing can change it
@@ -160,37 +129,3 @@ def _map_arrays(convert: Callable[[Any], Any], kind: type, nest: Any, depth: int
     if isinstance(nest, list | tuple) and depth:
         return [_map_arrays(convert, kind, x, depth - 1) for x in nest]
     return nest
-
-
-def _before(owner: Any, name: str, hook: Callable[..., None]) -> None:
-    function = getattr(owner, name)
-
-    @wraps(function)
-    def hooked(*args: Any, **kwargs: Any) -> Any:
-        hook(*args)
-        return function(*args, **kwargs)
-
-    setattr(owner, name, hooked)
-
-
-def _nodes_behind(roots: Iterable[Any]) -> set[Any]:
-    """The graph that PyTorch is about to walk. A root is a tensor, or else an edge."""
-    waiting = [root.grad_fn if hasattr(root, "grad_fn") else root.node for root in roots]
-    nodes = set()
-    while waiting:
-        node = waiting.pop()
-        if node is not None and node not in nodes:
-            nodes.add(node)
-            waiting += [source for source, _ in node.next_functions]
-    return nodes
-
-
-def _is_custom_vjp(primitive: Any, parameters: Any) -> bool:
-    """Or a jitted function that holds nothing else."""
-    if primitive.name in ("jit", "pjit"):
-        return all(_is_custom_vjp(each.primitive, each.params) for each in parameters["jaxpr"].eqns)
-    return str(primitive.name).startswith("custom_vjp_call")
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
