@@ -17,6 +17,7 @@ from autograder.assignment.problems import (
     Loss,
     Networks,
     Optimizer,
+    RandomLayer,
     Training,
 )
 
@@ -29,6 +30,7 @@ __all__ = [
     "Loss",
     "Networks",
     "Optimizer",
+    "RandomLayer",
     "Training",
     "array",
     "choice",

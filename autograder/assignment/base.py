@@ -7,7 +7,7 @@ from typing import Any
 
 from autograder.assignment.fields import CheckedArguments, blaming, has_form, require
 from autograder.assignment.inputs import Array
-from autograder.assignment.signatures import Call, parse_call
+from autograder.assignment.signatures import Call, parse_call, refuse_repeats
 
 
 def require_points(problem: str, points: object) -> None:
@@ -30,12 +30,13 @@ class Problem(metaclass=CheckedArguments):
     def functions(self) -> list[str]:
         """Those that its signatures name."""
         fields = (name for name in ("call", "forward", "backward") if getattr(self, name, None))
-        own = [self.parse(name).function for name in fields]
-        return own + [name for extra in getattr(self, "also", ()) for name in extra.functions]
+        return [self.parse(name).function for name in fields]
 
     def parse(self, field_name: str) -> Call:
         with blaming(self.name, field_name):
-            return parse_call(getattr(self, field_name))
+            call = parse_call(getattr(self, field_name))
+            refuse_repeats(call.parameters)
+        return call
 
     def _expect(self, field_name: str, form: Any, wanted: str) -> None:
         value = getattr(self, field_name)

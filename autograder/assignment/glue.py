@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterable
 
+from autograder.assignment.signatures import head
+
 
 class Glue:
     def __init__(self, source: str) -> None:
@@ -15,6 +17,7 @@ class Glue:
 
     def student_names(self, functions: Iterable[str]) -> tuple[str, ...]:
         """What the student must define for these functions, ours or theirs, to run."""
+        functions = list(map(head, functions))
         names = [name for name in functions if name not in self]
         for statement in self._reached_from(functions):
             for node in ast.walk(statement):
@@ -49,7 +52,7 @@ class Glue:
 
     def _reached_from(self, functions: Iterable[str]) -> list[ast.stmt]:
         reached: set[ast.stmt] = set()
-        waiting = list(functions)
+        waiting = list(map(head, functions))
         while waiting:
             statement = self._definitions.get(waiting.pop())
             if statement is not None and statement not in reached:

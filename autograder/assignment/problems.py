@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
+
+import numpy as np
 
 from autograder import limits
 from autograder.assignment.base import Problem as Problem
@@ -11,7 +14,16 @@ from autograder.assignment.fields import CheckedArguments, has_form
 from autograder.assignment.fields import blaming as blaming
 from autograder.assignment.fields import require as require
 from autograder.assignment.inputs import Draw, Sizes
-from autograder.assignment.signatures import IGNORED, Task, gradient_targets
+from autograder.assignment.signatures import (
+    IGNORED,
+    Call,
+    Task,
+    gradient_targets,
+    head,
+    owner_of,
+    parse_call,
+    spelling,
+)
 from reference.scalar_ops import OPS
 
 Inputs = Mapping[str, Any] | Callable[[Draw], Mapping[str, Any]]
@@ -31,6 +43,7 @@ class Calculation(Problem):
     """What Function, Layer and Loss have in common."""
 
     inputs: Inputs
+    setup: str | Sequence[str] = ()  # calls that make objects, such as "Linear(D, M) -> layer"
     sizes: Sizes = field(default_factory=dict)
     cases: int = 8
     examples: Sequence[Inputs] = ()  # fixed inputs, which may sit on a kink to pin a convention
@@ -52,10 +65,40 @@ class Calculation(Problem):
         for example in self.examples:
             self._expect_inputs("examples", example)
         self._expect_function("reference", self.reference)
-        self.task()
+        task = self.task()
+        if task.setup or len(task.upstreams) > 1:
+            complaint = "it can take no objects and no second output; leave it to your solution"
+            require(self.name, "reference", self.reference is None, complaint)
+        for name in (name for call in task.calls for name in call.results if "." in name):
+            complaint = f'{name} needs a call that makes {head(name)}, like "C(D) -> {head(name)}"'
+            require(self.name, "setup", head(name) in task.objects, complaint)
+
+    @property
+    def functions(self) -> list[str]:
+        extras = getattr(self, "also", ())
+        return self.task().functions + [name for extra in extras for name in extra.functions]
 
     def task(self) -> Task:
         raise NotImplementedError
+
+    def _task(self, forward: Call, **parts: Any) -> Task:
+        return Task(setup=self._setup, forward=forward, attributes=self._attributes, **parts)
+
+    @cached_property
+    def _setup(self) -> tuple[Call, ...]:
+        signatures = [self.setup] if isinstance(self.setup, str) else self.setup
+        require(self.name, "setup", has_form(signatures, list[str]), "give a call, or a list")
+        with blaming(self.name, "setup"):
+            return tuple(map(parse_call, signatures))
+
+    @cached_property
+    def _attributes(self) -> tuple[str, ...]:
+        """Inputs that a function describes have no names until they are drawn."""
+        if not self._setup:
+            return ()
+        with blaming(self.name, "inputs"):
+            drawn = Draw(np.random.RandomState(0), 0, self.sizes)(self.inputs)
+        return tuple(spelling(name) for name in drawn if "." in name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +115,7 @@ class Function(Calculation):
         require(self.name, "updates", known, f"give a list of parameters of {call.function}")
         values = tuple(name for name in (*call.results, *self.updates) if name != IGNORED)
         require(self.name, "call", values, "it has no result to grade")
-        return Task(forward=call, values=values)
+        return self._task(call, values=values)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,40 +138,43 @@ class Differentiable(Calculation):
         super().__post_init__()
         known = self.task().gradients
         for name in ("gradients", "gradient_scales"):
-            is_known = set(getattr(self, name)) <= set(known)
+            is_known = set(map(spelling, getattr(self, name))) <= set(known)
             require(self.name, name, is_known, f"its keys must be among {', '.join(known)}")
 
-    def _two_calls(self, forward_field: str, most_new: int) -> Task:
-        """The task of a forward function and a backward one, which may take one new argument."""
+    def _two_calls(self, forward_field: str, has_upstream: bool) -> Task:
+        """The task of a forward function and a backward one."""
         forward, backward = self.parse(forward_field), self.parse("backward")
-        require(self.name, forward_field, forward.results, "name its result after ->")
-        known = forward.parameters + forward.results
-        is_fresh = forward.results[0] not in (IGNORED, *forward.parameters)
+        require(self.name, forward_field, forward.returned, "name its result after ->")
+        inputs = (*forward.parameters, *self._attributes)
+        known = (*inputs, *forward.results, *(x for call in self._setup for x in call.results))
+        is_fresh = forward.returned[0] not in (IGNORED, *forward.parameters)
         require(self.name, forward_field, is_fresh, "give its first result a name of its own")
         new = [name for name in backward.parameters if name not in known]
+        outputs = [owner_of(name, forward.returned) for name in new]
+        upstreams = dict(zip(outputs if len(new) > 1 else forward.returned, new, strict=False))
         require(
             self.name,
             "backward",
-            len(new) <= most_new,
-            f"each parameter{' but the upstream gradient' * most_new} must be named in "
-            f"{forward_field!r}, and these are not: {', '.join(new)}",
+            None not in upstreams and len(upstreams) == len(new) if has_upstream else not new,
+            f"each parameter{' but the upstream gradient' * has_upstream} must be named in "
+            f"{forward_field!r}, and these are not: {', '.join(new)}"
+            + ". With several outputs, name each upstream gradient after its own, like dh for h"
+            * has_upstream,
         )
         with blaming(self.name, "backward"):
-            gradients = gradient_targets(backward.results, forward.parameters, self.gradients)
+            gradients = gradient_targets(backward.results, inputs, self.gradients)
         is_fresh = not gradients.keys() & known
         require(self.name, "backward", is_fresh, "give each gradient a name of its own, like dx")
-        return Task(
-            forward=forward,
-            backward=backward,
-            values=forward.results[:1],
-            gradients=gradients,
-            upstream=new[0] if new else None,
+        graded = (forward.returned[0], *upstreams)
+        values = tuple(x for x in forward.results if x in graded or x not in forward.returned)
+        return self._task(
+            forward, backward=backward, values=values, gradients=gradients, upstreams=upstreams
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layer(Differentiable):
-    """A forward function and a backward one. All results but the first are opaque caches.
+    """A forward function and a backward one. A result with no upstream gradient is a cache.
 
     A backward function with no upstream gradient gives each entry's slope, like sigmoid_prime(z).
     """
@@ -140,7 +186,20 @@ class Layer(Differentiable):
     def task(self) -> Task:
         is_list = has_form(self.also, list[object]) and all(type(x) is Function for x in self.also)
         require(self.name, "also", is_list, "give a list, such as [Function(...)]")
-        return self._two_calls("forward", most_new=1)
+        return self._two_calls("forward", has_upstream=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomLayer(Layer):
+    """A layer such as dropout, which sets some entries of its input to 0 and scales the rest."""
+
+    def task(self) -> Task:
+        task = super().task()
+        is_simple = len(task.values) == len(task.gradients) == len(task.upstreams) == 1
+        complaint = "it takes one upstream gradient, and gives the gradient of one input"
+        require(self.name, "backward", is_simple, complaint)
+        require(self.name, "reference", self.reference is None, "leave it to your solution")
+        return task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,13 +217,14 @@ class Loss(Differentiable):
         require(self.name, "penalty_scales", self.penalty_scales, "give at least one")
         is_used = self.penalty or tuple(self.penalty_scales) == (1,)
         require(self.name, "penalty", is_used, "penalty_scales needs the name of its input")
-        is_known = self.penalty in (None, *call.parameters)
+        is_known = self.penalty in (None, *self._task(call, values=()).arguments, *self._attributes)
         require(self.name, "penalty", is_known, f"it must be a parameter of {call.function}")
         if self.backward is not None:
-            return self._two_calls("call", most_new=0)
+            return self._two_calls("call", has_upstream=False)
         with blaming(self.name, "call"):
-            gradients = gradient_targets(call.results[1:], call.parameters, self.gradients)
-        return Task(forward=call, values=call.results[:1], gradients=gradients)
+            inputs = (*call.parameters, *self._attributes)
+            gradients = gradient_targets(call.results[1:], inputs, self.gradients)
+        return self._task(call, values=call.results[:1], gradients=gradients)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,63 +1,129 @@
-"""Signatures such as "affine_backward(dout, cache) -> dx, dw, db", and what they ask for."""
+"""Signatures such as "affine_backward(dout, cache) -> dx, dw, db", and what they ask for.
 
+A name with a dot belongs to an object or a class: `layer.forward(x)`, `layer.grads['W']`.
+"""
+
+import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
 from autograder.sandbox.worker.script import Call as Call
+from autograder.sandbox.worker.script import head as head
 
 IGNORED = "_"  # the name for a result that is not graded
+
+_MARK_OF_A_GRADIENT = re.compile(r"^(dl_?d|d_?|grad_?|nabla_)|_?grad$", re.IGNORECASE)
 
 
 class Task(Struct, frozen=True, kw_only=True):
     """The calls that make up one case, and which of their results are graded."""
 
+    setup: tuple[Call, ...] = ()  # these make objects, and put them in a mode
     forward: Call
     backward: Call | None = None  # None where the forward call returns the gradients too
     values: tuple[str, ...]
     gradients: dict[str, str] = {}  # from each result to the input that it is the gradient of
-    upstream: str | None = None
+    upstreams: dict[str, str] = {}  # from each output to the input that is its gradient
+    attributes: tuple[str, ...] = ()  # the inputs that are set on an object, such as "layer.W"
 
     @property
     def calls(self) -> tuple[Call, ...]:
         return (self.forward, self.backward) if self.backward else (self.forward,)
 
+    @property
+    def upstream(self) -> str | None:
+        return next(iter(self.upstreams.values()), None)
+
+    @property
+    def objects(self) -> dict[str, str]:
+        """The class of each."""
+        return {name: call.function for call in self.setup for name in call.results}
+
+    @property
+    def arguments(self) -> list[str]:
+        """What the calls up to the forward one must be given."""
+        calls = (*self.setup, self.forward)
+        names = (name for call in calls for name in call.parameters)
+        return list(dict.fromkeys(name for name in names if head(name) not in self.objects))
+
+    @property
+    def functions(self) -> list[str]:
+        """The names that it looks up in the student's work, or in the glue."""
+        heads = (head(call.function) for call in (*self.setup, *self.calls))
+        return list(dict.fromkeys(name for name in heads if name not in self.objects))
+
+    def definition(self, call: Call) -> str:
+        """Such as "Linear.forward" for `layer.forward(x)`."""
+        owner, _, method = call.function.partition(".")
+        if owner not in self.objects:
+            return call.function
+        return f"{self.objects[owner]}.{method or '__call__'}"
+
 
 def parse_call(signature: object) -> Call:
-    pattern = r"\s*(\w+)\s*\(([^()]*)\)\s*(?:->\s*\(?([^()]*)\)?\s*)?"
-    if isinstance(signature, str) and (found := re.fullmatch(pattern, signature)):
-        call = Call(found[1], _names(found[2]), _names(found[3] or ""))
-        if all(name.isidentifier() for name in (call.function, *call.parameters, *call.results)):
-            _refuse_repeats(call.parameters)
-            _refuse_repeats([name for name in call.results if name != IGNORED])
-            return call
-    is_method = re.match(r"\s*\w+\.\w+\(", str(signature))
-    advice = "a method is reached through glue" if is_method else "write plain names only"
-    raise ValueError(f'{signature!r} should read like "f(x, w) -> out, cache"; {advice}')
+    left, _, right = signature.partition("->") if isinstance(signature, str) else ("", "", "")
+    try:
+        call = ast.parse(left.strip(), mode="eval").body
+        results = ast.parse(right.strip() or "()", mode="eval").body
+    except SyntaxError:
+        call = results = ast.Constant(None)
+    if isinstance(call, ast.Call):
+        parameters = [*call.args, *(keyword.value for keyword in call.keywords)]
+        returned = results.elts if isinstance(results, ast.Tuple) else [results]
+        keywords = tuple(keyword.arg or "" for keyword in call.keywords)
+        if all(map(_is_a_name, (call.func, *parameters, *returned))) and all(keywords):
+            parsed = Call(ast.unparse(call.func), _names(parameters), _names(returned), keywords)
+            refuse_repeats([name for name in parsed.results if name != IGNORED])
+            return parsed
+    raise ValueError(
+        f'{signature!r} should read like "f(x, w) -> out, cache"; write plain names only'
+    )
 
 
-def _refuse_repeats(names: Sequence[str]) -> None:
+def _is_a_name(node: ast.expr) -> bool:
+    match node:
+        case ast.Attribute(owner) | ast.Subscript(ast.Attribute() as owner, ast.Constant()):
+            return _is_a_name(owner)
+    return isinstance(node, ast.Name)
+
+
+def spelling(name: str) -> str:
+    """One for each name, whichever quotes it was written with."""
+    return name.replace('"', "'")
+
+
+def _names(nodes: Iterable[ast.expr]) -> tuple[str, ...]:
+    return tuple(map(ast.unparse, nodes))
+
+
+def refuse_repeats(names: Sequence[str]) -> None:
     for name in names:
         if names.count(name) > 1:
             raise ValueError(f"the name {name} is used twice")
 
 
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.split(",") if name.strip())
+def owner_of(gradient: str, names: Sequence[str]) -> str | None:
+    """dx, d_x, dLdx, grad_x, x_grad and x.grad all belong to x, and layer.dW to layer.W."""
+    owner, dot, last = gradient.rpartition(".")
+    stems = [owner + dot + _MARK_OF_A_GRADIENT.sub("", last, count=1)]
+    stems += [owner + dot + last[1:]] if last[:1] == "d" else []  # dldx may be that of ldx
+    stems += [owner, f"{owner}.data"] if last == "grad" else []
+    for fold in (str, str.lower):
+        if len(matches := [x for x in names if fold(x) in map(fold, stems)]) == 1:
+            return matches[0]
+    return None
 
 
 def gradient_targets(
     results: Iterable[str], inputs: Sequence[str], stated: Mapping[str, str]
 ) -> dict[str, str]:
-    """Pair each returned gradient with its input: dx, d_x, grad_x and x_grad all belong to x."""
+    """Pair each gradient with its input."""
+    stated = {spelling(result): spelling(target) for result, target in stated.items()}
     targets: dict[str, str] = {}
     for result in (name for name in results if name != IGNORED):
-        stem = re.sub(r"^(d_?|grad_?|nabla_)|_?grad$", "", result, count=1, flags=re.IGNORECASE)
-        matches = [x for x in inputs if x == stem] or [
-            x for x in inputs if x.lower() == stem.lower()
-        ]
-        target = stated.get(result, matches[0] if len(matches) == 1 else None)
+        target = stated.get(result) or owner_of(result, inputs)
         if target is None or target not in inputs:
             raise ValueError(
                 f"{result!r} is the gradient of which input ({', '.join(inputs)})? "

@@ -25,12 +25,16 @@ class Case(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
     gradients: dict[str, Any] = {}
     targets: dict[str, str] = {}  # from each gradient to the input that it is the gradient of
     multiples: dict[str, float] = {}  # for a gradient that is not the true one: 1/N, say
-    upstream: str | None = None  # the input that weighs the last of the values
+    upstreams: dict[str, str] = {}  # from each value to the input that is its gradient
     scale: float = 0.0  # of the numbers behind the answers, if that is larger than their own
     looseness: float = 1.0  # a multiple of the usual tolerance
 
     def but(self, **changes: Any) -> Self:
         return structs.replace(self, **changes)
+
+    @property
+    def upstream(self) -> str | None:
+        return next(iter(self.upstreams.values()), None)
 
     @cached_property
     def script(self) -> Raw:
@@ -69,7 +73,9 @@ class Case(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
 
 
 def call_step(call: Call, lent: Iterable[str] = ()) -> Step:
-    return Step(Verb.CALL, call.function, call.parameters, call.results, tuple(lent))
+    return Step(
+        Verb.CALL, call.function, call.parameters, call.returned, tuple(lent), call.keywords
+    )
 
 
 def read_step(names: Iterable[str], attribute: str = "") -> Step:

@@ -12,6 +12,7 @@ from autograder.cases.compare import Pair, Unusable
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.source import in_a_function, source
 from autograder.cases.trial import Trial
+from autograder.loading.lookalikes import misspelling_of
 from autograder.loading.stubs import says_unwritten
 from autograder.loading.usage import scan
 from autograder.program import Statement
@@ -102,6 +103,10 @@ def fault_failure(work: LoadedSubmission, trial: Trial[Case], shown: Failure) ->
     statement, cause = _cause_at_load(work, fault)
     if fault.kind == "undefined":
         return undefined(work, fault.message)
+    owner, _, method = function.partition(".")
+    if method and fault.name == method and not location and not work.is_defined(function):
+        lookalike = misspelling_of(method, work.methods(owner)) or ""
+        return Failure(symptom=Symptom.UNDEFINED, function=function, detail=lookalike)
     if fault.type == "NotImplementedError" or (location and says_unwritten(location.text)):
         return replace(unwritten(work, function), location=location or shown.location)
     if fault.kind == "miscounted":

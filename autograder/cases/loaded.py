@@ -57,10 +57,12 @@ class LoadedSubmission:
 
         Glue for a backward pass may name nothing, since it is handed an object of the `classes`.
         """
-        if function not in self.glue:
+        owner, _, method = function.partition(".")
+        if owner not in self.glue:
             return function
-        names = self.glue.student_names([function]) or classes
-        methods = (f"{n}.{method}" for method in self.glue.methods_called(function) for n in names)
+        names = self.glue.student_names([owner]) or classes
+        called = [method] if method else self.glue.methods_called(owner)
+        methods = (f"{name}.{each}" for each in called for name in names)
         return next(chain(filter(self.is_defined, methods), names), function)
 
     def is_defined(self, name: str) -> bool:

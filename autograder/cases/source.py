@@ -52,7 +52,8 @@ def _expression(step: Step, in_place: Mapping[str, str], framework: str) -> str:
     name, args = step.name, [in_place.get(str(arg), str(arg)) for arg in step.args]
     match step.verb, name:
         case Verb.CALL, _:
-            return f"{name}({', '.join(args)})"
+            labels = [""] * (len(args) - len(step.keywords)) + [f"{x}=" for x in step.keywords]
+            return f"{name}({', '.join(map(str.__add__, labels, args))})"
         case Verb.METHOD, _:
             return f"{args[0]}.{name}({', '.join(args[1:])})"
         case Verb.GET, _:
@@ -61,6 +62,8 @@ def _expression(step: Step, in_place: Mapping[str, str], framework: str) -> str:
             return f"{args[0]}.{name} = {args[1]}"
         case _, "neg":
             return f"-{args[0]}"
+        case _, "getitem":
+            return f"{args[0]}[{args[1]}]"
         case _, "list":
             return f"[{', '.join(args)}]"
         case _, "asarray":

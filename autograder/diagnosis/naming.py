@@ -53,7 +53,7 @@ def _gather(mark: Mark, work: LoadedSubmission) -> Iterator[object]:
     if trial is None or not (mark.status is Status.WRONG or failure.symptom is Symptom.RAISED):
         return  # it is unwritten, or it hangs or dies: there are no numbers to explain
     match grader := mark.evidence:
-        case FunctionGrader():
+        case FunctionGrader() if len(grader.task.upstreams) <= 1:
             responsive(grader.forward + grader.backward)
             calls = Calls(grader)
             if calls.wrong and any(each.case.inputs is trial.case.inputs for each in calls.trials):

@@ -10,6 +10,7 @@ from autograder.kinds.kind import HALF, Grading, Mark
 from autograder.program import Location
 from autograder.result import Remark
 from autograder.sandbox.worker.protocol import Frame
+from autograder.sandbox.worker.script import head
 
 Marks = dict[str, Mark]
 
@@ -106,7 +107,8 @@ class Blame:
         """The student's functions and constants behind a failure, and a name that was missed."""
         trial = mark.trial
         if trial is None:
-            return []
+            absent = mark.failed if mark.is_unwritten else None
+            return [Frame("", 0, absent.failure.function)] if absent else []
         fault = trial.fault
         missed = [Frame("", 0, fault.name)] if fault and fault.type == "NameError" else []
         if fault and fault.is_fatal:  # it would not live to tell
@@ -121,7 +123,8 @@ class Blame:
         names = self.problems[name].definitions()
         if mark.failed and mark.share >= HALF:
             names = (mark.failed.failure.function,)
-        return [*names, *(f"{x}.{method}" for x in names for method in self.work.methods(x))]
+        methods = (f"{name}.{method}" for name in names for method in self.work.methods(name))
+        return [*names, *methods, *(() if mark.share else map(head, names))]
 
     def _among(self, frames: Iterable[Frame], definitions: list[str]) -> set[Frame]:
         starts = set(map(self.work.session.definitions.get, definitions))

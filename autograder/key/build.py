@@ -21,6 +21,7 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
         problems = [
             each for declared in assignment.problems for each in build_problems(declared, builder)
         ]
+        problems = [problem.among(problems, builder) for problem in problems]
     key = Key(
         assignment=assignment.name,
         seed=seed,
@@ -40,7 +41,8 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
 
 
 def build_problems(declared: object, builder: KeyBuilder) -> Iterable[ProblemCases]:
-    for kind in KINDS:
-        if isinstance(declared, kind.declared_by):
-            return kind.build(declared, builder)
+    for declaration in type(declared).__mro__:
+        for kind in KINDS:
+            if declaration in kind.declared_by:
+                return kind.build(declared, builder)
     raise TypeError(f"{type(declared).__name__} is not a kind of problem")

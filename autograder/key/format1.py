@@ -48,7 +48,7 @@ def _problem(bank: Stored, names: Names) -> ProblemCases:
         case "FunctionBank":
             return _functions(bank, head)
         case "NetworkBank":
-            tasks = msgspec.convert(bank["layers"], dict[str, Task])
+            tasks = {name: _task(stored) for name, stored in bank["layers"].items()}
             networks = (
                 network_case(
                     [(result, layer, tuple(sources)) for result, layer, sources in x["wires"]],
@@ -81,8 +81,13 @@ def _problem(bank: Stored, names: Names) -> ProblemCases:
     raise ValueError(f"no such kind of problem: {bank['type']}")
 
 
+def _task(stored: Stored) -> Task:
+    upstreams = {stored["values"][0]: stored["upstream"]} if stored["upstream"] else {}
+    return msgspec.convert(stored | {"upstreams": upstreams}, Task)
+
+
 def _functions(bank: Stored, head: Stored) -> FunctionCases:
-    task = msgspec.convert(bank["task"], Task)
+    task = _task(bank["task"])
 
     def case(stored: Stored) -> CallCase:
         sizes, formulas = stored["sizes"], bank["gradient_scales"].items()

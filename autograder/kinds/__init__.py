@@ -2,7 +2,7 @@
 
     functions   Function, Layer and Loss       optimizers  Optimizer
     networks    Networks                       training    Training
-    engine      Engine
+    engine      Engine                         random_layers  RandomLayer
 
 `kind` says what such a module provides. `builder` is what they share while a key is built, and
 `suspicion` holds the checks for work that needs a person's eye.
@@ -10,10 +10,17 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterator
 
 from autograder.kinds.kind import ProblemCases
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")
 
-KINDS: tuple[type[ProblemCases], ...] = tuple(ProblemCases.__subclasses__())
+
+def _kinds_of(kind: type[ProblemCases]) -> Iterator[type[ProblemCases]]:
+    for narrower in kind.__subclasses__():
+        yield from (narrower, *_kinds_of(narrower))
+
+
+KINDS = tuple(_kinds_of(ProblemCases))

@@ -62,8 +62,13 @@ class KeyBuilder(ExitStack):
         declared = self.assignment.problems
         if any(isinstance(other, Networks) and problem in other.layers for other in declared):
             return True
-        own = set(self.glue.student_names(functions))
-        return any(own & set(each.binds) and set(each.needed_by) - own for each in self._statements)
+        own = self.glue.student_names(functions)
+        return self.users_of(own) > set(own)
+
+    def users_of(self, names: Sequence[str]) -> set[str]:
+        """These graded names, and all that depend on them in the solution."""
+        binding = (each for each in self._statements if not set(names).isdisjoint(each.binds))
+        return {*names, *(user for each in binding for user in each.needed_by)}
 
     @cached_property
     def _statements(self) -> list[Statement]:

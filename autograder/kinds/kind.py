@@ -45,6 +45,10 @@ class ProblemCases(Struct, frozen=True, kw_only=True, tag=True, dict=True):
         """The problems that one declaration stands for, with proved cases."""
         raise NotImplementedError
 
+    def among(self, problems: Sequence["ProblemCases"], builder: "KeyBuilder") -> "ProblemCases":
+        """The problem, with anything more that it needs once all are built."""
+        return self
+
     def grade(self, grading: "Grading") -> "Mark":
         """Blame calls this many times, with different problems replaced."""
         raise NotImplementedError

@@ -135,7 +135,10 @@ def _steps(wires: Sequence[Wire], tasks: Mapping[str, Task]) -> Iterator[Step]:
 
 
 def _renamed_call(names: Mapping[str, str], lent: set[str], call: Call) -> Step:
-    renamed = Call(call.function, *(tuple(names[name] for name in part) for part in call[1:]))
+    renamed = call._replace(
+        parameters=tuple(names[name] for name in call.parameters),
+        results=tuple(names[name] for name in call.results),
+    )
     return call_step(renamed, (name for name in renamed.parameters if name in lent))
 
 

@@ -47,12 +47,15 @@ def is_own_derivative(run: Run, trials: Sequence[Trial[Case]]) -> bool:
 
 def _check_one_direction(run: Run, trial: Trial[Case]) -> gradcheck.Verdict:
     """Each evaluation is a call into another process, so one direction stands for them all."""
-    case, output = trial.case, list(trial.case.values)[-1]
-    ones = np.ones(np.size(case.values[output]))
-    weights = np.ravel(case.inputs[case.upstream]) if case.upstream else ones
+    case = trial.case
+    weighed = {output: np.ravel(case.inputs[name]) for output, name in case.upstreams.items()}
+    if not weighed:  # then the last value is the loss
+        output = list(case.values)[-1]
+        weighed = {output: np.ones(np.size(case.values[output]))}
+    weights = np.concatenate(list(weighed.values()))
 
     def forward(distance: float) -> float:
-        out = run([moved(case, distance).forward_only])[0].numbers(output)
+        out = run([moved(case, distance).forward_only])[0].numbers(*weighed)
         return float(out @ weights) if np.shape(out) == weights.shape else np.nan
 
     slope, yours = 0.0, {pair.label: pair.yours for pair in trial.gradients}

@@ -56,8 +56,9 @@ def graded_by(problem: ProblemCases, among: Sequence[Definition]) -> list[Defini
 def left_to_write(problem: ProblemCases, key: Key, among: Sequence[Definition]) -> list[Definition]:
     """The same, less what the assignment hands out."""
     if isinstance(problem, FunctionCases) and problem.forward_is_given:
-        names = Glue(key.glue).student_names([problem.task.calls[-1].function])
-        return _named(names, ("backward",), names, among)
+        owner, _, method = problem.task.definition(problem.task.calls[-1]).partition(".")
+        names = Glue(key.glue).student_names([owner])
+        return _named(names, (method or "backward",), names, among)
     return graded_by(problem, among)
 
 

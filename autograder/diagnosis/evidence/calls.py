@@ -49,7 +49,9 @@ class Answer:
     @property
     def others(self) -> list[Array]:
         """The forward pass's other numbers and arrays."""
-        given = (self.inputs[str(x)] for x in self.case.steps[0].args if x != self.target)
+        given = (
+            x for name, x in self.inputs.items() if name not in (self.target, self.case.upstream)
+        )
         return [np.asarray(x, dtype=float) for x in given if isinstance(x, np.ndarray | float)]
 
     @property

@@ -4,19 +4,22 @@ call_case  such calls as the steps of a case
 oracles    where the right answers come from
 building   which cases to make, and their proof
 grading    the two halves of the marks, and the small faults
+recorded   answers that can stand in for a faulty function
 mutants    the bugs that the cases must catch
 """
 
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 import reference
 from autograder.assignment.problems import Calculation, Differentiable, Layer, Loss
-from autograder.assignment.signatures import Task
+from autograder.assignment.signatures import Task, head
 from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions.building import CaseMaker
@@ -24,12 +27,13 @@ from autograder.kinds.functions.call_case import CallCase, Convention
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.functions.mutants import function_mutants
 from autograder.kinds.functions.oracles import ReferenceOracle
+from autograder.kinds.functions.recorded import RecordedCall, Recording
 from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases
 from autograder.sandbox.worker.script import UseReference
 
 
 class FunctionCases(ProblemCases, frozen=True, kw_only=True):
-    declared_by = (Calculation,)
+    declared_by: ClassVar[tuple[type, ...]] = (Calculation,)
 
     task: Task
     cases: tuple[CallCase, ...]
@@ -37,6 +41,7 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
     penalty_scales: tuple[float | str, ...] = (1,)
     forward_is_given: bool = False  # then it earns nothing
     reference: str | None = None  # a function of `reference` that can stand in for the student's
+    recorded: tuple[RecordedCall, ...] = ()  # or else these answers of the solution's can
     also: tuple["FunctionCases", ...] = ()
     # These decide no mark.
     extreme: tuple[CallCase, ...] = ()
@@ -46,7 +51,11 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
 
     @classmethod
     def build(cls, declared: Calculation, builder: KeyBuilder) -> Iterable["FunctionCases"]:
-        maker = CaseMaker(declared, builder)
+        yield cls.made_by(CaseMaker(declared, builder))
+
+    @classmethod
+    def made_by(cls, maker: CaseMaker) -> Self:
+        declared, builder = maker.problem, maker.builder
         cases = maker.wide_cases() if builder.is_wide else maker.graded_cases()
         fields: dict[str, Any] = {"extreme": maker.special_cases("extreme")}
         if isinstance(declared, Differentiable):
@@ -58,16 +67,17 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
             }
         if isinstance(declared, Loss):
             fields["penalty_scales"] = maker.formulas("penalty_scales", cases)
-        extras = declared.also if isinstance(declared, Layer) else ()
+        also = declared.also if isinstance(declared, Layer) else ()
+        extras = (dataclasses.replace(x, sizes={**declared.sizes, **x.sizes}) for x in also)
         named = (x for x in reference.__all__ if getattr(reference, x) is declared.reference)
-        yield cls(
+        return cls(
             name=declared.name,
             points=declared.points,
             needs=builder.needs(declared.name, declared.functions),
             task=maker.task,
             cases=cases,
             reference=next(named, None),
-            also=tuple(each for extra in extras for each in cls.build(extra, builder)),
+            also=tuple(each for extra in extras for each in FunctionCases.build(extra, builder)),
             never_one=tuple(maker.never_one),
             **fields,
         )
@@ -84,14 +94,49 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
     def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
         return function_mutants(self.task, self.cases)
 
+    def definitions(self) -> tuple[str, ...]:
+        """Behind glue, all that it needs."""
+        named = tuple(dict.fromkeys(map(self.task.definition, self.task.calls)))
+        return named if all(head(name) in self.needs for name in named) else self.needs
+
+    def among(self, problems: Sequence[ProblemCases], builder: KeyBuilder) -> "FunctionCases":
+        """Record what the solution's other problems ask of this one."""
+        own, users = set(self.definitions()), builder.users_of(self.needs)
+        callers = [x for x in problems if users & {*x.needs} and own.isdisjoint(x.definitions())]
+        if self.reference or not callers or own != set(self._patch.calls):
+            return self
+        calls: list[RecordedCall] = []
+
+        def note(definition: str, inputs: dict[str, Any], results: dict[str, Any]) -> None:
+            calls.append(RecordedCall(definition, inputs, results))
+
+        listening = replace(self._patch, only_listens=True)
+        patches = Patches((listening,), {name: partial(note, name) for name in own})
+        for caller in callers:
+            builder.solution([*caller.needs, *self.needs]).run(caller.cases, patches)
+        return replace(self, recorded=tuple(calls))
+
     def stand_ins(self, work: LoadedSubmission) -> Patches:
-        calls = self.task.calls
-        if self.reference is None or not all(work.start_of(call.function) for call in calls):
+        names = list(self._patch.calls)
+        if not all(map(work.start_of, names)) or not (self.reference or self.recorded):
             return NO_PATCHES
-        return Patches(
-            tuple(UseReference(call, self.task.forward) for call in calls),
-            {call.function: partial(self._answer, call is calls[-1]) for call in calls},
-        )
+        answers: dict[str, Callable[..., Any]]
+        if self.reference:
+            answers = {name: partial(self._answer, name == names[-1]) for name in names}
+        else:
+            answers = {name: partial(self._recording.answer, name) for name in names}
+        return Patches((self._patch,), answers)
+
+    @cached_property
+    def _patch(self) -> UseReference:
+        task = self.task
+        caches = (x for x in task.forward.returned if x not in (*task.values, *task.gradients))
+        calls = {task.definition(call): call for call in task.calls}
+        return UseReference(calls, tuple(caches), task.attributes)
+
+    @cached_property
+    def _recording(self) -> Recording:
+        return Recording(self.recorded)
 
     def _answer(self, with_gradients: bool, inputs: dict[str, Any]) -> dict[str, Any]:
         if all(isinstance(x, float) for x in self.cases[0].inputs.values()):

@@ -16,8 +16,10 @@ from autograder.assignment.problems import (
     blaming,
     require,
 )
+from autograder.assignment.signatures import head, spelling
 from autograder.assignment.sizes import calculate
 from autograder.cases.compare import all_right, close, expect, pair_up
+from autograder.cases.loaded import Patches
 from autograder.cases.source import assignments
 from autograder.cases.streams import PRACTICE_SEED, stream
 from autograder.errors import UserError
@@ -25,6 +27,8 @@ from autograder.kinds.builder import KeyBuilder, SolutionFailed
 from autograder.kinds.functions.call_case import CallCase, call_case
 from autograder.kinds.functions.oracles import Oracle, ReferenceOracle, SolutionOracle
 from autograder.nests import leaves, map_leaves
+from autograder.sandbox import Absent
+from autograder.sandbox.worker.script import IgnoreSeeds
 
 NOTHING: Mapping[str, Any] = {}
 
@@ -37,7 +41,7 @@ FAR = 60.0  # a layer that others build on is tried this far out, and no network
 class CaseMaker:
     def __init__(self, problem: Calculation, builder: KeyBuilder) -> None:
         self.problem, self.builder, self.task = problem, builder, problem.task()
-        self.functions = [call.function for call in self.task.calls]
+        self.functions = self.task.functions
         self.never_one: list[str] = []
         self.oracle: Oracle
         if problem.reference:
@@ -52,6 +56,7 @@ class CaseMaker:
         examples = [self._fixed("examples", example) for example in problem.examples]
         for example in examples:
             self._prove(example)  # it may sit on a kink, but must not be wrong
+        self._refuse_randomness()
         practice, *private = (
             [self._clear(seed, n) for n in range(problem.cases)] for seed in self.builder.seeds
         )
@@ -90,6 +95,25 @@ class CaseMaker:
             for case in cases:
                 self._scale(field, formula, case.sizes)
         return formulas
+
+    def _refuse_randomness(self) -> None:
+        """Its answers would depend on the order of its draws, which is no part of being right."""
+        if not isinstance(self.oracle, SolutionOracle):
+            return
+        problem, name = self.problem, self.problem.name
+        draws = (
+            Draw(stream(PRACTICE_SEED, name, n, 0), n, problem.sizes) for n in range(problem.cases)
+        )
+        cases = [self._case(draw).forward_only for draw in draws]
+        # A plain Function may be meant to follow a seed, as when it makes the first weights.
+        patches = Patches((IgnoreSeeds(),) if isinstance(problem, Differentiable) else ())
+        if not all(trial.is_right for trial in self.oracle.solution.run(cases, patches)):
+            raise UserError(
+                f"problem {name!r}: the solution's {self.task.definition(self.task.forward)} "
+                "draws random numbers, or gives two answers to one input. If it is a layer such "
+                "as dropout, declare it as a RandomLayer. If it draws its first weights, give "
+                "them in the field 'inputs'."
+            )
 
     def _clear(self, seed: str, number: int) -> CallCase:
         """A case whose gradients finite differences confirm."""
@@ -154,14 +178,19 @@ class CaseMaker:
     def _interleaved(self, practice: Sequence[CallCase]) -> Iterator[CallCase]:
         """A global in place of the cache goes stale, unless the homework itself works that way."""
         task, first = self.task, practice[0]
-        if task.backward is None or set(task.backward.parameters) <= {task.upstream}:
+        if task.backward is None:
+            return
+        if not task.setup and set(task.backward.parameters) <= set(task.upstreams.values()):
             return
         same_sizes = self._if_provable(self._draw("interleaved", 0, first.sizes))
         for other in (*same_sizes, *practice[1:][-1:]):
             case = first.interleaved_with(other)
-            solution = self.oracle.solution if isinstance(self.oracle, SolutionOracle) else None
-            if solution is None or solution.run([case])[0].is_right:
+            if self._solution_passes(case):
                 yield case
+
+    def _solution_passes(self, case: CallCase) -> bool:
+        oracle = self.oracle
+        return not isinstance(oracle, SolutionOracle) or oracle.solution.run([case])[0].is_right
 
     def _edge(self, draw: Draw, like: CallCase) -> Iterator[CallCase]:
         """The case, unless the solution fails there, or changes the rank of its results."""
@@ -192,12 +221,11 @@ class CaseMaker:
         inputs = self._draw_inputs(draw, field, overrides)
         with blaming(problem.name, "reference"):
             try:
-                if task.upstream:
-                    out = self._numbers(self.oracle.values(inputs), field)[task.values[0]]
-                    is_array = not isinstance(out, list | dict)
-                    require(problem.name, "forward", is_array, "its output must be one array")
-                    upstream = draw.array(np.shape(out), Array("", -3, 3))
-                    inputs[task.upstream] = upstream
+                values = self._numbers(self.oracle.values(inputs), field) if task.upstreams else {}
+                for output, upstream in task.upstreams.items():
+                    is_array = not isinstance(values[output], list | dict)
+                    require(problem.name, "forward", is_array, "each output must be one array")
+                    inputs[upstream] = draw.array(np.shape(values[output]), Array("", -3, 3))
                 answers = self._numbers(self.oracle.answer(inputs), field)
                 penalty = self._penalty(inputs, answers)
             except SolutionFailed as error:
@@ -206,7 +234,10 @@ class CaseMaker:
             is_scalar = np.shape(answers[task.values[0]]) == ()
             require(problem.name, "call", is_scalar, "its first result must be one number")
         formulas = problem.gradient_scales if isinstance(problem, Differentiable) else {}
-        multiples = {x: self._scale("gradient_scales", f, draw.sizes) for x, f in formulas.items()}
+        multiples = {
+            spelling(name): self._scale("gradient_scales", formula, draw.sizes)
+            for name, formula in formulas.items()
+        }
         return call_case(
             task, inputs, answers, sizes=draw.sizes, penalty=penalty, multiples=multiples
         )
@@ -216,12 +247,17 @@ class CaseMaker:
             inputs = dict(draw(self.problem.inputs))
         with blaming(self.problem.name, field):
             inputs |= draw(overrides)
-        parameters = self.task.forward.parameters
+        task, inputs = self.task, {spelling(name): value for name, value in inputs.items()}
+        # A constructor is often given sizes, and the shapes have named those already.
+        named = (name for call in task.setup for name in call.parameters)
+        inputs = {name: draw.sizes[name] for name in named if name in draw.sizes} | inputs
+        parameters = [*task.arguments, *(x for x in inputs if "." in x and head(x) in task.objects)]
+        callers = " with ".join(call.function for call in (*task.setup, task.forward))
         require(
             self.problem.name,
             field,
             set(inputs) == set(parameters),
-            f"it describes {', '.join(inputs) or 'nothing'}, but {self.task.forward.function} "
+            f"it describes {', '.join(inputs) or 'nothing'}, but {callers} "
             f"takes {', '.join(parameters)}",
         )
         for label, leaf in leaves(inputs).items():
@@ -233,6 +269,8 @@ class CaseMaker:
 
     def _numbers(self, answer: dict[str, Any], field: str) -> dict[str, Any]:
         for label, leaf in leaves(answer).items():
+            if isinstance(leaf, Absent):
+                raise SolutionFailed(f"the solution sets no {label}.")
             if np.asarray(leaf).dtype.kind not in "biuf":
                 raise SolutionFailed(f"the solution's {label} is not made of numbers.")
             if not np.isfinite(leaf).all():
@@ -261,10 +299,11 @@ class CaseMaker:
 
         def objective(varied: dict[str, Any]) -> float:
             try:
-                out = self.oracle.values(case.inputs | varied)[task.values[0]]
+                values = self.oracle.values(case.inputs | varied)
             except SolutionFailed:
                 return np.nan
-            return float(np.sum(out * case.inputs[task.upstream] if task.upstream else out))
+            weighed = [values[out] * case.inputs[name] for out, name in task.upstreams.items()]
+            return float(sum(map(np.sum, weighed or [values[task.values[0]]])))
 
         with blaming(problem.name, "inputs"):
             report = gradcheck.check(objective, claimed, point)
@@ -278,7 +317,7 @@ class CaseMaker:
             estimate = gradcheck.numerical_gradient(objective, point).estimate
             return None if all_right(pair_up(claimed, expect(estimate))) else report
         source = "reference" if problem.reference else "solution"
-        complaint = f"the {source}'s {self.functions[-1]} is wrong.\n\n{report}\n"
+        complaint = f"the {source}'s {task.definition(task.calls[-1])} is wrong.\n\n{report}\n"
         raise self._refusal(complaint, case.inputs)
 
     def _scale(self, field: str, formula: float | str, sizes: dict[str, int]) -> float:
@@ -294,7 +333,7 @@ class CaseMaker:
 
     def _refusal(self, complaint: str, inputs: dict[str, Any]) -> UserError:
         shown = "\n".join(f"    {line}" for line in assignments(inputs).splitlines())
-        suspects = ("call", "forward", "backward", "inputs", "examples", "gradient_scales")
+        suspects = ("setup", "call", "forward", "backward", "inputs", "examples", "gradient_scales")
         fields = [name for name in suspects if getattr(self.problem, name, None)]
         fields += ["glue"] if any(name in self.builder.glue for name in self.functions) else []
         return UserError(

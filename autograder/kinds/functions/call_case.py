@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from msgspec import field
+from msgspec.structs import replace
 
-from autograder.assignment.signatures import IGNORED, Task
+from autograder.assignment.signatures import IGNORED, Task, head
 from autograder.assignment.sizes import calculate
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.nests import leaves, map_leaves
@@ -24,6 +25,7 @@ class CallCase(Case, frozen=True, kw_only=True):
     sizes: dict[str, int] = field(default_factory=dict)
     penalty: dict[str, Any] = field(default_factory=dict)  # its part of each answer
     is_edge: bool = False  # it has a size of 1, a zero, a large number or a second forward pass
+    kept_scale: float | None = None  # in a random layer, of the entries that are not dropped
 
     def under(self, convention: Convention) -> "CallCase":
         if convention == (1, 1):
@@ -46,17 +48,28 @@ class CallCase(Case, frozen=True, kw_only=True):
         """For a backward pass that needs nothing from the forward one."""
         return self.but(steps=self.steps[-2:], values={})
 
-    def interleaved_with(self, other: "CallCase") -> "CallCase":
+    def interleaved_with(self, other: "CallCase") -> Self:
         """The other case's forward pass runs before this one's backward pass, as in a network."""
-        first, second = self.steps[0], other.steps[0]
-        names = {x: x if x == IGNORED else f"other_{x}" for x in (*second.args, *second.results)}
-        args, results, lent = (
-            tuple(names[x] for x in part) for part in (second.args, second.results, second.lent)
+        ahead, theirs = self.forward_only.steps, other.forward_only.steps[:-1]
+        variables = {head(str(x)) for step in theirs for x in (*step.args, *step.results)}
+
+        def renamed(*names: Any) -> tuple[str, ...]:
+            return tuple(f"other_{x}" if head(x) in variables - {IGNORED} else x for x in names)
+
+        between = (
+            replace(
+                step,
+                name=renamed(step.name)[0] if step.verb is Verb.CALL else step.name,
+                args=renamed(*step.args),
+                results=renamed(*step.results),
+                lent=renamed(*step.lent),
+            )
+            for step in theirs
         )
-        between = Step(Verb.CALL, first.name, args, results, lent)
+        more = {f"other_{x}": value for x, value in other.inputs.items() if head(x) in variables}
         return self.but(
-            steps=(*self.steps[:2], between, *self.steps[2:]),
-            inputs=self.inputs | {names[x]: other.inputs[str(x)] for x in second.args},
+            steps=(*ahead, *between, *self.steps[len(ahead) :]),
+            inputs=self.inputs | more,
             is_edge=True,
         )
 
@@ -71,7 +84,7 @@ def call_case(
         values={name: answers.get(name) for name in task.values},
         gradients={name: answers.get(name) for name in task.gradients},
         targets=task.gradients,
-        upstream=task.upstream,
+        upstreams=task.upstreams,
         **facts,
     )
 
@@ -82,6 +95,11 @@ def _steps(task: Task, inputs: Mapping[str, Any]) -> Iterator[Step]:
         given = (name for name in call.parameters if name not in (*made, *task.values))
         return (name for name in given if isinstance(inputs.get(name), np.ndarray | list | dict))
 
+    for call in task.setup:
+        yield call_step(call)
+        for owner, _, path in (name.partition(".") for name in inputs):
+            if owner in call.results:
+                yield Step(Verb.SET, path, (owner, f"{owner}.{path}"))
     yield call_step(task.forward, lent(task.forward, ()))
     yield read_step(task.values)
     if task.backward:

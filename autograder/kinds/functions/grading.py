@@ -32,13 +32,17 @@ class FunctionGrader(Evidence):
         self.task, self.work = problem.task, grading.work
 
     def name_of(self, call: Call) -> str:
-        return self.work.student_name(call.function, self.problem.needs)
+        name = self.task.definition(call)
+        behind = name.replace(".__call__", ".forward")
+        return self.work.student_name(
+            behind if self.work.is_defined(behind) else name, self.problem.needs
+        )
 
     def mark(self) -> Mark:
         task, problem = self.task, self.problem
-        if unloadable := FailedTrial.at_load(load_failure(self.work, task.forward.function)):
+        if unloadable := self._unloadable(*task.setup, task.forward):
             return Mark(share=0, failed=unloadable)
-        no_backward = FailedTrial.at_load(load_failure(self.work, task.calls[-1].function))
+        no_backward = self._unloadable(task.calls[-1])
         self._run_cases(has_backward=no_backward is None)
         self.extras = [FunctionGrader(extra, self.grading) for extra in problem.also]
 
@@ -50,13 +54,18 @@ class FunctionGrader(Evidence):
         earned = (forward is None) + (backward is None) if has_halves else 0
         return Mark(share=HALF * earned, failed=forward or backward, evidence=self)
 
+    def _unloadable(self, *calls: Call) -> FailedTrial | None:
+        failures = (load_failure(self.work, self.task.definition(call)) for call in calls)
+        return FailedTrial.at_load(next(filter(None, failures), None))
+
     def _run_cases(self, has_backward: bool) -> None:
         task, run, cases = self.task, self.grading.run, self.problem.cases
         if has_backward:
             forward, backward = forward_and_backward(run, cases)
         else:
             forward, backward = run([case.forward_only for case in cases]), []
-        needs_forward = not task.backward or {*task.backward.parameters} & {*task.forward.results}
+        takes_results = not task.backward or {*task.backward.parameters} & {*task.forward.results}
+        needs_forward = takes_results or task.setup
         if backward and not needs_forward and not all(trial.has_values for trial in forward):
             backward = run([case.backward_only for case in cases])
         places = {id(case.inputs): place for place, case in enumerate(cases)}
@@ -147,7 +156,7 @@ class FunctionGrader(Evidence):
 
     def _is_written(self) -> bool:
         """`return x` and `return dout` agree with each other, but nothing has been written."""
-        functions = [call.function for call in self.task.calls]
+        functions = map(self.task.definition, self.task.calls)
         return any(name in self.work.glue or not self.work.looks_blank(name) for name in functions)
 
     def _tie_remarks(self) -> Iterator[Remark]:
@@ -159,8 +168,8 @@ class FunctionGrader(Evidence):
 
 
 def _further_check(extra: FunctionGrader) -> FailedTrial | None:
-    if unloadable := load_failure(extra.work, extra.task.forward.function):
-        return FailedTrial.at_load(unloadable)
+    if unloadable := extra._unloadable(*extra.task.setup, extra.task.forward):
+        return unloadable
     extra._run_cases(has_backward=True)
     return extra._wrong_value()
 

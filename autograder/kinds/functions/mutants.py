@@ -14,13 +14,12 @@ from autograder.sandbox.worker.script import Bug, InjectBug
 
 def bugs_in(task: Task) -> Iterator[tuple[str, InjectBug]]:
     """Each graded result of the last call, with each bug in turn."""
-    (function, parameters, results), graded = task.calls[-1], [*(task.gradients or task.values)]
-    if task.upstream:
-        place = parameters.index(task.upstream)
-        yield graded[0], InjectBug(function, Bug.UPSTREAM, place, "before")
+    function, graded = task.calls[-1].function, [*(task.gradients or task.values)]
+    for upstream in task.upstreams.values():
+        yield graded[0], InjectBug(function, Bug.UPSTREAM, upstream, "before")
     for name in graded:
         for bug in (Bug.SIGN, Bug.SCALE, Bug.TRANSPOSE):
-            yield name, InjectBug(function, bug, (*parameters, *results).index(name), "after")
+            yield name, InjectBug(function, bug, name, "after")
 
 
 def function_mutants(task: Task, cases: Sequence[Case]) -> Iterator[Mutant]:

@@ -55,8 +55,8 @@ class SolutionOracle:
 
     def values(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         case = call_case(self.task, dict(inputs)).forward_only
-        return ask_solution(self.solution, case, self.task.forward.function).yours
+        return ask_solution(self.solution, case, self.task.definition(self.task.forward)).yours
 
     def answer(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         case = call_case(self.task, dict(inputs))
-        return ask_solution(self.solution, case, self.task.calls[-1].function).yours
+        return ask_solution(self.solution, case, self.task.definition(self.task.calls[-1])).yours

@@ -29,10 +29,10 @@ def inject(patch: InjectBug, interpreter: Interpreter) -> None:
         if step.name != patch.function:
             call(function, step, args)
             return
-        name = str((*step.args, *step.results)[patch.place])
+        name = str(step.args[patch.variable]) if isinstance(patch.variable, int) else patch.variable
         before = snapshot(variables.get(name))
         if patch.part == "before":
-            args[patch.place] = spoil(before, patch.bug)
+            args[step.args.index(name)] = spoil(before, patch.bug)
         call(function, step, args)
         if patch.part == "after":
             variables[name] = spoil(snapshot(variables[name]), patch.bug)

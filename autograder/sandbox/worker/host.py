@@ -28,6 +28,9 @@ class Host:
 
     def find(self, name: str) -> Any:
         """The glue's function of this name, or else what the student bound to it."""
+        owner, dot, member = name.rpartition(".")
+        if dot:
+            return getattr(self.find(owner), member)
         function = self._glue.function(name)
         return getattr(self._modules.home(name), name) if function is None else function
 

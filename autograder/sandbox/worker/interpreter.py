@@ -14,7 +14,8 @@ from msgspec import msgpack
 from . import frameworks
 from .failures import WrongCount
 from .host import Host
-from .script import Script, Step, Verb
+from .paths import Missing, assign, follow
+from .script import Script, Step, Verb, head
 from .values import ABSENT, PACKED, pack
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -25,10 +26,19 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 CALL, OP, METHOD, GET, SET, READ, REPEAT = Verb
 
 
+class Variables(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        """Such as "layer.dW"."""
+        owner, _, path = name.partition(".")
+        if not path:
+            raise KeyError(name)
+        return follow(self[owner], path)
+
+
 class Interpreter:
     def __init__(self, host: Host, script: Script) -> None:
         self.host, self.script = host, script
-        self.variables = frameworks.current.to_student(script.inputs)
+        self.variables = Variables(frameworks.current.to_student(script.inputs))
         self.readings: list[float | msgpack.Ext] = []
         self.changed: list[tuple[str, str]] = []  # the function, and the argument that it changed
         self._own: dict[str, Any] = {}
@@ -48,7 +58,7 @@ class Interpreter:
             if verb is OP:
                 variables[step.results[0]] = OPERATIONS[step.name](*args)
             elif verb is CALL:
-                self.call(self._own.get(step.name) or self.host.find(step.name), step, args)
+                self.call(self._function(step.name), step, args)
             elif verb is METHOD:
                 self._name(getattr(args[0], step.name)(*args[1:]), step.results)
             elif verb is READ:
@@ -56,10 +66,17 @@ class Interpreter:
             elif verb is GET:
                 variables[step.results[0]] = getattr(args[0], step.name)
             elif verb is SET:
-                setattr(args[0], step.name, args[1])
+                assign(args[0], step.name, args[1])
+                variables.pop(f"{step.args[0]}.{step.name}", None)  # it now means the attribute
             else:
                 self._run([*steps[place + 1 :]] * int(args[0]))
                 return
+
+    def _function(self, name: str) -> Any:
+        if head(name) not in self.variables:
+            return self.host.find(name)
+        owner, _, path = name.partition(".")
+        return operator.attrgetter(path)(self.variables[owner]) if path else self.variables[name]
 
     def call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
         # Copies, so that a forward pass that changes x cannot spoil the backward one.
@@ -67,7 +84,9 @@ class Interpreter:
             place = step.args.index(name)
             original, args[place] = args[place], snapshot(args[place])
             self._lent.append((name, args[place], original))
-        self._name(function(*args), step.results)
+        placed = len(args) - len(step.keywords)
+        named = dict(zip(step.keywords, args[placed:], strict=True))
+        self._name(function(*args[:placed], **named), step.results)
         # Earlier calls' copies too: a backward pass can reach them through its cache.
         for name, copy, original in self._lent:
             if not self.changed and _has_changed(copy, original):
@@ -101,10 +120,13 @@ def _reading(value: Any, attribute: str) -> float | msgpack.Ext:
     if attribute:
         owner, value = value, getattr(value, attribute, ABSENT)
         if value is ABSENT or type(value) is memoryview:  # NumPy's own numbers have a .data
-            kind = "None" if owner is None or owner is Ellipsis else type(owner).__name__
-            return msgpack.Ext(ABSENT, pack([kind, _numeric_attributes(owner)]))
+            value = Missing(owner)
     if type(value) is float:
         return value
+    if type(value) is Missing:
+        owner = value.owner
+        kind = "None" if owner is None or owner is Ellipsis else type(owner).__name__
+        return msgpack.Ext(ABSENT, pack([kind, _numeric_attributes(owner)]))
     if isinstance(value, Real | Decimal):
         return float(value)
     return msgpack.Ext(PACKED, pack(frameworks.current.to_numpy(snapshot(value))))

@@ -1,24 +1,25 @@
-"""Changes the student's code for the length of one case.
-
-A stand-in knows no mathematics. It asks the judge for every answer.
-"""
+"""Changes the student's code for the length of one case."""
 
 import gc
 import inspect
 import itertools
 import marshal
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache, partial
 from types import CodeType, FunctionType
 from typing import Any
 
+import numpy as np
+
 from .bugs import inject
 from .engine_patches import StandInOps, override, walk_backward
-from .host import Host, aliases, swap
+from .host import swap
 from .interpreter import Interpreter
 from .script import (
     EditLine,
+    IgnoreSeeds,
     InjectBug,
     OrderSets,
     Patch,
@@ -26,6 +27,7 @@ from .script import (
     UseReferenceOps,
     UseReferenceTraversal,
 )
+from .stand_ins import StandIns
 
 
 def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
@@ -36,7 +38,9 @@ def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
         case OrderSets(node, direction):
             _order_sets(host.find(node), direction)
         case UseReference():
-            _use_reference(patch, host, undo)
+            StandIns(patch, host).install(undo)
+        case IgnoreSeeds():
+            _ignore_seeds(undo)
         case UseReferenceOps():
             StandInOps(patch, host).install(undo)
         case UseReferenceTraversal(engine):
@@ -47,38 +51,12 @@ def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
                     swap(function, "__code__", edited, undo)
 
 
-def _use_reference(patch: UseReference, host: Host, undo: ExitStack) -> None:
-    original = host.find(patch.call.function)
-    if not inspect.isfunction(original) or original.__closure__:
-        for owner, name in aliases(original, host.modules):
-            swap(owner, name, _stand_in(patch, host, original), undo)
-        return
-
-    # Change the function itself, since it may also be held in a table or a default argument.
-    def redirect(*args: Any, _to: Any, **kwargs: Any) -> Any:
-        return _to(*args, **kwargs)
-
-    twin = FunctionType(original.__code__, original.__globals__, None, original.__defaults__)
-    twin.__kwdefaults__ = original.__kwdefaults__
-    swap(original, "__code__", redirect.__code__, undo)
-    swap(original, "__kwdefaults__", {"_to": _stand_in(patch, host, twin)}, undo)
-
-
-def _stand_in(patch: UseReference, host: Host, original: Any) -> Callable[..., Any]:
-    call, forward, signature = patch.call, patch.forward, inspect.signature(original)
-
-    def stand_in(*args: Any, **kwargs: Any) -> Any:
-        given = signature.bind(*args, **kwargs).args
-        known = dict(zip(call.parameters, given, strict=False))
-        for name in forward.results[1:]:  # our cache is simply the forward pass's arguments
-            known.update(zip(forward.parameters, known.pop(name, ()), strict=False))
-        answer = host.ask([call.function, known])
-        if answer is None:  # the reference takes no such arguments
-            return original(*args, **kwargs)
-        returned = tuple(answer.get(name, given) for name in call.results)
-        return returned[0] if len(returned) == 1 else returned
-
-    return stand_in
+def _ignore_seeds(undo: ExitStack) -> None:
+    new_generator = np.random.default_rng
+    swap(np.random, "default_rng", lambda *_, **__: new_generator(), undo)
+    for module, name in (("random", "seed"), ("numpy.random", "seed"), ("torch", "manual_seed")):
+        if module in sys.modules:
+            swap(sys.modules[module], name, lambda *_, **__: None, undo)
 
 
 def _code_within(code: CodeType) -> Iterator[CodeType]:

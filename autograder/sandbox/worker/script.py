@@ -27,6 +27,7 @@ class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
     args: tuple[Argument, ...] = ()
     results: tuple[str, ...] = ()
     lent: tuple[str, ...] = ()  # the args that a call must not change; it is given copies
+    keywords: tuple[str, ...] = ()  # under which a call is given its last args
 
 
 class Call(NamedTuple):
@@ -34,7 +35,17 @@ class Call(NamedTuple):
 
     function: str
     parameters: tuple[str, ...]
-    results: tuple[str, ...]
+    results: tuple[str, ...]  # those with a dot are attributes, which the call sets
+    keywords: tuple[str, ...] = ()  # for the last parameters
+
+    @property
+    def returned(self) -> tuple[str, ...]:
+        return tuple(name for name in self.results if "." not in name)
+
+
+def head(name: str) -> str:
+    """The variable, function or class with which a name such as "layer.W" starts."""
+    return name.partition(".")[0]
 
 
 class EngineNames(Struct, frozen=True):
@@ -57,10 +68,16 @@ class Bug(StrEnum):
 
 
 class UseReference(Struct, frozen=True, tag=True):
-    """The judge answers in place of one of the student's functions."""
+    """The judge answers in place of a forward function or method, and its backward one."""
 
-    call: Call
-    forward: Call  # whose arguments stand in for the cache
+    calls: dict[str, Call]  # by definition, such as "Linear.forward"
+    caches: tuple[str, ...] = ()  # the forward results that only the backward pass understands
+    attributes: tuple[str, ...] = ()  # the inputs that a method finds on its object
+    only_listens: bool = False  # then the real code answers, and the judge is told
+
+
+class IgnoreSeeds(Struct, frozen=True, tag=True):
+    """Code that seeds a generator gets fresh random numbers all the same."""
 
 
 class OpMethods(Struct, frozen=True):
@@ -96,7 +113,7 @@ class InjectBug(Struct, frozen=True, tag=True):
 
     function: str
     bug: Bug
-    place: int  # among the step's args, and then its results
+    variable: int | str  # its name, or its place among the step's args
     part: Literal["before", "after", "change"]  # of the variable, with respect to the call
 
 
@@ -107,7 +124,15 @@ class OrderSets(Struct, frozen=True, tag=True):
     direction: int = 1
 
 
-Patch = UseReference | UseReferenceOps | UseReferenceTraversal | EditLine | InjectBug | OrderSets
+Patch = (
+    IgnoreSeeds
+    | UseReference
+    | UseReferenceOps
+    | UseReferenceTraversal
+    | EditLine
+    | InjectBug
+    | OrderSets
+)
 
 
 class Script(Struct, frozen=True, array_like=True):

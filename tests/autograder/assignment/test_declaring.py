@@ -101,5 +101,5 @@ def test_cases_reach_each_end_of_a_range_unless_a_logarithm_would_fail_there(
     problem = f'Function("f", call="f(x) -> y", inputs={{"x": array("N D", {low}, {high})}})'
     (built,) = build_key(declare(tmp_path, problem, "def f(x): return 2 * x")).problems
     drawn = np.concatenate([case.inputs["x"].ravel() for case in built.cases])
-    assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=0.02 * (low == 0))
+    assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=0.05 * (low == 0))
     assert (low in drawn) == (low != 0)

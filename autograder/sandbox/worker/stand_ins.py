@@ -1,0 +1,112 @@
+"""Stand-ins for a forward function or method, and its backward one.
+
+A stand-in knows no mathematics. It asks the judge for every answer.
+"""
+
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from types import FunctionType
+from typing import Any
+
+from .host import Host, aliases, swap
+from .interpreter import snapshot
+from .paths import assign, follow
+from .script import Call, UseReference, head
+
+Function = Callable[..., Any]
+
+
+class StandIns:
+    def __init__(self, patch: UseReference, host: Host) -> None:
+        self.patch, self.host = patch, host
+        self.forward = next(iter(patch.calls.values()))
+        # By the id of a cache or an object: that very thing, and its forward pass's inputs.
+        self.forward_inputs: dict[int, tuple[Any, dict[str, Any]]] = {}
+
+    def install(self, undo: ExitStack) -> None:
+        for name, call in self.patch.calls.items():
+            owner, _, method = name.rpartition(".")
+            if not owner:
+                self._replace_function(name, undo)
+            elif name == call.function:
+                static = staticmethod(self._stand_in(name, self.host.find(name)))
+                swap(self.host.find(owner), method, static, undo)
+            else:
+                self._replace_method(name, self.host.find(owner), method, undo)
+
+    def _replace_method(self, name: str, owner: type, method: str, undo: ExitStack) -> None:
+        original = inspect.getattr_static(owner, method)
+
+        def bound(this: Any) -> Function:
+            return self._stand_in(name, original.__get__(this, type(this)), this)
+
+        swap(owner, method, lambda this, *args, **named: bound(this)(*args, **named), undo)
+
+    def _replace_function(self, name: str, undo: ExitStack) -> None:
+        original = self.host.find(name)
+        if not inspect.isfunction(original) or original.__closure__:
+            for owner, alias in aliases(original, self.host.modules):
+                swap(owner, alias, self._stand_in(name, original), undo)
+            return
+
+        # Change the function itself, since it may also be held in a table or a default argument.
+        def redirect(*args: Any, _to: Any, **kwargs: Any) -> Any:
+            return _to(*args, **kwargs)
+
+        twin = FunctionType(original.__code__, original.__globals__, None, original.__defaults__)
+        twin.__kwdefaults__ = original.__kwdefaults__
+        swap(original, "__code__", redirect.__code__, undo)
+        swap(original, "__kwdefaults__", {"_to": self._stand_in(name, twin)}, undo)
+
+    def _stand_in(self, name: str, original: Function, this: Any = None) -> Function:
+        call = self.patch.calls[name]
+
+        def stand_in(*args: Any, **named: Any) -> Any:
+            given = inspect.signature(original).bind(*args, **named)
+            known = snapshot(self._inputs(call, given, this))
+            answer = None if self.patch.only_listens else self.host.ask([name, known])
+            if answer is None:  # the judge knows no answer for such arguments
+                returned = original(*args, **named)
+            else:
+                returned = self._give(call, answer, given.args, this)
+            results = _results(call, returned, this)
+            if call is self.forward:
+                holders = [this] if this is not None else map(results.get, self.patch.caches)
+                self.forward_inputs |= {id(each): (each, known) for each in holders}
+            if self.patch.only_listens:
+                graded = {x: results[x] for x in results if x not in self.patch.caches}
+                self.host.ask([name, known, snapshot(graded)])
+            return returned
+
+        return stand_in
+
+    def _inputs(self, call: Call, given: inspect.BoundArguments, this: Any) -> dict[str, Any]:
+        """By the signature's names. Those of a backward pass include its forward pass's."""
+        given.apply_defaults()
+        placed = len(call.parameters) - len(call.keywords)
+        known = dict(zip(call.parameters[:placed], given.args, strict=False))
+        known |= zip(call.parameters[placed:], map(given.arguments.get, call.keywords), strict=True)
+        if call is self.forward:
+            own = (x for x in self.patch.attributes if head(x) == head(call.function))
+            return known | {x: follow(this, x.partition(".")[2]) for x in own}
+        for holder in [this, *(known.pop(name, None) for name in self.patch.caches)]:
+            if id(holder) in self.forward_inputs:
+                known |= self.forward_inputs[id(holder)][1]
+            elif isinstance(holder, tuple):  # the caller has made a cache of its own
+                known |= zip(self.forward.parameters, holder, strict=False)
+        return known
+
+    def _give(self, call: Call, answer: dict[str, Any], cache: tuple[Any, ...], this: Any) -> Any:
+        """Our cache is simply the forward pass's arguments."""
+        for name in (name for name in call.results if name not in call.returned):
+            assign(this, name.partition(".")[2], answer[name])
+        returned = tuple(answer.get(name, cache) for name in call.returned)
+        return returned[0] if len(returned) == 1 else returned or None
+
+
+def _results(call: Call, returned: Any, this: Any) -> dict[str, Any]:
+    is_row = len(call.returned) > 1 and isinstance(returned, tuple | list)
+    results = dict(zip(call.returned, returned if is_row else [returned], strict=False))
+    attributes = (name for name in call.results if name not in call.returned)
+    return results | {name: follow(this, name.partition(".")[2]) for name in attributes}
