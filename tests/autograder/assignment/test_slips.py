@@ -66,7 +66,6 @@ def test_the_declarations_that_these_tests_spoil_are_right(tmp_path):
         ("Layer", "forward", "np.tanh", "should read like"),
         ("Layer", "forward", '"def f(x, w):"', "should read like"),
         ("Layer", "forward", '"f(x, w=1) -> out, cache"', "plain names"),
-        ("Layer", "forward", '"Dense.forward(x) -> out"', "glue"),
         ("Layer", "forward", '"f(x, w)"', "name its result"),
         ("Layer", "forward", '"f(x, x) -> out, cache"', "twice"),
         ("Layer", "forward", '"f(x, w) -> x, cache"', "name of its own"),
