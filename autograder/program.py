@@ -54,6 +54,8 @@ class Program(Struct, frozen=True, kw_only=True):
     unparsable: dict[str, Unparsable] = {}  # by graded name
     lookalikes: dict[str, str] = {}  # for a graded name that is missing, what may be meant for it
     concerns: tuple[str, ...] = ()  # reasons for a person to look, such as a stub over written work
+    glue: str = ""  # the instructor's, with its imports pointed at these modules
+    import_names: dict[str, str] = {}  # of the module, for a graded name in a package
 
     def locate(self, filename: str, line: int) -> Location | None:
         """Turn a traceback's file name and line into the student's own terms."""

@@ -1,5 +1,6 @@
 """An assignment: its problems, its files, and its policies."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -17,6 +18,8 @@ FORBIDDEN = (
     *("numdifftools", "pytensor", "sympy", "tensorflow", "theano", "tinygrad", "torch"),
     *("assignments", "autograder", "gradcheck", "reference"),
 )
+SOLUTION_WORDS = re.compile("master|solution|answer|solved|instructor", re.IGNORECASE)
+_LITTER = re.compile(r"(^|/)(\.|__pycache__/|__MACOSX/)|\.egg-info/|(~|\.(py[co]|bak|orig|swp))$")
 _CSV_COLUMNS = ("student", "status", "score", "max_score")
 
 
@@ -28,7 +31,7 @@ class Assignment(metaclass=CheckedArguments):
     problems: Sequence[Problem | Engine]
     _: KW_ONLY
     solution: str = "master.ipynb"  # a notebook, a script, or a folder of them
-    provided: Sequence[str] = ()  # files that every student is given
+    provided: Sequence[str] = ()  # files and folders that every student is given
     glue: str | None = None
     framework: str = NUMPY  # or "torch" or "jax": whose arrays the students' code takes
     forbidden: Sequence[str] = FORBIDDEN
@@ -81,29 +84,32 @@ class Assignment(metaclass=CheckedArguments):
         return (self.folder / self.solution).is_dir()
 
     def solution_files(self) -> dict[str, bytes]:
-        """The one file from which a starter is made."""
-        complaint = "a starter is made from one notebook or script, not from a folder"
-        self._require("solution", not self.has_solution_folder, complaint)
-        return self.solution_code()
-
-    def solution_code(self) -> dict[str, bytes]:
-        """Every notebook and script of the solution."""
+        """All that a starter is made from, by the paths that students get."""
         place = self.folder / self.solution
         self._require("solution", place.exists(), f"there is no file {place}")
         is_apart = not self.folder.resolve().is_relative_to(place.resolve())
         self._require("solution", is_apart, "give it a folder of its own")
-        root, paths = (place, place.rglob("*")) if place.is_dir() else (place.parent, [place])
-        named = {path.relative_to(root).as_posix(): path for path in sorted(paths)}
-        files = {name: path.read_bytes() for name, path in named.items() if _is_code(name)}
-        self._require("solution", files, "it must be a .ipynb or .py file, or a folder of them")
+        is_package = (place / "__init__.py").is_file() and not SOLUTION_WORDS.search(place.name)
+        root = place if place.is_dir() and not is_package else place.parent
+        files = {path.relative_to(root).as_posix(): path.read_bytes() for path in _files_at(place)}
+        complaint = "it must be a .ipynb or .py file, or a folder of them"
+        self._require("solution", any(map(_is_code, files)), complaint)
         return files
 
+    def solution_code(self) -> dict[str, bytes]:
+        """Every notebook and script of the solution."""
+        return {name: data for name, data in self.solution_files().items() if _is_code(name)}
+
     def provided_files(self) -> dict[str, bytes]:
-        for name in self.provided:
-            is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts
-            self._require("provided", is_inside, f"{name} must lie inside the assignment's folder")
-            self._keep_secret("provided", name)
-        return {Path(name).as_posix(): self._read("provided", name) for name in self.provided}
+        files = {}
+        for given in self.provided:
+            is_inside = not Path(given).is_absolute() and ".." not in Path(given).parts
+            self._require("provided", is_inside, f"{given} must lie inside the assignment's folder")
+            for path in _files_at(self.folder / given):
+                name = path.relative_to(self.folder).as_posix()
+                self._keep_secret("provided", name)
+                files[name] = self._read("provided", name)
+        return files
 
     def glue_source(self) -> str:
         if self.glue is None:
@@ -133,6 +139,13 @@ class Assignment(metaclass=CheckedArguments):
         require(self.name, field, holds, complaint, self.noun)
 
 
+def _files_at(place: Path) -> list[Path]:
+    """Hidden files and caches are left out of a folder: they hold old copies of the solution."""
+    if not place.is_dir():
+        return [place]
+    found = (path for path in sorted(place.rglob("*")) if path.is_file())
+    return [path for path in found if not _LITTER.search(path.relative_to(place).as_posix())]
+
+
 def _is_code(name: str) -> bool:
-    is_hidden = any(part.startswith(".") for part in Path(name).parts)  # as checkpoints are
-    return name.lower().endswith((".ipynb", ".py")) and not is_hidden
+    return name.lower().endswith((".ipynb", ".py"))

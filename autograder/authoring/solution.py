@@ -20,7 +20,7 @@ from autograder.sandbox.worker.protocol import Frame
 
 class Solution(LoadedSubmission):
     def __init__(self, key: Key, files: dict[str, bytes], sandbox: Sandbox) -> None:
-        program = load(files, key.needs, key.provided)
+        program = load(files, key.needs, key.provided, key.course)
         super().__init__(program, key.open_session(sandbox, program, files), key.glue)
         self.key = key
         self.slowest_case = 0.0  # in seconds

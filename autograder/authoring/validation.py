@@ -60,15 +60,15 @@ class Checks:
         return not wrong and not result.review
 
     def starter_earns_nothing(self, assignment: Assignment) -> bool:
-        starter = None if assignment.has_solution_folder else make_starter(assignment, self.key)
-        released = {starter.name: starter.content} if starter and starter.solutions else {}
+        starter = make_starter(assignment, self.key)
+        released = starter.files if starter.solutions else {}
         files = released or self._stubs()
         result = judge(self.key, Submission(student="starter", files=files), self.sandbox)
         self.say(f"Starter:   {_marks(result)}")
         if not released:
             self._advise(
-                "note: stubs stood in for the starter. `release` needs the solution in one file, "
-                "with each answer between the markers ### BEGIN SOLUTION and ### END SOLUTION."
+                "note: stubs stood in for the starter. `release` needs each answer "
+                "between the markers ### BEGIN SOLUTION and ### END SOLUTION."
             )
         earning = [problem for problem in result.problems if problem.score]
         for problem in earning:

@@ -1,6 +1,7 @@
 """The one ladder: a trial crashed, is unwritten, has the wrong form, or has the wrong numbers."""
 
 import ast
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,6 +68,7 @@ def shown_failure(
     replaces_a_helper = any(bound & set(each.binds) for each in statements if not each.is_import)
     if replaces_a_helper or (trial.fault and trial.fault.type == "NameError"):
         code = in_a_function(code)
+    code = _imports_for(code, work) + code
     return Failure(
         symptom=symptom,
         function=function,
@@ -150,6 +152,13 @@ def unwritten(work: LoadedSubmission, function: str) -> Failure:
 def undefined(work: LoadedSubmission, function: str) -> Failure:
     lookalike = work.program.lookalikes.get(function, "")
     return Failure(symptom=Symptom.UNDEFINED, function=function, detail=lookalike)
+
+
+def _imports_for(code: str, work: LoadedSubmission) -> str:
+    """Work in a package is not at hand where the code is pasted."""
+    words = set(re.findall(r"\w+", code))
+    homes = work.program.import_names.items()
+    return "".join(f"from {module} import {name}\n" for name, module in homes if name in words)
 
 
 def load_failure(work: LoadedSubmission, function: str) -> Failure | None:

@@ -23,7 +23,7 @@ def judge(key: Key, submission: Submission, sandbox: Sandbox, only: Sequence[str
     try:
         if submission.unreadable:
             raise UnreadableCode(submission.unreadable)
-        work = load_work(submission.files, key.needs, key.provided)
+        work = load_work(submission.files, key.needs, key.provided, key.course)
     except UnreadableCode as error:
         result = ungraded(key, submission, str(error), only)
         return replace(result, confinement=sandbox.isolation)

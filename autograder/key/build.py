@@ -28,6 +28,7 @@ def build_key(assignment: Assignment, seed: str | None = None) -> Key:
         problems=tuple(problems),
         glue=assignment.glue_source(),
         provided=assignment.provided_files(),
+        places=builder.places,
         forbidden=assignment.forbidden_packages,
         framework=assignment.framework,
         costs=Costs(

@@ -9,6 +9,7 @@ from msgspec import msgpack
 from autograder.errors import UserError
 from autograder.kinds import KINDS
 from autograder.kinds.kind import Costs, ProblemCases
+from autograder.loading import Course
 from autograder.program import Program
 from autograder.sandbox import Sandbox, Session
 from autograder.sandbox.worker.frameworks import NUMPY
@@ -35,6 +36,12 @@ class Key(Versioned, frozen=True, kw_only=True):
     provided: dict[str, bytes]
     forbidden: tuple[str, ...]
     costs: Costs
+    places: dict[str, str] = {}  # the file in which a solution folder has each graded name
+
+    @property
+    def course(self) -> Course:
+        return Course(self.glue, self.places)
+
     framework: str = NUMPY
 
     @property

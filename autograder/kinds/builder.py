@@ -14,7 +14,7 @@ from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.streams import stream
 from autograder.cases.trial import Trial
 from autograder.errors import UserError
-from autograder.loading import UnreadableCode, load
+from autograder.loading import Course, UnreadableCode, load_work
 from autograder.program import Program, Statement
 from autograder.sandbox import Isolation, Sandbox
 
@@ -29,6 +29,7 @@ class KeyBuilder(ExitStack):
         self.assignment, self.seeds = assignment, seeds
         self.is_wide = is_wide  # then the cases go beyond the declaration, and grade nobody
         self.glue = Glue(assignment.glue_source())
+        self.places: dict[str, str] = {}  # the file of each name, in a solution folder
 
     def needs(self, problem: str, functions: Sequence[str]) -> tuple[str, ...]:
         with blaming(problem, "glue"):
@@ -44,6 +45,8 @@ class KeyBuilder(ExitStack):
 
     def solution(self, names: Sequence[str]) -> LoadedSubmission:
         """The solution, loaded just as a submission is."""
+        if self.assignment.has_solution_folder:
+            _ = self._statements  # all the names together show best which of two `Add`s is meant
         assignment, program = self.assignment, self._load(names)
         for name, broken in program.unparsable.items():
             raise UserError(f"the solution's {name} is not valid Python: {broken.message}")
@@ -86,10 +89,14 @@ class KeyBuilder(ExitStack):
         return self.enter_context(Sandbox(Isolation.UNCONFINED))  # it is the instructor's own code
 
     def _load(self, names: Sequence[str]) -> Program:
+        files, provided = self.assignment.solution_code(), self.assignment.provided_files()
         try:
-            return load(self.assignment.solution_code(), names, self.assignment.provided_files())
+            work = load_work(files, names, provided, Course(self.glue.source, self.places))
         except UnreadableCode as error:
             raise UserError(f"the solution cannot be read: {error}") from error
+        if self.assignment.has_solution_folder:
+            self.places |= {name: version.module.path for name, version in work.chosen.items()}
+        return work.program
 
 
 def ask_solution(solution: LoadedSubmission, case: Case, function: str) -> Trial[Case]:

@@ -24,11 +24,12 @@
     copies     whether our own answers were handed in
 """
 
-from autograder.loading.loader import load, load_cells, load_history, load_work
+from autograder.loading.loader import Course, load, load_cells, load_history, load_work
 from autograder.loading.reading import UnreadableCode, read_notebook
 from autograder.loading.work import Retry, Rival, Work
 
 __all__ = [
+    "Course",
     "Retry",
     "Rival",
     "UnreadableCode",

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
-from autograder.loading.imports import Imports, Target, import_of
+from autograder.loading.imports import Imports, Target, aliases, import_of
 from autograder.loading.modules import Module
 from autograder.loading.units import Unit, usage_of
-from autograder.loading.usage import Import, bound_name
+from autograder.loading.usage import bound_name
+from autograder.loading.walking import reachable
 
 # Safe and quick to import here, so we can see what `import *` brings from them.
 _KNOWN_LIBRARIES = ("cmath", "functools", "itertools", "math", "numpy", "operator", "random")
@@ -27,9 +28,8 @@ class Binders:
         """In order. A star import counts as an import of this name alone, so it harms no other."""
         if (module, name) not in self._found:
             own = self.modules[module].binders
-            units = self._found[module, name] = own.get(name, [])  # modules may import each other
-            stars = [star for star in own.get("*", ()) if self._brings(star, name)]
-            units = [*units, *(_narrowed(star, name) for star in stars)]
+            shares = (self._share(star, name) for star in own.get("*", ()))
+            units = self._found[module, name] = [*own.get(name, ()), *filter(None, shares)]
             if not units and name in self.graded:
                 units = list(self._as_attribute(module, name))
             self._found[module, name] = sorted(units, key=lambda unit: unit.position)
@@ -43,25 +43,49 @@ class Binders:
                     None, [self.imports.bound(self.modules[unit.module], node, alias)]
                 )
 
-    def _brings(self, star: Unit, name: str) -> bool:
-        sources = [target.module for target in self.imported(star, "*")]
-        if sources:
-            return any(_exports(source, name) and self.of(source.name, name) for source in sources)
-        return any(name in _names_in(getattr(node, "module", "")) for node in star.usage.imports)
+    def names(self, module: Module) -> list[str]:
+        """All that a module may bind, by itself or by a star import of the student's code."""
+        sources = reachable([module], self._star_sources)
+        return sorted({name for source in sources for name in source.binders} - {"*"})
+
+    def _star_sources(self, module: Module) -> Iterator[Module]:
+        stars = module.binders.get("*", ())
+        return (target.module for star in stars for target in self.imported(star, "*"))
+
+    def _share(self, star: Unit, name: str) -> Unit | None:
+        """What a star import does for one name. The name may come through many modules."""
+
+        def is_unsettled(source: Module) -> bool:
+            is_computed = "__all__" in source.binders and source.exports is None
+            return is_computed or star.module in self.imports.run_by(source.name)
+
+        def may_export(source: Module) -> bool:
+            if "__all__" not in source.binders:
+                return not name.startswith("_")
+            return is_unsettled(source) or name in (source.exports or ())
+
+        first = filter(may_export, (target.module for target in self.imported(star, "*")))
+        sources = reachable(first, lambda each: filter(may_export, self._star_sources(each)))
+        stars = [star, *(each for source in sources for each in source.binders.get("*", ()))]
+        units = [unit for source in sources for unit in source.binders.get(name, ())]
+        units += [each for each in stars if _library_brings(each, name)]
+        if not units and not any(self.imports.submodule(source, name) for source in sources):
+            return None
+        is_sure = any(not unit.is_conditional for unit in units) and not any(
+            is_unsettled(source) or any(each.is_conditional for each in source.binders.get("*", ()))
+            for source in sources
+        )
+        return replace(_narrowed(star, name), is_doubtful=bool(sources) and not is_sure)
 
     def _as_attribute(self, module: str, name: str) -> Iterator[Unit]:
         """A notebook can add to `engine.Value` without ever binding `Value`."""
-        if not self.modules[module].mentions(f".{name}"):
+        if self.modules[module].in_package or not self.modules[module].mentions(f".{name}"):
             return
         for unit in self.modules[module].units:
             for node, alias in aliases(unit.usage.imports):
                 target = self.imports.loaded(self.modules[module], node, alias)
                 if target and not target.path and self.of(target.module.name, name):
                     yield with_node(unit, import_of(Target(target.module, (name,)), name, node))
-
-
-def aliases(imports: list[Import]) -> Iterator[tuple[Import, ast.alias]]:
-    return ((node, alias) for node in imports for alias in node.names)
 
 
 def with_node(unit: Unit, node: ast.stmt, *, starred: bool = False) -> Unit:
@@ -77,13 +101,9 @@ def _narrowed(star: Unit, name: str) -> Unit:
     return with_node(star, node, starred=True)
 
 
-def _exports(module: Module, name: str) -> bool:
-    match [unit.node for unit in module.binders.get("__all__", ())]:
-        case [ast.Assign(value=ast.List(listed) | ast.Tuple(listed))]:
-            return any(getattr(each, "value", name) == name for each in listed)
-        case []:
-            return not name.startswith("_")
-    return True
+def _library_brings(star: Unit, name: str) -> bool:
+    absolute = (n for n in star.usage.imports if isinstance(n, ast.ImportFrom) and not n.level)
+    return any(name in _names_in(node.module) for node in absolute)
 
 
 @cache

@@ -5,10 +5,13 @@ import __future__
 import ast
 import copy
 import marshal
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 
+from autograder.loading.binders import with_node
 from autograder.loading.imports import Imports
+from autograder.loading.modules import GLUE, ROOT, Module
 from autograder.loading.parsing import Broken
 from autograder.loading.slicing import Slicer
 from autograder.loading.units import Unit
@@ -23,6 +26,13 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
         for unit in version.units:
             needed_by.setdefault(unit, []).append(name)
 
+    glue = next((each for each in slicer.lookup.modules.values() if each.path == GLUE), None)
+    for unit in slicer.slice(glue.name, "", glue.units) if glue else ():
+        if unit.source.file != GLUE:
+            needed_by.setdefault(unit, [])
+    sources = {_filename(unit.source): unit.source for unit in needed_by}
+    needed_by |= {unit: [] for unit in _bare_imports(needed_by, slicer)}
+
     modules: dict[str, list[Statement]] = {name: [] for name in slicer.lookup.modules}
     unparsable: dict[str, Unparsable] = {}
     for unit in _in_running_order(needed_by, slicer):
@@ -35,10 +45,30 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
     return Program(
         modules={name: tuple(statements) for name, statements in modules.items()},
         homes={name: version.module.name for name, version in chosen.items()},
-        sources={_filename(unit.source): unit.source for unit in needed_by},
+        sources=sources,
         packages=tuple(name for name in modules if slicer.lookup.modules[name].is_package),
         unparsable=unparsable,
+        glue=ast.unparse(_Redirect(glue, slicer.imports).visit(ast.parse(glue.code)))
+        if glue
+        else "",
+        import_names={name: each.import_name for name, each in chosen.items() if each.import_name},
     )
+
+
+def _bare_imports(needed: Collection[Unit], slicer: Slicer) -> Iterator[Unit]:
+    """A skipped import still loads its module, so that all modules run in Python's order."""
+    in_use = dict.fromkeys(unit.module for unit in needed)
+    for module in dict.fromkeys(name for each in in_use for name in slicer.modules_under(each)):
+        for unit in slicer.lookup.modules[module].units:
+            for asked, inner in () if unit in needed else slicer.imports.asked_for(unit):
+                yield with_node(
+                    unit, _at(unit.line, f"__import__({asked.name!r}, fromlist={inner})")
+                )
+
+
+def _at(line: int, code: str) -> ast.stmt:
+    (node,) = ast.parse(code).body
+    return ast.increment_lineno(node, line - 1)
 
 
 def _in_running_order(units: Collection[Unit], slicer: Slicer) -> list[Unit]:
@@ -72,7 +102,8 @@ def _compile(unit: Unit, needed_by: list[str], imports: Imports) -> Statement | 
             return Unparsable(message=node.message, location=_locate(unit.source, unit.line))
         node = _raising_stand_in(node)
     if unit.usage.imports or unit.bodies.nested.imports:
-        node = _Redirect(unit, imports).visit(copy.deepcopy(node))
+        redirect = _Redirect(imports.modules[unit.module], imports, unit.is_doubtful)
+        node = redirect.visit(copy.deepcopy(node))
     if isinstance(node, ast.FunctionDef) and patched_class(node):
         node, flags = _with_first_annotation_only(node), 0
     module = ast.Module(node if isinstance(node, list) else [node], type_ignores=[])
@@ -89,23 +120,37 @@ def _compile(unit: Unit, needed_by: list[str], imports: Imports) -> Statement | 
     )
 
 
+@dataclass
 class _Redirect(ast.NodeTransformer):
-    def __init__(self, unit: Unit, imports: Imports) -> None:
-        self.importer = imports.modules[unit.module]
-        self.imports = imports
+    importer: Module
+    imports: Imports
+    is_doubtful: bool = False
 
-    def visit_Import(self, node: Import) -> list[Import]:
+    def visit_Import(self, node: Import) -> list[ast.stmt]:
         redirect = partial(self.imports.redirected, self.importer, node)
-        return [each for alias in node.names for each in redirect(alias)]
+        found = (each for alias in node.names for each in redirect(alias))
+        return [_if_exported(each) if self.is_doubtful else each for each in found]
 
     visit_ImportFrom = visit_Import
+
+
+def _if_exported(node: Import) -> ast.stmt:
+    """One name's share of `import *`, decided as Python decides it."""
+    if isinstance(node, ast.Import):
+        module, _, name = node.names[0].name.rpartition(".")
+    else:
+        module, name = node.module or "", node.names[0].name
+    if not module.startswith(ROOT):
+        return node
+    names = f"__import__({module!r}, fromlist=['__name__']).__dict__"
+    public = "()" if name.startswith("_") else names
+    return _at(node.lineno, f"if {name!r} in {names}.get('__all__', {public}): {ast.unparse(node)}")
 
 
 def _raising_stand_in(function: Broken) -> ast.stmt:
     """A typo in one helper or attached method spoils only the problems that call it."""
     header = f"def {function.defines[0]}(*args, **kwargs)"
-    (node,) = ast.parse(f"{header}: raise SyntaxError({function.message!r})").body
-    return ast.increment_lineno(node, function.line - 1)
+    return _at(function.line, f"{header}: raise SyntaxError({function.message!r})")
 
 
 def _with_first_annotation_only(function: ast.FunctionDef) -> ast.FunctionDef:

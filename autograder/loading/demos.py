@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import chain
 
-from autograder.loading.binders import aliases
+from autograder.loading.imports import aliases
 from autograder.loading.lookup import Lookup, last
 from autograder.loading.units import LOOPS, Unit
 from autograder.loading.usage import Dotted, is_builtin, scan
@@ -41,6 +41,8 @@ class Demos:
         binders = self.lookup.contenders(reader.module, name)
         if not binders:
             return []
+        if self.lookup.modules[reader.module].in_package:
+            return last(binders)
         above = [each for each in binders if each.position <= reader.position]
         if self.lookup.is_code(binders[-1], name):
             # `import jax.numpy as np`, further down, is there for a comparison.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from types import MappingProxyType
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from autograder.loading.compiling import assemble
 from autograder.loading.copies import copies_of_reference
 from autograder.loading.lookalikes import misspelling_of
 from autograder.loading.lookup import Lookup
-from autograder.loading.modules import Module, lay_out
+from autograder.loading.modules import GLUE, Module, lay_out
 from autograder.loading.parsing import Broken
 from autograder.loading.reading import (
     HISTORY,
@@ -34,24 +35,39 @@ Documents = dict[str, list[Source]]
 
 NO_FILES: Files = MappingProxyType({})
 
+
+@dataclass(frozen=True)
+class Course:
+    """What the instructor's own files say about a submission's."""
+
+    glue: str = ""
+    places: Mapping[str, str] = field(default_factory=dict)  # the solution's file for each name
+
+
+NO_COURSE = Course()
+
 # By the text alone, since a file that mentions no graded name is never parsed.
 _DEFINED = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
 
 
-def load(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Program:
+def load(
+    files: Files, names: Sequence[str], provided: Files = NO_FILES, course: Course = NO_COURSE
+) -> Program:
     """The statements of `files` that the graded `names` need. Nothing is run.
 
     The instructor's `provided` scripts can be imported, but are never graded.
     """
-    return load_work(files, names, provided).program
+    return load_work(files, names, provided, course).program
 
 
-def load_work(files: Files, names: Sequence[str], provided: Files = NO_FILES) -> Work:
+def load_work(
+    files: Files, names: Sequence[str], provided: Files = NO_FILES, course: Course = NO_COURSE
+) -> Work:
     """That program, with the others that could be made from the same files."""
     documents, faults = _read_all(files)
     if not documents:
         raise UnreadableCode(" ".join(faults) or "There is no notebook (.ipynb) or script (.py).")
-    return _build(documents, names, provided, faults, favourite=None)
+    return _build(documents, names, provided, course, faults, favourite=None)
 
 
 def load_cells(
@@ -62,7 +78,11 @@ def load_cells(
 
 
 def load_history(
-    cells: Sequence[str], names: Sequence[str], files: Files = NO_FILES, provided: Files = NO_FILES
+    cells: Sequence[str],
+    names: Sequence[str],
+    files: Files = NO_FILES,
+    provided: Files = NO_FILES,
+    course: Course = NO_COURSE,
 ) -> Work:
     """The same as `load_work`, for that history."""
     documents, faults = _read_all(_scripts(files))
@@ -71,24 +91,26 @@ def load_history(
     except UnreadableCode as error:
         advice = "Restart the kernel and run the cells again."
         raise UnreadableCode(f"The kernel's history cannot be read: {error}. {advice}") from None
-    return _build(documents, names, provided, faults, favourite=HISTORY)
+    return _build(documents, names, provided, course, faults, favourite=HISTORY)
 
 
 def _build(
     documents: Documents,
     names: Sequence[str],
     provided: Files,
+    course: Course,
     faults: list[str],
     favourite: str | None,
 ) -> Work:
     helpers, instructors_faults = _read_all(_scripts(provided))
     if instructors_faults:
         raise UserError(f"The provided file {instructors_faults[0]}")
+    glue = {GLUE: [Source(file=GLUE, cell=None, text=course.glue)]} if course.glue else {}
     with analysing(documents):
-        modules = lay_out(documents, helpers, names)
+        modules = lay_out(documents, helpers | glue, names)
         _check_total_size(modules, names)
         slicer = Slicer(Lookup(Binders(modules, names)))
-        versions = rank_versions(slicer, names, favourite)
+        versions = rank_versions(slicer, names, favourite, course.places)
         chosen = {name: found[0] for name, found in versions.items()}
         program = assemble(slicer, chosen)
 
@@ -149,7 +171,7 @@ def _broken_parts(chosen: Mapping[str, Version], program: Program) -> Iterator[s
 
 def _imported_from_elsewhere(modules: Mapping[str, Module], unbound: list[str]) -> Iterator[str]:
     """The student may have forgotten to hand in a file."""
-    for module in modules.values():
+    for module in (each for each in modules.values() if each.path != GLUE):
         names = [name for name in unbound if module.mentions(name) and name in module.binders]
         if names and not module.provided:
             yield f"{module.path} imports {', '.join(names)}, but no file handed in defines it."

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from autograder import limits
-from autograder.loading.binders import Binders, aliases
-from autograder.loading.imports import Target
+from autograder.loading.binders import Binders
+from autograder.loading.imports import Target, aliases
+from autograder.loading.modules import Module
 from autograder.loading.parsing import Broken
 from autograder.loading.reading import room
 from autograder.loading.units import Unit, defined_names
@@ -55,14 +56,35 @@ class Lookup:
         """What gives `name` its value once the whole module has run."""
         return self._counted(last(self.contenders(module, name)))
 
-    def inside(self, target: Target) -> list[Link]:
+    def inside(self, target: Target, reader: str = "") -> list[Link]:
         """The units that bind a path in another module, or in a package's modules."""
-        module, path = target.module.name, target.path
+        module, path, links = target.module.name, target.path[:_LONGEST_PATH], []
         while path and module in self.modules:
-            if units := self.at_end(module, path[0]):
-                return [(unit, path[:_LONGEST_PATH]) for unit in units]
+            units = [*self._meanwhile(module, path[0], reader), *self.at_end(module, path[0])]
+            links += [(unit, path) for unit in dict.fromkeys(units)]
             module, path = f"{module}.{path[0]}", path[1:]
-        return []
+        return links
+
+    def module_at(self, target: Target) -> Module | None:
+        """The module that a path may end at."""
+        package, imports = target.module, self.binders.imports
+        for name in target.path:
+            inner = imports.submodule(package, name)
+            if not inner or any(
+                not (unit.is_conditional or only_imports(unit, name))
+                for unit in self.origins(self.at_end(package.name, name), (name,))
+            ):
+                return None
+            package = inner
+        return package
+
+    def _meanwhile(self, module: str, name: str, reader: str) -> Iterator[Unit]:
+        """In a circle of imports, the reader sees a module that has only run in part."""
+        binders, imports = self.contenders(module, name), self.binders.imports
+        if len(binders) > 1 and reader in imports.run_by(module):
+            for unit in self.modules[module].units:
+                if any(reader in imports.run_by(each) for each in imports.started_by(unit)):
+                    yield from last(_above(unit, binders))
 
     def origins(self, units: Iterable[Unit], path: Dotted) -> list[Unit]:
         """Follow imports and aliases to the student's units that made an object."""
@@ -100,6 +122,8 @@ class Lookup:
         if name in self.binders.graded:  # a library's Value, imported to compare, is not the work
             binders = [each for each in binders if self._is_written(each, name)] or binders
         code = [each for each in binders if self.is_code(each, name)]
+        if self.modules[module].in_package:  # where only a demo's data must not replace code
+            code = [each for each in binders if each in code or not each.under_main]
         sound = [each for each in binders if not isinstance(each.node, Broken)]
         return code or [each for each in sound if not each.under_main] or sound or binders
 

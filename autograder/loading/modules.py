@@ -18,8 +18,10 @@ from autograder.program import Source
 
 # Every module lies in this package, so no file name can hide a library.
 ROOT = "submission"
+GLUE = "<glue>.py"  # the instructor's glue is laid out too, since it may import the same files
 
 _WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.writefile")
+_RELATIVE_IMPORT = re.compile(r"^from +\.", re.MULTILINE)
 _BINDING_MAGICS = ("run", "store", "cython")
 _PYLAB = "import numpy; import numpy as np; from numpy import *"
 
@@ -38,6 +40,30 @@ class Module:
     @property
     def is_package(self) -> bool:
         return posixpath.basename(self.path) == "__init__.py"
+
+    @cached_property
+    def in_package(self) -> bool:
+        """Then it was written to be imported, and not to be run cell by cell."""
+        has_init = posixpath.join(posixpath.dirname(self.path), "__init__.py") in self.neighbours
+        return bool(SCRIPT.search(self.path) and (has_init or _RELATIVE_IMPORT.search(self.code)))
+
+    @cached_property
+    def root(self) -> str:
+        """The folder that `sys.path` must hold, with its final slash."""
+        folders = self.path.split("/")[:-1]
+        while folders and "/".join([*folders, "__init__.py"]) in self.neighbours:
+            folders.pop()
+        return "".join(f"{folder}/" for folder in folders)
+
+    @cached_property
+    def exports(self) -> list[str] | None:
+        """The names in `__all__`, if it is a plain list that nothing changes."""
+        match [unit.node for unit in self.binders.get("__all__", ())]:
+            case [ast.Assign(value=ast.List(listed) | ast.Tuple(listed))]:
+                names = [str(each.value) for each in listed if isinstance(each, ast.Constant)]
+                is_changed = any(("__all__",) in unit.usage.changes for unit in self.units)
+                return names if len(names) == len(listed) and not is_changed else None
+        return None
 
     @cached_property
     def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
@@ -125,8 +151,9 @@ def lay_out(
     files = {path: _module(path, sources) for path, sources in sorted(documents.items())}
     for module in list(files.values()):
         files.update(_files_written_by(module))
+    handed_in = set(files)
     for path, sources in sorted(provided.items()):
-        for place in [each for each in files if _same_file(each, path)] or [path]:
+        for place in _places_for(path, handed_in):
             # A throwaway module, since units are kept and the real one has no name yet.
             if place not in files or not Module(place, files[place].parts).defines_any(graded):
                 files[place] = _module(place, sources, provided=True)
@@ -137,9 +164,18 @@ def _module(path: str, sources: list[Source], *, provided: bool = False) -> Modu
     return Module(path, [(source, source.text) for source in sources], provided)
 
 
-def _same_file(one: str, other: str) -> bool:
-    """Students move files in and out of folders."""
-    return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
+def _places_for(provided: str, paths: set[str]) -> list[str]:
+    """Students wrap a provided file in folders, take it out of its own, or leave it behind."""
+    top = provided.partition("/")[0]
+    around = {
+        "".join(f"{folder}/" for folder in parts[: parts.index(top)])
+        for parts in (path.split("/") for path in paths)
+        if top in parts
+    }
+    # A package's utils.py is another module than the utils.py beside the package.
+    wrapped = {x + provided for x in around if top != provided or f"{x}__init__.py" not in paths}
+    taken_out = {path for path in paths if provided.endswith(f"/{path}")}
+    return sorted(wrapped or taken_out or {provided})
 
 
 def _files_written_by(module: Module) -> dict[str, Module]:

@@ -1,15 +1,16 @@
 """Gather every unit that one graded name needs."""
 
+import ast
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from autograder.loading.binders import aliases, with_node
 from autograder.loading.changes import Changes, Subject
 from autograder.loading.demos import Demos
-from autograder.loading.imports import Target, import_of
+from autograder.loading.imports import Target, aliases
 from autograder.loading.lookup import Link, Lookup
+from autograder.loading.modules import Module
 from autograder.loading.units import DEFINITIONS, Unit
-from autograder.loading.usage import Dotted, is_builtin
+from autograder.loading.usage import Dotted, Function, bound_name, is_builtin, scan
 from autograder.loading.walking import reachable
 
 
@@ -22,7 +23,7 @@ class Slicer:
         # The graded names share most of their work.
         self.needed_to_run = cache(self._needed_to_run)
         self.changers = cache(self._changers_in)
-        self.modules_under = cache(self._modules_loaded_by)
+        self.modules_under = cache(self.imports.run_for)
 
     def slice(self, home: str, name: str, also: Iterable[Unit] = ()) -> list[Unit]:
         """The units that give `name` its whole meaning in the module `home`."""
@@ -36,9 +37,8 @@ class Slicer:
                 yield from self.needed_to_run(subject)
                 yield from self._needed_when_called(subject)
                 yield from self._needed_by_imports(subject)
-            for module, imports in self.modules_under(home).items():
-                for unit in filter(self._changes.is_wanted, self.changers(module).get(subject, ())):
-                    yield from (unit, *imports)
+            for module in self.modules_under(home):
+                yield from filter(self._changes.is_wanted, self.changers(module).get(subject, ()))
 
         start: list[Subject] = [*self._follow(self.lookup.at_end(home, name), (name,)), *also]
         return reachable(start, needs)
@@ -59,22 +59,26 @@ class Slicer:
             yield from self._providers(unit, path, self.demos.meant_by(unit, path[0]))
 
     def _needed_by_imports(self, unit: Unit) -> Iterator[Unit]:
-        """An import fails unless its name exists. What a function imports, it may use any way."""
-        late = unit.bodies.nested.imports
+        """An import fails unless its name exists. One in a function has its uses there too."""
+        importer, late = self.lookup.modules[unit.module], unit.bodies.nested.imports
+        links: list[Link] = []
         for node, alias in aliases([*unit.usage.imports, *late]):
-            target = self.imports.loaded(self.lookup.modules[unit.module], node, alias)
-            if target and (target.path or node in late):
-                for binder, path in self._links(target):
-                    yield from self._follow([binder], path)
+            if target := self.imports.bound(importer, node, alias):
+                links += self.lookup.inside(target, unit.module)
+                if unit.is_doubtful:
+                    links += self.lookup.inside(Target(target.module, ("__all__",)), unit.module)
+                for name, *rest in _local_reads(unit) if node in late else ():
+                    if name == bound_name(alias):
+                        links += self._links(Target(target.module, (*target.path, *rest)), unit)
+        for binder, path in links:
+            yield from self._follow([binder], path)
 
     def _providers(self, reader: Unit, path: Dotted, units: list[Unit]) -> Iterator[Subject]:
         # A name that only a training loop binds is left unbound, to be reported as the slip it is.
         yield from self._follow((each for each in units if not self.demos.is_training(each)), path)
         if not units and path[0] in ("globals", "eval", "exec"):  # they reach any definition
-            whole = Target(self.lookup.modules[reader.module])
-            yield from (
-                unit for unit, _ in self._links(whole) if isinstance(unit.core, DEFINITIONS)
-            )
+            whole = self._whole(self.lookup.modules[reader.module])
+            yield from (unit for unit, _ in whole if isinstance(unit.core, DEFINITIONS))
         if not units and not is_builtin(path[0]) and path[0] not in reader.usage.binds:
             yield reader.module, path[0]  # a function may declare it global,
             for star in self.lookup.modules[reader.module].binders.get("*", ()):
@@ -87,19 +91,28 @@ class Slicer:
         def onward(link: Link) -> Iterator[Link]:
             unit, (name, *rest) = link
             for target in self.lookup.binders.imported(unit, name):
-                yield from self._links(Target(target.module, (*target.path, *rest)))
+                yield from self._links(Target(target.module, (*target.path, *rest)), unit)
 
         return [unit for unit, _ in reachable(((unit, path) for unit in units), onward)]
 
-    def _links(self, target: Target) -> list[Link]:
-        if target.path:
-            return [] if target.path == ("*",) else self.lookup.inside(target)
-        # The module is handed around whole, so anything of its own may be wanted.
+    def _links(self, target: Target, importer: Unit) -> list[Link]:
+        links = self.lookup.inside(target, importer.module)
+        if module := self.lookup.module_at(target):
+            # The module is handed around whole, so anything in it may be wanted.
+            loaded = self.modules_under(importer.module)
+            inner = [name for name in loaded if name.startswith(f"{module.name}.")]
+            for name in (module.name, *inner):
+                links += self._whole(self.lookup.modules[name])
+        return links
+
+    def _whole(self, module: Module) -> list[Link]:
+        """All of a module but its demos and the libraries that it imports."""
         return [
             (unit, (name,))
-            for name in sorted(target.module.binders)
-            for unit in self.lookup.at_end(target.module.name, name)
-            if not (unit.usage.imports or unit.under_main or self.demos.is_demo(unit))
+            for name in self.lookup.binders.names(module)
+            for unit in self.lookup.at_end(module.name, name)
+            if not unit.usage.imports or any(self.lookup.binders.imported(unit, name))
+            if not (unit.under_main or self.demos.is_demo(unit))
         ]
 
     def _changers_in(self, module: str) -> dict[Subject, list[Unit]]:
@@ -109,19 +122,10 @@ class Slicer:
                 changers.setdefault(subject, []).append(unit)
         return changers
 
-    def _modules_loaded_by(self, home: str) -> dict[str, list[Unit]]:
-        """Each module that running `home` would load, with a chain of imports that loads it."""
-        chains: dict[str, list[Unit]] = {home: []}
 
-        def imported(name: str) -> Iterator[str]:
-            module = self.lookup.modules[name]
-            for unit in module.units:
-                for node, alias in aliases(unit.usage.imports):
-                    target = self.imports.loaded(module, node, alias)
-                    if target and target.module.name not in chains:
-                        bare = import_of(Target(target.module), "<imported>", node)
-                        chains[target.module.name] = [*chains[name], with_node(unit, bare)]
-                        yield target.module.name
-
-        reachable([home], imported)
-        return chains
+def _local_reads(unit: Unit) -> list[Dotted]:
+    """What its functions read, with their own variables."""
+    nodes = (node for function in unit.usage.functions for node in ast.walk(function))
+    functions = (node for node in nodes if isinstance(node, Function))
+    reads = (scan(ast.iter_child_nodes(function)).reads for function in functions)
+    return sorted({path for paths in reads for path in paths})

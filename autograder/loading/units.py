@@ -26,6 +26,7 @@ class Unit:
     usage: Usage
     under_main: bool = False  # it stood under `if __name__ == "__main__":`
     starred: bool = False  # it is one name's share of an `import *`
+    is_doubtful: bool = False  # and only running that import can tell whether it brings the name
 
     @cached_property
     def bodies(self) -> Bodies:
@@ -54,7 +55,7 @@ class Unit:
     @property
     def is_conditional(self) -> bool:
         """Whether it may run and yet leave its names as they were."""
-        return isinstance(self.node, (ast.If, ast.Try, ast.Match, *LOOPS))
+        return self.is_doubtful or isinstance(self.node, (ast.If, ast.Try, ast.Match, *LOOPS))
 
 
 def usage_of(node: ast.stmt | Broken) -> Usage:

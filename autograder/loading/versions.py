@@ -1,15 +1,18 @@
 """Choose which file's version of a graded name is the student's answer."""
 
 import ast
+import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from autograder import limits
 from autograder.loading.demos import imports_framework
+from autograder.loading.lookup import only_imports
 from autograder.loading.modules import Module
+from autograder.loading.reading import stem
 from autograder.loading.slicing import Slicer
 from autograder.loading.stubs import PLACEHOLDER, is_stub
 from autograder.loading.units import Unit, defined_names
@@ -28,6 +31,18 @@ class Version:
 
     module: Module
     units: list[Unit]
+    fit: int = 0  # how many parts at the end of its path are those of the solution's file
+    is_borrowed: bool = False  # its package has the definition in another module
+
+    @property
+    def import_name(self) -> str:
+        """Its module's name, if that lies in a package."""
+        parts = stem(self.module.path.removeprefix(self.module.root)).split("/")
+        if len(parts) == 1 and (self.fit > 1 or self.module.in_package):  # with no __init__.py
+            parts = stem(self.module.path).split("/")[-max(self.fit, 2) :]
+        is_importable = len(parts) > 1 and all(map(str.isidentifier, parts))
+        is_script = self.module.path.endswith(".py")
+        return ".".join(parts).removesuffix(".__init__") if is_importable and is_script else ""
 
     @cached_property
     def work(self) -> list[Unit]:
@@ -83,16 +98,19 @@ class Version:
 
     def gives_way_to(self, other: "Version") -> bool:
         """Whether the other is this one built upon or filled in, or is the real work."""
+        if self.fit > other.fit > 0:  # as hw1/layers.py is to hw2/layers.py
+            return False
         if self.is_a_frameworks != other.is_a_frameworks and not other.is_unwritten:
             return self.is_a_frameworks
         return self.places <= other.places or self.is_starter_of(other)
 
 
 def rank_versions(
-    slicer: Slicer, names: Sequence[str], favourite: str | None
+    slicer: Slicer, names: Sequence[str], favourite: str | None, places: Mapping[str, str]
 ) -> dict[str, list[Version]]:
     """The different versions of each name that has any. The first is the one to grade."""
-    versions = {name: found for name in names if (found := _versions(slicer, name, favourite))}
+    everywhere = {name: _versions(slicer, name, favourite, places.get(name, "")) for name in names}
+    versions = {name: _without_namesakes(found) for name, found in everywhere.items() if found}
     names_in = Counter(version.module for found in versions.values() for version in found)
     for name, found in versions.items():
         if len(found) > 1:
@@ -101,7 +119,7 @@ def rank_versions(
     return versions
 
 
-def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]:
+def _versions(slicer: Slicer, name: str, favourite: str | None, place: str) -> list[Version]:
     lookup = slicer.lookup
     owned = [
         (module, unit)
@@ -113,10 +131,29 @@ def _versions(slicer: Slicer, name: str, favourite: str | None) -> list[Version]
     # A demo's variable called `sgd` is no rival to the function.
     owned = [(module, unit) for module, unit in owned if lookup.is_code(unit, name)] or owned
     owned = [(module, unit) for module, unit in owned if module.path == favourite] or owned
-    found = [Version(module, slicer.slice(module.name, name)) for module in dict(owned)]
+    found = [
+        Version(
+            module,
+            slicer.slice(module.name, name),
+            fit=len(posixpath.commonprefix([p.split("/")[::-1] for p in (module.path, place)])),
+            is_borrowed=module.in_package and only_imports(unit, name),
+        )
+        for module, unit in dict(owned).items()
+    ]
     authors = [each for each in found if any(unit.module == each.module.name for unit in each.work)]
     authored = {frozenset(each.work) for each in authors}
     return [version for version in found if version.passed_on() not in authored]
+
+
+def _without_namesakes(versions: list[Version]) -> list[Version]:
+    """A package may use a name twice, for two things. The solution shows which is meant."""
+    best = max(versions, key=lambda each: each.fit)
+
+    def is_namesake(other: Version) -> bool:
+        is_beside = other.module.in_package and other.module.root == best.module.root
+        return is_beside and other.fit < best.fit and not other.is_borrowed
+
+    return [each for each in versions if not (best.module.in_package and is_namesake(each))]
 
 
 def _adds_behaviour(unit: Unit) -> bool:
@@ -128,7 +165,9 @@ def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:
     path = version.module.path
     is_leftover = bool(_LEFTOVER.search(path.lower()))
     is_begun = version.stub_share < 1 / 2
-    return is_begun, not is_leftover, graded_names, len(version.written), -path.count("/")
+    is_in_place = version.fit > 1  # a file's name alone says little, if the work in it is not begun
+    by_place = is_in_place, is_begun, not is_leftover, version.fit, not version.is_borrowed
+    return *by_place, graded_names, len(version.written), -path.count("/")
 
 
 def _distinct(versions: list[Version]) -> list[Version]:

@@ -8,6 +8,7 @@ from nbformat.v4 import new_code_cell
 
 from autograder.key.key import Key
 from autograder.kinds.engine import GraphCases, OpCases
+from autograder.loading.reading import NOTEBOOK
 from autograder.program import Source
 from autograder.release.graded import definitions, graded_by
 from autograder.release.preprocessors import number_of
@@ -23,10 +24,17 @@ def with_checks(
     checked = re.findall(
         rf"""^[^#\n]*\b{re.escape(call)}\(\s*(?:problem=)?["'](.+?)["']""", code, re.M
     )
+    elsewhere = [  # in another notebook of the solution's folder
+        problem.name
+        for problem in key.problems
+        if (files := {key.places[name] for name in problem.needs if name in key.places})
+        and files.isdisjoint(source.file for source in master)
+        and all(map(NOTEBOOK.search, files))
+    ]
     additions = [
         (number, new_code_cell(f'{call}("{problem}")'))
         for problem, number in _last_cells(master, key).items()
-        if problem not in checked
+        if problem not in checked and problem not in elsewhere
     ]
     if import_line not in code:
         additions.append((0, new_code_cell(import_line)))

@@ -10,7 +10,7 @@ from autograder.errors import UserError
 from autograder.judge.single import judge_path
 from autograder.key.key import Key
 from autograder.loading import read_notebook
-from autograder.loading.reading import NOTEBOOK, SCRIPT, read_sources
+from autograder.loading.reading import NOTEBOOK, SCRIPT, is_code, read_sources
 from autograder.release.folder import write_files
 from autograder.release.graded import definitions, left_to_write
 from autograder.release.markers import RAISE, marker_in, strip
@@ -30,10 +30,15 @@ def refuse_leaks(starter: Starter, key: Key) -> None:
     for name, data in key.provided.items():
         _refuse_regions(f"the provided file {name}", name, data)
         handed_out[f"the provided file {name}"] = _text(name, data)
+    for name, data in starter.files.items():
+        place = "the starter" if len(starter.files) == 1 else f"the starter's {name}"
+        handed_out[place] = _text(name, data)
+        if not is_code(name):
+            _refuse_regions(f"the solution's {name}", name, data)
     if not starter.solutions:
         raise UserError(f"{starter.master_name} has no solution region. {_ADVICE}")
     _refuse_untouched(starter, key)
-    _refuse_copies(starter, {"the starter": _text(starter.name, starter.content)} | handed_out)
+    _refuse_copies(starter, handed_out)
     _refuse_marks(starter, key)
 
 
@@ -50,12 +55,15 @@ def _refuse_regions(place: str, name: str, data: bytes) -> None:
 def _refuse_untouched(starter: Starter, key: Key) -> None:
     """The judge would miss a backward pass left in, as long as its forward pass is a stub."""
     in_master = {ast.dump(each.node) for each in definitions(starter.master)}
-    in_starter = definitions(read_sources(starter.name, starter.content))
+    code = (read_sources(name, data) for name, data in starter.files.items() if is_code(name))
+    in_starter = definitions([source for sources in code for source in sources])
     untouched = dict.fromkeys(
         each.node.name
         for problem in key.problems
         for each in left_to_write(problem, key, in_starter)
         if ast.dump(each.node) in in_master and not _GIVEN.search(each.text)
+        # A folder may use a graded name again, for something that is handed out.
+        if key.places.get(each.owner or each.node.name, each.source.file) == each.source.file
     )
     if untouched:
         raise UserError(
@@ -77,7 +85,7 @@ def _refuse_copies(starter: Starter, texts: Mapping[str, str]) -> None:
 
 
 def _refuse_marks(starter: Starter, key: Key) -> None:
-    result = _judged(key, starter.name, starter.content)
+    result = _judged(key, starter.files)
     if result.ungraded:
         raise UserError(f"the starter cannot be graded: {result.ungraded}")
     for problem in result.problems:
@@ -89,16 +97,16 @@ def _refuse_marks(starter: Starter, key: Key) -> None:
         if problem.score:
             raise UserError(f"the starter earns marks for {problem.name!r} as it is. {_ADVICE}")
     # A stub that raises would hide an answer that was left below it.
-    unstubbed = starter.content.replace(RAISE.encode(), b"pass")
-    for problem in _judged(key, starter.name, unstubbed).problems:
+    unstubbed = {name: x.replace(RAISE.encode(), b"pass") for name, x in starter.files.items()}
+    for problem in _judged(key, unstubbed).problems:
         if problem.status is Status.CORRECT:
             raise UserError(f"{problem.name!r} is solved outside its solution region. {_ADVICE}")
 
 
-def _judged(key: Key, name: str, content: bytes) -> Result:
+def _judged(key: Key, files: dict[str, bytes]) -> Result:
     """As a student's folder. The code is the instructor's own, so it needs no confinement."""
     with TemporaryDirectory() as folder, Sandbox(Isolation.PORTABLE) as sandbox:
-        write_files(Path(folder), key.provided | {name: content})
+        write_files(Path(folder), key.provided | files)
         return judge_path(key, Path(folder), sandbox)
 
 

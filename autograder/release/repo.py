@@ -10,6 +10,7 @@ from autograder.assignment.declaration import Assignment
 from autograder.errors import UserError
 from autograder.key.build import build_key
 from autograder.kinds.engine import GraphCases
+from autograder.loading.reading import NOTEBOOK
 from autograder.release.folder import write_release
 from autograder.release.leaks import refuse_leaks
 from autograder.release.starter import make_starter
@@ -25,6 +26,7 @@ _TEMPLATES = {
 }
 # If the instructor provides one of these, ours follows theirs.
 _SHARED = ("README.md", "requirements.txt", ".gitignore")
+_SOURCE_FOLDERS = ("python", "src")  # where a package often lies
 # A bare name would fetch whatever a stranger has published under it.
 _URL = re.compile(r"(gradcheck *@ *)?(?P<url>[a-z][a-z+]*://\S+)")
 
@@ -45,10 +47,19 @@ def release(assignment: Assignment, out: Path, requirement: str | None = None) -
     }
     starter = make_starter(assignment, key, first_cell=_render("setup_cell", facts).rstrip())
     refuse_leaks(starter, key)
-    facts["starter"] = starter.name
+    notebooks = [name for name in starter.files if NOTEBOOK.search(name)]
+    facts |= {
+        "starter": starter.name,
+        "to_write": starter.to_write,
+        "notebook": min(notebooks, key=lambda name: name not in starter.to_write, default=""),
+        "is_one_file": len(starter.files) == 1,
+        "source_folders": [
+            x for x in _SOURCE_FOLDERS if any(n.startswith(f"{x}/") for n in starter.files)
+        ],
+    }
     files = {name: _render(template, facts).encode() for name, template in _TEMPLATES.items()}
-    files |= {starter.name: starter.content, KEY_FILE: key.to_bytes(), **wheels}
-    write_release(out, _with_provided(files, key.provided))
+    files = _joined(files | {KEY_FILE: key.to_bytes(), **wheels}, starter.files, "solution's")
+    write_release(out, _joined(files, key.provided, "provided"))
 
 
 def _url(requirement: str) -> str:
@@ -57,14 +68,14 @@ def _url(requirement: str) -> str:
     raise UserError(f"--requirement must be a URL that pip can install, not {requirement!r}.")
 
 
-def _with_provided(files: dict[str, bytes], provided: dict[str, bytes]) -> dict[str, bytes]:
+def _joined(files: dict[str, bytes], more: dict[str, bytes], whose: str) -> dict[str, bytes]:
     taken = {name.casefold() for name in files}
     merged = dict(files)
-    for name, content in provided.items():
+    for name, content in more.items():
         if name in _SHARED:
             merged[name] = content.rstrip() + b"\n\n" + files[name]
         elif name.casefold() in taken:
-            raise UserError(f"the release needs the name of the provided file {name}. Rename it.")
+            raise UserError(f"the release needs the name of the {whose} file {name}. Rename it.")
         else:
             merged[name] = content
     return merged

@@ -1,5 +1,6 @@
-"""The file that students start from: the solution, with its marked regions taken out."""
+"""What students start from: the solution, with its marked regions taken out."""
 
+import posixpath
 import re
 from dataclasses import dataclass
 from importlib.util import decode_source
@@ -7,16 +8,15 @@ from importlib.util import decode_source
 import nbformat
 from nbconvert.preprocessors import ClearOutputPreprocessor
 
-from autograder.assignment.declaration import Assignment
+from autograder.assignment.declaration import SOLUTION_WORDS, Assignment
 from autograder.key.key import Key
 from autograder.loading import read_notebook
-from autograder.loading.reading import NOTEBOOK, read_sources, stem
+from autograder.loading.reading import NOTEBOOK, SCRIPT, read_sources, stem
 from autograder.program import Source
 from autograder.release.check_cells import with_checks
 from autograder.release.markers import strip
 from autograder.release.preprocessors import ClearBlocks, ClearSolutions
 
-_SOLUTION_WORDS = re.compile("master|solution|answer|solved|instructor", re.IGNORECASE)
 # The instructor's own kernel will not exist on a student's computer.
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -26,30 +26,42 @@ _METADATA = {
 
 @dataclass(frozen=True, kw_only=True)
 class Starter:
-    name: str
-    content: bytes
+    name: str  # of its file or, for a folder, of what holds all the work
+    files: dict[str, bytes]
+    to_write: list[str]  # the files that had a solution taken out
     master_name: str
     master: list[Source]
     solutions: list[str]  # the text of each region that was taken out
 
 
 def make_starter(assignment: Assignment, key: Key, first_cell: str = "") -> Starter:
-    ((file, data),) = assignment.solution_files().items()
-    master = read_sources(file, data)
-    if NOTEBOOK.search(file):
-        notebook, solutions = cleared_notebook(file, data)
-        opening = [nbformat.v4.new_code_cell(first_cell)] if first_cell else []
-        notebook.cells = opening + with_checks(notebook.cells, master, key)
-        text = _saved(notebook)
-    else:
-        stripped = strip(decode_source(data), file)
-        text, solutions = _without_encoding_line(stripped.text), stripped.solutions
+    """A folder keeps its layout, and those of its files that are not code stay as they are."""
+    files, masters = {}, []
+    solutions: dict[str, list[str]] = {}
+    for file, data in assignment.solution_files().items():
+        name = file if assignment.has_solution_folder else _starter_name(assignment.name, file)
+        if not (NOTEBOOK.search(file) or SCRIPT.search(file)):
+            files[name] = data
+            continue
+        masters += (master := read_sources(file, data))
+        if NOTEBOOK.search(file):
+            notebook, solutions[name] = cleared_notebook(file, data)
+            opening = [nbformat.v4.new_code_cell(first_cell)] if first_cell else []
+            if solutions[name] or not assignment.has_solution_folder:
+                notebook.cells = opening + with_checks(notebook.cells, master, key)
+            text = _saved(notebook)
+        else:
+            stripped = strip(decode_source(data), file)
+            text, solutions[name] = _without_encoding_line(stripped.text), stripped.solutions
+        files[name] = text.encode(errors="replace")
+    to_write = [name for name, found in solutions.items() if found]
     return Starter(
-        name=_starter_name(assignment.name, file),
-        content=text.encode(errors="replace"),
-        master_name=file,
-        master=master,
-        solutions=solutions,
+        name=posixpath.commonpath(to_write or files) or ".",
+        files=files,
+        to_write=to_write,
+        master_name=posixpath.basename(assignment.solution.rstrip("/")),
+        master=masters,
+        solutions=[each for found in solutions.values() for each in found],
     )
 
 
@@ -67,7 +79,7 @@ def cleared_notebook(file: str, data: bytes) -> tuple[nbformat.NotebookNode, lis
 
 def _starter_name(assignment: str, file: str) -> str:
     """The solution's own name, by which other files may import it, unless that says "solution"."""
-    name = assignment if _SOLUTION_WORDS.search(file) else stem(file)
+    name = assignment if SOLUTION_WORDS.search(file) else stem(file)
     return re.sub(r"\W+", "_", name) + (".ipynb" if NOTEBOOK.search(file) else ".py")
 
 

@@ -126,7 +126,7 @@ class Session:
             packages=program.packages,
             homes=program.homes,
             filenames=frozenset(program.sources),
-            glue=self._glue,
+            glue=program.glue or self._glue,
             forbidden=self._forbidden,
             absent=frozenset(OUR_PACKAGES),
             printed_characters=limits.PRINTED_CHARACTERS,

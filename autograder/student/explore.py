@@ -51,7 +51,7 @@ def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: st
     if not goals:
         return "There is nothing to explore until an operation and the backward pass are written."
     key, submission = read_work(key, path)
-    program = load(submission.files, key.needs, key.provided)
+    program = load(submission.files, key.needs, key.provided, key.course)
     with (
         key.open_session(sandbox, program, submission.files) as session,
         np.errstate(all="ignore"),

@@ -18,7 +18,7 @@ def judge_cells(
     key: Key, cells: Sequence[str], folder: Path, problem: str, sandbox: Sandbox
 ) -> ProblemResult:
     files = _modules_in_use(neighbours(folder / "notebook.ipynb"), "\n".join(cells))
-    work = load_history(cells, key.needs, files, key.provided)
+    work = load_history(cells, key.needs, files, key.provided, key.course)
     submission = Submission(student="notebook", files=files)
     return judge_work(key, submission, work, sandbox, [problem]).problems[0]
 

@@ -50,8 +50,7 @@ def test_a_solution_may_be_a_folder_of_modules(tmp_path):
     }
     assignment = declare(tmp_path, SQUARE, "", "solution='answers'", **modules)
     assert score(build_key(assignment), "def square(x): return x**2, x + x") == 1
-    with pytest.raises(UserError, match="one notebook or script"):
-        assignment.solution_files()
+    assert list(assignment.solution_files()) == ["base.py", "losses.py"]
 
 
 def test_no_file_in_the_solutions_folder_can_be_provided(tmp_path):

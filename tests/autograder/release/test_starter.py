@@ -35,7 +35,9 @@ def starter_of(tmp_path, key):
 
 
 def first_lines(starter):
-    return [cell.source.split("\n")[0] for cell in nbformat.reads(starter.content, 4).cells]
+    return [
+        cell.source.split("\n")[0] for cell in nbformat.reads(starter.files[starter.name], 4).cells
+    ]
 
 
 def engine_cells():
@@ -74,7 +76,7 @@ def test_a_script_is_released_as_a_script_however_it_was_saved(tmp_path):
     text = "\n".join(["# coding: latin-1", "# café", IMPORTS, SQUARE, MSE])
     (tmp_path / "solution.py").write_bytes(text.replace("\n", "\r\n").encode("latin-1"))
     starter = make_starter(assignment, build_key(assignment))
-    name, content = starter.name, starter.content
+    name, content = starter.name, starter.files[starter.name]
     assert name == "hw3.py" and content.decode().startswith("# café\nimport numpy")
     assert content.count(b"    raise NotImplementedError") == 3 and b"return" not in content
 
