@@ -65,13 +65,14 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
 
 class Graph(Struct, frozen=True, kw_only=True):
-    """A failing scalar graph, with the student's numbers at each node."""
+    """A failing graph, with the student's numbers at each node."""
 
     steps: tuple[tuple[Any, ...], ...]  # as from `reference.flatten`
-    inputs: dict[str, float]
-    values: tuple[Number | None, ...]  # None where the student has none
-    gradients: tuple[Number | None, ...]
+    inputs: dict[str, Number | Numbers]
+    values: tuple[Number | Numbers | None, ...]  # None where the student has none
+    gradients: tuple[Number | Numbers | None, ...]
     first_wrong: int | None  # the step of the op where things first go wrong
+    upstream: Number | Numbers | None = None  # the gradient of the root, if that is not 1
 
 
 class Curves(Struct, frozen=True, kw_only=True):

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 # A number or a NumPy array, always in double precision. Ops treat the two alike, which a type
 # checker cannot follow through NumPy's overloads.
 Array = Any
+Axes = int | tuple[int, ...] | None  # one axis, several, or all
+Shape = tuple[int, ...]
 
 
 def as_array(value: ArrayLike, what: str) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from reference.arrays import Array, as_array
+from reference.arrays import Array, Axes, as_array
 
 # From the upstream gradient to one gradient for each input.
 Backward = Callable[[Array], tuple[Array, ...]]
@@ -94,14 +94,22 @@ class Node:
     def sigmoid(self) -> Node:
         return ops.sigmoid(self)
 
-    def sum(self, axis: int | None = None) -> Node:
-        return ops.total(self, axis)
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Node:
+        return ops.total(self, axis, keepdims)
 
-    def mean(self, axis: int | None = None) -> Node:
-        return ops.mean(self, axis)
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Node:
+        return ops.mean(self, axis, keepdims)
 
     def reshape(self, *shape: int | tuple[int, ...]) -> Node:
         return ops.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, axes: tuple[int, ...] | None = None) -> Node:
+        return ops.transpose(self, axes)
+
+    def __getitem__(self, index: Any) -> Node:
+        return ops.select(self, index)
+
+    __iter__ = None  # or Python would index a node for ever, since it has no length
 
     @property
     def T(self) -> Node:
@@ -155,14 +163,14 @@ class Op:
         self.__doc__ = rule.__doc__
         self._signature = inspect.signature(rule)
         parameters = self._signature.parameters.values()
-        self._setting_names = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
-        self.input_count = len(parameters) - len(self._setting_names)
+        self.setting_names = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+        self.input_count = len(parameters) - len(self.setting_names)
 
     def __call__(self, *arguments: Any, **named: Any) -> Node:
         if len(arguments) > len(self._signature.parameters):
             raise TypeError(f"too many arguments for {self!r}")
         inputs, rest = arguments[: self.input_count], arguments[self.input_count :]
-        settings = dict(zip(self._setting_names, rest, strict=False))
+        settings = dict(zip(self.setting_names, rest, strict=False))
         try:
             call = self._signature.bind(*inputs, **settings, **named)
         except TypeError as error:

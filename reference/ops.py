@@ -4,9 +4,11 @@ Every `backward` is the chain rule: the upstream gradient times the gate's own s
 nothing about the rest of the graph; ordering and summing belong to the engine.
 """
 
+from typing import Any
+
 import numpy as np
 
-from reference.arrays import Array, unbroadcast
+from reference.arrays import Array, Axes, unbroadcast
 from reference.graph import Backward, op
 
 
@@ -163,28 +165,40 @@ def matmul(x: Array, y: Array) -> tuple[Array, Backward]:
 
 
 @op
-def total(x: Array, *, axis: int | None = None) -> tuple[Array, Backward]:
+def total(x: Array, *, axis: Axes = None, keepdims: bool = False) -> tuple[Array, Backward]:
     """The sum of the entries. Like `add`, it passes the gradient on to every term."""
 
     def backward(upstream: Array) -> tuple[Array]:
         return (_spread(upstream, x, axis),)
 
-    return np.sum(x, axis), backward
+    return np.sum(x, axis, keepdims=keepdims), backward
 
 
 @op
-def mean(x: Array, *, axis: int | None = None) -> tuple[Array, Backward]:
+def mean(x: Array, *, axis: Axes = None, keepdims: bool = False) -> tuple[Array, Backward]:
+    y = np.mean(x, axis, keepdims=keepdims)
+
     def backward(upstream: Array) -> tuple[Array]:
-        return (_spread(upstream, x, axis) / np.size(x, axis),)
+        return (_spread(upstream, x, axis) * np.size(y) / np.size(x),)
 
-    return np.mean(x, axis), backward
+    return y, backward
 
 
-def _spread(upstream: Array, x: Array, axis: int | None) -> Array:
-    """Copy a gradient along the axis of x that was summed away."""
-    if axis is not None:
+def _spread(upstream: Array, x: Array, axis: Axes) -> Array:
+    """Copy a gradient along the axes of x that were summed away."""
+    if axis is not None and np.ndim(upstream) < np.ndim(x):
         upstream = np.expand_dims(upstream, axis)
     return upstream * np.ones_like(x)
+
+
+@op
+def broadcast_to(x: Array, *, shape: tuple[int, ...]) -> tuple[Array, Backward]:
+    """The opposite of `total`: it copies on the way forward, and sums on the way back."""
+
+    def backward(upstream: Array) -> tuple[Array]:
+        return (unbroadcast(upstream, x),)
+
+    return np.broadcast_to(x, shape), backward
 
 
 @op
@@ -196,8 +210,34 @@ def reshape(x: Array, *, shape: tuple[int, ...]) -> tuple[Array, Backward]:
 
 
 @op
-def transpose(x: Array) -> tuple[Array, Backward]:
-    def backward(upstream: Array) -> tuple[Array]:
-        return (np.transpose(upstream),)
+def transpose(x: Array, *, axes: tuple[int, ...] | None = None) -> tuple[Array, Backward]:
+    """Puts the axes in this order, or else reverses them. The way back is the inverse order."""
 
-    return np.transpose(x), backward
+    def backward(upstream: Array) -> tuple[Array]:
+        inverse = None if axes is None else np.argsort(np.mod(axes, x.ndim))
+        return (np.transpose(upstream, inverse),)
+
+    return np.transpose(x, axes), backward
+
+
+@op
+def swapaxes(x: Array, *, axes: tuple[int, int] | None = None) -> tuple[Array, Backward]:
+    """Exchanges two axes, by default the last two. Doing so again undoes it."""
+    first, second = axes or (-2, -1)
+
+    def backward(upstream: Array) -> tuple[Array]:
+        return (np.swapaxes(upstream, first, second),)
+
+    return np.swapaxes(x, first, second), backward
+
+
+@op
+def select(x: Array, *, index: Any) -> tuple[Array, Backward]:
+    """`x[index]`. An entry that is picked twice gets both gradients."""
+
+    def backward(upstream: Array) -> tuple[Array]:
+        dx = np.zeros_like(x)
+        np.add.at(dx, index, upstream)  # `dx[index] += upstream` would keep only one of them
+        return (dx,)
+
+    return x[index], backward

@@ -1,4 +1,4 @@
-"""A scalar graph as a flat list of plain data, which can be stored or sent to another process.
+"""A graph as a flat list of plain data, which can be stored or sent to another process.
 
 `(x + 2) ** 3` is `[("variable", "x"), ("constant", 2.0), ("add", 0, 1), ("pow", 2, 3)]`.
 A gate names its inputs by their places in the list, and the last step is the root.
@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from reference.array_ops import ARRAY_OPS
 from reference.graph import Constant, Gate, Node, Variable, constant, variable
 from reference.scalar_ops import OPS
 
 Step = tuple[Any, ...]
 
-_STEP_NAMES = {spec.op: name for name, spec in OPS.items()}
+_OPS = {name: spec.op for name, spec in OPS.items()} | ARRAY_OPS
+_STEP_NAMES = {op: name for name, op in _OPS.items()}
 
 
 def flatten(root: Node) -> list[Step]:
@@ -36,13 +38,20 @@ def unflatten(steps: Iterable[Sequence[Any]]) -> Node:
 
 def sources(step: Sequence[Any]) -> Sequence[int]:
     """The places of a step's inputs."""
-    return step[1 : 1 + OPS[step[0]].op.input_count] if step[0] in OPS else ()
+    return step[1 : 1 + _OPS[step[0]].input_count] if step[0] in _OPS else ()
+
+
+def settings(step: Sequence[Any]) -> dict[str, Any]:
+    """Those of a gate, by name, as its op takes them."""
+    op = _OPS[step[0]]
+    stored = zip(op.setting_names, step[1 + op.input_count :], strict=True)
+    return {name: _restored(setting) for name, setting in stored}
 
 
 def node_names(steps: Sequence[Sequence[Any]]) -> list[str]:
     """Variables keep their names, inner nodes are a, b, c and so on, and the root is `out`."""
     inner = (letter + suffix for suffix in chain([""], map(str, count(2))) for letter in "abcdefgh")
-    names = [next(inner) if step[0] in OPS else str(step[1]) for step in steps]
+    names = [next(inner) if step[0] in _OPS else str(step[1]) for step in steps]
     return [*names[:-1], "out"]
 
 
@@ -52,10 +61,25 @@ def _step(node: Node, places: dict[Node, int]) -> Step:
             return ("variable", name)
         case Constant(value) if value.ndim == 0:
             return ("constant", float(value))
-        case Gate(op, inputs, settings) if op in _STEP_NAMES:
-            numbers = [np.asarray(setting).item() for setting in settings.values()]
-            return (_STEP_NAMES[op], *(places[source] for source in inputs), *numbers)
-    raise ValueError(f"only scalar graphs can be flattened, and this one holds {node!r}")
+        case Gate(op, inputs, given) if op in _STEP_NAMES:
+            return (_STEP_NAMES[op], *(places[x] for x in inputs), *map(_stored, given.values()))
+    raise ValueError(f"only numbers, variables and the usual ops can be flattened, not {node!r}")
+
+
+def _stored(setting: Any) -> Any:
+    """Storage turns tuples into lists, so the lists and slices of an index are labelled."""
+    if isinstance(setting, slice):
+        return {"slice": [setting.start, setting.stop, setting.step]}
+    if isinstance(setting, tuple):
+        return tuple(map(_stored, setting))
+    plain = np.asarray(setting).tolist()
+    return {"list": plain} if isinstance(plain, list) else plain
+
+
+def _restored(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        return slice(*stored["slice"]) if "slice" in stored else stored["list"]
+    return tuple(map(_restored, stored)) if isinstance(stored, list | tuple) else stored
 
 
 def _node(step: Sequence[Any], earlier: dict[int, Node]) -> Node:
@@ -66,8 +90,9 @@ def _node(step: Sequence[Any], earlier: dict[int, Node]) -> Node:
             return constant(value)
         case ("pow", int(i), int(exponent) | float(exponent)) if i in earlier:
             return earlier[i] ** exponent
-        case (str(name), *places) if name in OPS and name != "pow":
-            op = OPS[name].op
-            if len(places) == op.input_count and all(place in earlier for place in places):
-                return op(*(earlier[place] for place in places))
+        case (str(name), *rest) if name in _OPS and name != "pow":
+            op, places = _OPS[name], sources(step)
+            is_whole = len(rest) == op.input_count + len(op.setting_names)
+            if is_whole and all(place in earlier for place in places):
+                return op(*(earlier[place] for place in places), **settings(step))
     raise ValueError(f"step {len(earlier)} is not a leaf or an op on earlier steps: {step!r}")

@@ -7,6 +7,7 @@ from typing import TypeVar
 from hypothesis import reject
 from hypothesis import strategies as st
 
+from reference.array_ops import Conventions
 from reference.generate.growth import (
     ENGINE_OPS,
     Example,
@@ -15,6 +16,7 @@ from reference.generate.growth import (
     checked_ops,
     scalar_graph,
 )
+from reference.generate.tensors import tensor_graph
 
 T = TypeVar("T")
 
@@ -31,6 +33,14 @@ def array_graphs(
 ) -> st.SearchStrategy[Example]:
     """Graphs on arrays that broadcast against each other, summed to a number at the root."""
     return _graphs(array_graph, checked_ops(ops, max_size, least_size=4), max_size, constants)
+
+
+@st.composite
+def tensor_graphs(
+    draw: st.DrawFn, *, ops: Collection[str], rules: Conventions, max_gates: int = 12
+) -> Example:
+    """Graphs whose ops may change the shapes of their arrays. The root is an array too."""
+    return tensor_graph(_DrawnChoices(draw), sorted(ops), max_gates, rules) or reject()
 
 
 @dataclass(frozen=True)

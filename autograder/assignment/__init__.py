@@ -20,6 +20,7 @@ from autograder.assignment.problems import (
     RandomLayer,
     Training,
 )
+from autograder.assignment.tensors import TensorEngine
 
 __all__ = [
     "Assignment",
@@ -31,6 +32,7 @@ __all__ = [
     "Networks",
     "Optimizer",
     "RandomLayer",
+    "TensorEngine",
     "Training",
     "array",
     "choice",

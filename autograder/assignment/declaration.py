@@ -10,6 +10,7 @@ from typing import ClassVar
 
 from autograder.assignment.fields import CheckedArguments, has_form, require
 from autograder.assignment.problems import Engine, Problem
+from autograder.assignment.tensors import TensorEngine
 from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
 
 # These would do the student's differentiating for them.
@@ -28,7 +29,7 @@ class Assignment(metaclass=CheckedArguments):
     noun: ClassVar[str] = "assignment"
 
     name: str
-    problems: Sequence[Problem | Engine]
+    problems: Sequence[Problem | Engine | TensorEngine]
     _: KW_ONLY
     solution: str = "master.ipynb"  # a notebook, a script, or a folder of them
     provided: Sequence[str] = ()  # files and folders that every student is given
@@ -46,7 +47,9 @@ class Assignment(metaclass=CheckedArguments):
             "problems",
             isinstance(self.problems, list | tuple)
             and self.problems
-            and all(isinstance(problem, Problem | Engine) for problem in self.problems),
+            and all(
+                isinstance(problem, Problem | Engine | TensorEngine) for problem in self.problems
+            ),
             "give a list of problems, such as [Layer(...), Loss(...)]",
         )
         self._require("solution", isinstance(self.solution, str), "name one file or folder")
@@ -71,7 +74,7 @@ class Assignment(metaclass=CheckedArguments):
         return [
             name
             for problem in self.problems
-            for name in (problem.points if isinstance(problem, Engine) else [problem.name])
+            for name in ([problem.name] if isinstance(problem, Problem) else problem.problem_names)
         ]
 
     @property

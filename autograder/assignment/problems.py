@@ -314,3 +314,7 @@ class Engine(metaclass=CheckedArguments):
         require("Engine", "names", is_known, f"its keys may be {', '.join(ENGINE_NAMES)}")
         in_use = {self.names.get(name, name) for name in ENGINE_NAMES}
         require("Engine", "names", len(in_use) == len(ENGINE_NAMES), "no two may be the same")
+
+    @property
+    def problem_names(self) -> list[str]:
+        return list(self.points)

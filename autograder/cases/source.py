@@ -56,6 +56,8 @@ def _expression(step: Step, in_place: Mapping[str, str], framework: str) -> str:
             return f"{name}({', '.join(map(str.__add__, labels, args))})"
         case Verb.METHOD, _:
             return f"{args[0]}.{name}({', '.join(args[1:])})"
+        case Verb.EVAL, _:
+            return name
         case Verb.GET, _:
             return f"{args[0]}.{name}"
         case Verb.SET, _:

@@ -10,6 +10,7 @@ from autograder.assignment.declaration import Assignment
 from autograder.errors import UserError
 from autograder.key.build import build_key
 from autograder.kinds.engine import GraphCases
+from autograder.kinds.tensors import TensorCases
 from autograder.loading.reading import NOTEBOOK
 from autograder.release.folder import write_release
 from autograder.release.leaks import refuse_leaks
@@ -41,7 +42,9 @@ def release(assignment: Assignment, out: Path, requirement: str | None = None) -
         "uploads": [KEY_FILE, *wheels],
         "requirement": _url(requirement) if requirement else f"./{next(iter(wheels))}",
         "problems": assignment.problem_names,
-        "has_engine": any(isinstance(problem, GraphCases) for problem in key.problems),
+        "has_engine": any(
+            isinstance(problem, GraphCases | TensorCases) for problem in key.problems
+        ),
         "framework": key.framework,
         "has_provided": bool(key.provided),
     }

@@ -8,7 +8,7 @@ import numpy as np
 import reference
 from autograder.report.feedback import Feedback
 from autograder.report.templating import render
-from autograder.result import Curves, Graph, Number
+from autograder.result import Curves, Graph, Number, Numbers
 
 MOST_NODES = 40  # a larger picture teaches nothing
 
@@ -34,15 +34,18 @@ def _graph_svg(graph: Graph) -> str:
     root = reference.unflatten(graph.steps)
     nodes = root.order  # the order in which `flatten` made the steps
     numbers = zip(map(_array, graph.values), map(_array, graph.gradients), strict=True)
+    inputs = {name: _array(numbers) for name, numbers in graph.inputs.items()}
     return draw(
-        reference.backprop(root, graph.inputs),
+        reference.backprop(root, inputs, _array(graph.upstream)),
         claimed=dict(zip(nodes, numbers, strict=True)),
         marked=None if graph.first_wrong is None else nodes[graph.first_wrong],
     )
 
 
-def _array(number: Number | None) -> reference.Array | None:
-    return None if number is None else np.array(float(number))
+def _array(stored: Number | Numbers | None) -> reference.Array:
+    if isinstance(stored, Numbers):  # of a very large array, only the shape is kept
+        return np.resize([float(number) for number in stored.values], stored.shape)
+    return None if stored is None else np.array(float(stored))
 
 
 def _curves_svg(curves: Curves, step: int) -> str:

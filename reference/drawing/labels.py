@@ -17,6 +17,7 @@ SYMBOLS = {
     ops.maximum: "max",
     ops.total: "sum",
     ops.transpose: "T",
+    ops.select: "[ ]",
 }
 MOST_ENTRIES_SHOWN = 6
 

@@ -46,7 +46,9 @@ def scalar_graph(
 def array_graph(choices: Choices, ops: Sequence[str], size: int, constants: bool) -> Example | None:
     """The same on arrays of different shapes, with a sum at the root."""
     shapes = pick_distinct(choices, SHAPES, max(2, _variable_count(choices, size)))
-    inputs = {name: _array(choices, shape) for name, shape in zip(NAMES, shapes, strict=False)}
+    inputs = {
+        name: random_array(choices, shape) for name, shape in zip(NAMES, shapes, strict=False)
+    }
     example = _grow(choices, inputs, ops, size - 1, constants)
     return example and Example(example.root.sum(), example.inputs)
 
@@ -64,7 +66,7 @@ def _variable_count(choices: Choices, size: int) -> int:
     return choices.pick(range(1, min(len(NAMES), 2 + size // 6) + 1))
 
 
-def _array(choices: Choices, shape: tuple[int, ...]) -> Array:
+def random_array(choices: Choices, shape: tuple[int, ...]) -> Array:
     # With mixed signs in every array, log and fractional powers would hardly ever be defined.
     numbers = choices.pick([[number for number in NUMBERS if number > 0], list(NUMBERS)])
     return np.reshape([choices.pick(numbers) for _ in range(math.prod(shape))], shape)

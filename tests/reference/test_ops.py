@@ -63,6 +63,16 @@ CASES = {
     "mean of columns": Case([(2, 3)], lambda x: x.mean(0)),
     "reshape": Case([(2, 3)], lambda x: x.reshape(3, -1) + x.reshape((3, 2))),
     "transpose": Case([(2, 3)], lambda x: x.T),
+    "sum that keeps axes": Case([(2, 3, 2)], lambda x: x.sum((0, -1), True)),
+    "mean that keeps axes": Case([(2, 3, 2)], lambda x: x.mean((0, -1), True)),
+    "a cycle of axes": Case(
+        [(2, 3, 4)], lambda x: x.transpose((-1, 0, 1)), lambda x: x.permute(-1, 0, 1)
+    ),
+    "swapaxes": Case([(2, 3, 4)], ops.swapaxes, lambda x: x.swapaxes(-1, -2)),
+    "broadcast_to": Case(
+        [(2, 1)], lambda x: ops.broadcast_to(x, (3, 2, 2)), lambda x: x.expand(3, 2, 2)
+    ),
+    "repeated indices": Case([(3, 3)], lambda x: x[1:, [2, 0, 2]]),
     "activate a batch": Case(
         [(4, 2), (4, 1)], lambda x, b: ref.activate(x, b, KINDS), lambda x, b: torch_activate(x + b)
     ),

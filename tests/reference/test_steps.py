@@ -33,10 +33,15 @@ def test_graphs_survive_json():
         assert evaluate(copy, inputs) == evaluate(root, inputs)
 
 
-@pytest.mark.parametrize("root", [x.sum(), x + np.ones(2)])
-def test_an_array_graph_is_refused(root):
-    with pytest.raises(ValueError, match="only scalar graphs"):
-        flatten(root)
+def test_the_settings_of_array_ops_survive_json():
+    root, inputs = x[::-1, [1, 1]].transpose((1, 0)).sum((0,), True), {"x": np.eye(2)}
+    copy = unflatten(json.loads(json.dumps(flatten(root))))
+    assert evaluate(copy, inputs).tolist() == [[2, 0]]
+
+
+def test_a_constant_array_is_refused():
+    with pytest.raises(ValueError, match="only numbers"):
+        flatten(x + np.ones(2))
 
 
 @pytest.mark.parametrize(

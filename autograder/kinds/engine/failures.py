@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from autograder.cases.compare import close, stored_number
 from autograder.cases.failure import first_failure
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds.engine.graph_case import GraphCase, Names
+from autograder.kinds.engine.picture import Nodes, picture
 from autograder.loading.lookalikes import method_like, misspelling_of
-from autograder.result import Failure, Graph, Number, Symptom
+from autograder.result import Failure, Graph, Symptom
 from reference.scalar_ops import OPS
-from reference.steps import node_names, sources
+from reference.steps import node_names
 
 MOST_METHODS_TRIED = 8
 
@@ -58,36 +58,10 @@ def lookalikes(
 
 
 def _picture(trial: Trial[GraphCase], names: Names, forward: bool) -> Graph:
-    case, graph = trial.case, trial.case.graph
-    values = numbers_at(trial, names.data)
-    gradients = [None if forward else number for number in numbers_at(trial, names.grad)]
-    gates = [n for n, step in enumerate(graph) if sources(step)]
-    is_silent = not any(gradients)
-    if not any(gradients[n] for n in gates):  # some engines free these as they go
-        gradients = [None if n in gates else number for n, number in enumerate(gradients)]
-
-    def wrong(yours: list[float | None], right: tuple[float, ...]) -> list[int]:
-        return [
-            n
-            for n, number in enumerate(yours)
-            if number is not None and not close(number, right[n], case.scale, case.looseness)
-        ]
-
-    wrong_values, spoilt = wrong(values, case.node_values), wrong(gradients, case.node_gradients)
-    suspects = [gate for gate in case.tested or gates if set(sources(graph[gate])) & set(spoilt)]
-    # Values go wrong from the left, and gradients from the right.
-    first_wrong = min(wrong_values) if forward else max(suspects or spoilt, default=None)
-    if not forward and (is_silent or len(graph) - 1 in spoilt):
-        first_wrong = (
-            None  # no gradient, or a wrong one, set out from the root: no gate is to blame
-        )
-    return Graph(
-        steps=graph,
-        inputs=case.point,
-        values=_shown(values, case.node_values, wrong_values),
-        gradients=_shown(gradients, case.node_gradients, spoilt),
-        first_wrong=first_wrong,
-    )
+    case = trial.case
+    yours = Nodes(numbers_at(trial, names.data), numbers_at(trial, names.grad))
+    right = Nodes(case.node_values, case.node_gradients)
+    return picture(case, case.graph, case.tested, yours, right, forward)
 
 
 def numbers_at(trial: Trial[GraphCase], attribute: str) -> list[float | None]:
@@ -97,11 +71,3 @@ def numbers_at(trial: Trial[GraphCase], attribute: str) -> list[float | None]:
         float(number[0]) if np.size(number) == 1 and number is not None else None
         for number in found
     ]
-
-
-def _shown(
-    yours: list[float | None], right: tuple[float, ...], wrong: list[int]
-) -> tuple[Number | None, ...]:
-    """A number that the judge accepts is stored as the right one, so no picture can flag it."""
-    numbers = (x if x is None or n in wrong else right[n] for n, x in enumerate(yours))
-    return tuple(None if number is None else stored_number(number) for number in numbers)

@@ -1,6 +1,7 @@
 """Stand-ins for the parts of an engine, whose nodes are in a format of the student's own."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from numbers import Real
@@ -8,7 +9,8 @@ from typing import Any
 
 from .bugs import spoil
 from .host import Host, aliases, swap
-from .script import Bug, EngineNames, UseReferenceOps
+from .interpreter import FILENAME, Interpreter
+from .script import Bug, EngineNames, OpMethods, UseReferenceArrayOps, UseReferenceOps
 
 Backward = Callable[[Any], None]  # from a root
 
@@ -30,6 +32,14 @@ def override(
     swap(node_class, name, property(lambda root: lambda: backward(root, replaced), keep), undo)
 
 
+def _places(methods: OpMethods, node_class: type, host: Host) -> list[tuple[Any, str]]:
+    """Every name under which the student's code may reach an op."""
+    (method, *helpers), owners = methods.names, [node_class, *host.modules]
+    original = getattr(node_class, method, None)
+    places = [(node_class, method), *(aliases(original, owners) if original else ())]
+    return places + [(o, name) for o in owners for name in helpers if callable(vars(o).get(name))]
+
+
 class StandInOps:
     """We cannot write a node in the student's format, so a stand-in op cuts the graph.
 
@@ -49,7 +59,7 @@ class StandInOps:
         override(self.node_class, self.engine.backward, self._across_cuts, undo)
 
     def _replacements(self) -> Iterator[tuple[Any, str, Any]]:
-        node_class, owners = self.node_class, [self.node_class, *self.host.modules]
+        node_class = self.node_class
         create = node_class.__init__
 
         def create_and_keep(node: Any, *args: Any, **kwargs: Any) -> None:
@@ -58,11 +68,7 @@ class StandInOps:
 
         yield node_class, "__init__", create_and_keep
         for methods in self.patch.ops:
-            method, *helpers = methods.names
-            original = getattr(node_class, method, None)
-            places = [(node_class, method), *(aliases(original, owners) if original else ())]
-            places += [(o, name) for o in owners for name in helpers if callable(vars(o).get(name))]
-            for owner, name in places:
+            for owner, name in _places(methods, node_class, self.host):
                 yield owner, name, self._stand_in(methods.op, getattr(owner, name, None))
             if methods.reflected:
                 yield node_class, methods.reflected, lambda x, c, op=methods.op: self._cut(op, c, x)
@@ -112,6 +118,52 @@ class StandInOps:
                 add_pass(operand, upstream * slope)
         for node in nodes:
             setattr(node, grad, totals[id(node)])
+
+
+class StandInArrayOps:
+    """These cut the graph too, and leave it to the judge to carry gradients across the cuts.
+
+    For that, the leaf of the first cut becomes the variable `cut0`, and its operands `cut0_0`
+    and `cut0_1`. An op that is used within a backward pass only has to give the right value.
+    """
+
+    def __init__(self, patch: UseReferenceArrayOps, interpreter: Interpreter) -> None:
+        self.patch, self.interpreter, self.host = patch, interpreter, interpreter.host
+        self.node_class = self.host.find(patch.node)
+        self.cuts = 0
+
+    def install(self, undo: ExitStack) -> None:
+        stand_ins = [
+            (owner, name, self._stand_in(methods.op, getattr(owner, name, None)))
+            for methods in self.patch.ops
+            for owner, name in _places(methods, self.node_class, self.host)
+        ]
+        for owner, name, stand_in in stand_ins:
+            swap(owner, name, stand_in, undo)
+
+    def _stand_in(self, op: str, original: Any) -> Callable[..., Any]:
+        def stand_in(*args: Any, **keywords: Any) -> Any:
+            is_ours = sys._getframe(1).f_code.co_filename == FILENAME  # the case's own call
+            cut = None if is_ours else self._cut(op, args, keywords)
+            return original(*args, **keywords) if cut is None else cut
+
+        return stand_in
+
+    def _cut(self, op: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        evaluate, variables = self.interpreter.evaluate, self.interpreter.variables
+        nodes = {n: x for n, x in enumerate(args) if isinstance(x, self.node_class)}
+        if not nodes:
+            return None
+        plain = [evaluate(self.patch.data, x=x) if n in nodes else x for n, x in enumerate(args)]
+        name = "" if self.interpreter.readings else f"cut{self.cuts}"
+        value = self.host.ask([op, name, list(nodes), plain, keywords])
+        if value is None:  # the student's own op is to answer
+            return None
+        leaf = evaluate(self.patch.leaf, data=value)
+        if name:
+            self.cuts += 1
+            variables |= {name: leaf} | {f"{name}_{n}": x for n, x in nodes.items()}
+        return leaf
 
 
 def walk_backward(engine: EngineNames, root: Any, own: Backward) -> None:

@@ -23,7 +23,19 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "list": lambda *items: list(items),
     "asarray": lambda x: frameworks.current.module.asarray(x),
 }
-CALL, OP, METHOD, GET, SET, READ, REPEAT = Verb
+CALL, OP, METHOD, GET, SET, READ, REPEAT, EVAL = Verb
+FILENAME = "<case>"
+
+
+class _Scope(dict[str, Any]):
+    """The names in an expression. One that the case does not bind is the student's."""
+
+    def __init__(self, host: Host, variables: dict[str, Any]) -> None:
+        super().__init__(variables, np=np)
+        self._host = host
+
+    def __missing__(self, name: str) -> Any:
+        return self._host.find(name)
 
 
 class Variables(dict[str, Any]):
@@ -63,6 +75,8 @@ class Interpreter:
                 self._name(getattr(args[0], step.name)(*args[1:]), step.results)
             elif verb is READ:
                 self.readings += [_reading(arg, step.name) for arg in args]
+            elif verb is EVAL:
+                self._name(self.evaluate(step.name), step.results)
             elif verb is GET:
                 variables[step.results[0]] = getattr(args[0], step.name)
             elif verb is SET:
@@ -77,6 +91,9 @@ class Interpreter:
             return self.host.find(name)
         owner, _, path = name.partition(".")
         return operator.attrgetter(path)(self.variables[owner]) if path else self.variables[name]
+
+    def evaluate(self, expression: str, **given: Any) -> Any:
+        return eval(_expression(expression), {}, _Scope(self.host, self.variables | given))
 
     def call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
         # Copies, so that a forward pass that changes x cannot spoil the backward one.
@@ -101,7 +118,12 @@ class Interpreter:
 
 @cache
 def _compiled(prelude: str) -> CodeType:
-    return compile(prelude, "<case>", "exec")
+    return compile(prelude, FILENAME, "exec")
+
+
+@cache
+def _expression(text: str) -> CodeType:
+    return compile(text, FILENAME, "eval")
 
 
 def _parts(returned: Any, count: int) -> list[Any]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .bugs import inject
-from .engine_patches import StandInOps, override, walk_backward
+from .engine_patches import StandInArrayOps, StandInOps, override, walk_backward
 from .host import swap
 from .interpreter import Interpreter
 from .script import (
@@ -24,6 +24,7 @@ from .script import (
     OrderSets,
     Patch,
     UseReference,
+    UseReferenceArrayOps,
     UseReferenceOps,
     UseReferenceTraversal,
 )
@@ -43,6 +44,8 @@ def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
             _ignore_seeds(undo)
         case UseReferenceOps():
             StandInOps(patch, host).install(undo)
+        case UseReferenceArrayOps():
+            StandInArrayOps(patch, interpreter).install(undo)
         case UseReferenceTraversal(engine):
             override(host.find(engine.node), engine.backward, partial(walk_backward, engine), undo)
         case EditLine(code):

@@ -19,6 +19,7 @@ class Verb(StrEnum):
     SET = "set"  # args[0].name = args[1]
     READ = "read"  # send each of the args to the judge or, given a name, that attribute of each
     REPEAT = "repeat"  # run all the steps that follow args[0] times
+    EVAL = "eval"  # result = the expression in `name`, such as "x.sum(axis=0)"; args: its inputs
 
 
 class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -96,6 +97,15 @@ class UseReferenceOps(Struct, frozen=True, tag=True):
     bug: Bug | None = None  # in how the stand-ins pass a gradient on
 
 
+class UseReferenceArrayOps(Struct, frozen=True, tag=True):
+    """The judge answers in place of some ops of a tensor engine, where other ops call them."""
+
+    node: str
+    leaf: str  # an expression that makes a node from `data`
+    data: str  # and one that gives the numbers of the node `x`
+    ops: tuple[OpMethods, ...]
+
+
 class UseReferenceTraversal(Struct, frozen=True, tag=True):
     """Our own backward pass walks the student's nodes."""
 
@@ -128,6 +138,7 @@ Patch = (
     IgnoreSeeds
     | UseReference
     | UseReferenceOps
+    | UseReferenceArrayOps
     | UseReferenceTraversal
     | EditLine
     | InjectBug

@@ -1,0 +1,115 @@
+"""The declaration of a tensor engine."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from autograder.assignment.base import require_points
+from autograder.assignment.fields import CheckedArguments, has_form, require
+from autograder.assignment.spellings import BLANKS, USUAL, names_in
+from reference.array_ops import ARRAY_OPS, Conventions
+
+TENSOR_PROBLEMS = (*ARRAY_OPS, "constants", "broadcasting", "graphs")
+_OPTIONAL_BLANKS = {"backward": {"upstream"}, "sum": {"axes"}, "mean": {"axes"}}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensorEngine(metaclass=CheckedArguments):
+    """A class of arrays with operators. Each key of `points` becomes a problem."""
+
+    points: Mapping[str, float]
+    given: Sequence[str] = ()  # ops that the starter has, which may help to test the others
+    spellings: Mapping[str, str] = field(default_factory=dict)  # such as {"data": "x.numpy()"}
+    imports: str = ""  # what the spellings need, such as "import needle as ndl"
+    prefix: str = ""  # for the names of its problems, where two engines share an assignment
+    negative_axes: bool = True  # and -1 in a shape
+    batched_matmul: bool = False
+    sum_keeps_axis: bool = False  # where its spelling has no `keepdims`
+    scalar_shape: tuple[int, ...] = ()
+    forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
+
+    def __post_init__(self) -> None:
+        self._expect("points", dict[str, object], 'a dict, such as {"add": 1, "graphs": 3}')
+        for name, points in self.points.items():
+            complaint = f"a tensor engine's problems are {', '.join(TENSOR_PROBLEMS)}"
+            require(name, "points", name in TENSOR_PROBLEMS, complaint)
+            require_points(name, points)
+        self._expect("given", list[str], 'a list, such as ["add", "mul"]')
+        spare = [op for op in ARRAY_OPS if op not in self.points]
+        self._require("given", set(self.given) <= set(spare), f"give some of {', '.join(spare)}")
+        for flag in ("negative_axes", "batched_matmul", "sum_keeps_axis", "forward_is_given"):
+            self._expect(flag, bool, "True or False")
+        self._require("scalar_shape", self.scalar_shape in ((), (1,)), "give () or (1,)")
+        is_word = isinstance(self.prefix, str) and re.fullmatch(r"(\w[\w.-]*)?", self.prefix)
+        self._require("prefix", is_word, "use only letters, digits, _, . and -")
+        self._expect("imports", str, 'one line, such as "import needle as ndl"')
+        is_import = re.fullmatch(r"(import \w+(\.\w+)* as \w+|import \w+)?", self.imports)
+        self._require("imports", is_import, 'give one line, such as "import needle as ndl"')
+        self._expect("spellings", dict[str, str], 'a dict, such as {"data": "x.numpy()"}')
+        for part, spelling in self.spellings.items():
+            self._check_spelling(part, spelling)
+
+        reductions = {names_in(self.spelt[x]) & BLANKS for x in ("sum", "mean") if x in self.ops}
+        self._require("spellings", len(reductions) < 2, "give sum and mean the same arguments")
+        has_joins = {"add", "mul"} & set(self.ops)
+        self._require(
+            "points", "graphs" in self.points and has_joins, "include graphs, and add or mul"
+        )
+        self._require(
+            "points",
+            {"mul", "sum"} <= set(self.ops) or "upstream" in names_in(self.spelt["backward"]),
+            "include mul and sum, which turn an array into the number that backward starts from, "
+            'or else spell backward with its gradient: {"backward": "x.backward(upstream)"}',
+        )
+
+    def _check_spelling(self, part: str, spelling: str) -> None:
+        self._require("spellings", part in USUAL, f"its keys may be {', '.join(USUAL)}")
+        example = f"{part} should read like {USUAL[part]!r}, not {spelling!r}"
+        try:
+            used = names_in(spelling) & BLANKS
+        except SyntaxError:
+            self._require("spellings", False, example)
+        usual = names_in(USUAL[part]) & BLANKS
+        is_reduction = part in ("sum", "mean")
+        needed = {"x", "axes" if "axes" in used else "axis"} if is_reduction else usual
+        fits = needed <= used <= usual | _OPTIONAL_BLANKS.get(part, set())
+        self._require("spellings", fits and (part != "Tensor" or spelling.isidentifier()), example)
+
+    @property
+    def ops(self) -> list[str]:
+        return [op for op in ARRAY_OPS if op in self.points or op in self.given]
+
+    @property
+    def problem_names(self) -> list[str]:
+        return [self.prefix + name for name in self.points]
+
+    @property
+    def spelt(self) -> dict[str, str]:
+        """The spelling of every part that it has."""
+        leaf = {"leaf": f"{self.spellings.get('Tensor', 'Tensor')}(data)"}
+        spelt = {**USUAL, **leaf, **self.spellings}
+        return {
+            part: x.strip()
+            for part, x in spelt.items()
+            if part in self.ops or part not in ARRAY_OPS
+        }
+
+    @property
+    def conventions(self) -> Conventions:
+        """The blanks in a reduction's spelling tell what it takes."""
+        blanks = names_in(self.spelt.get("sum") or self.spelt.get("mean", USUAL["sum"]))
+        return Conventions(
+            broadcasting="broadcasting" in self.points,
+            negative_axes=self.negative_axes,
+            several_axes="axes" in blanks,
+            keepdims=(False, True) if "keepdims" in blanks else (self.sum_keeps_axis,),
+            batched_matmul=self.batched_matmul,
+        )
+
+    def _expect(self, field_name: str, form: Any, wanted: str) -> None:
+        value = getattr(self, field_name)
+        self._require(field_name, has_form(value, form), f"give {wanted}, not {value!r}")
+
+    def _require(self, field_name: str, holds: object, complaint: str) -> None:
+        require("TensorEngine", field_name, holds, complaint)

@@ -1,0 +1,80 @@
+"""A tensor engine: the ideas of `engine`, on arrays and in the spelling of any course.
+
+array_case  a graph, as the steps of a case
+building    directed graphs for each op, and generated ones for the traversal
+endings     which of the student's ops can turn an array into the number that `backward` needs
+stand_ins   right ops, for the ops that are built on wrong ones
+grading     which ops can be trusted to help, and the mark of each problem
+failures    a failing graph's picture, and the method behind it
+"""
+
+from collections.abc import Iterable
+
+from autograder.assignment.spellings import students_names
+from autograder.assignment.tensors import TensorEngine
+from autograder.cases.trial import Trial
+from autograder.kinds.builder import KeyBuilder
+from autograder.kinds.kind import Grading, Mark, ProblemCases
+from autograder.kinds.tensors.array_case import ArrayCase, Dialect
+from autograder.kinds.tensors.building import CaseBuilder
+from autograder.kinds.tensors.grading import TensorGrader
+
+
+class TensorCases(ProblemCases, frozen=True, kw_only=True):
+    """One op, `constants`, `broadcasting` or `graphs`."""
+
+    declared_by = (TensorEngine,)
+
+    dialect: Dialect
+    cases: tuple[ArrayCase, ...]
+
+    @property
+    def topic(self) -> str:
+        return self.name.removeprefix(self.dialect.prefix)
+
+    @classmethod
+    def build(cls, declared: TensorEngine, builder: KeyBuilder) -> Iterable[ProblemCases]:
+        dialect = Dialect(
+            spellings=tuple(declared.spelt.items()),
+            imports=declared.imports,
+            prefix=declared.prefix,
+            given=tuple(declared.given),
+            conventions=declared.conventions,
+            scalar_shape=declared.scalar_shape,
+            forward_is_given=declared.forward_is_given,
+        )
+        modules = frozenset(declared.imports.split()[-1:])
+        names = (name for x in dialect.spelt.values() for name in students_names(x, modules))
+        needs = builder.needs(declared.prefix + "graphs", list(dict.fromkeys(names)))
+        for topic, points in declared.points.items():
+            cases = (x for seed in builder.seeds for x in CaseBuilder(dialect, topic, seed).cases())
+            name = declared.prefix + topic
+            yield cls(name=name, points=points, needs=needs, dialect=dialect, cases=tuple(cases))
+
+    def grader(self, grading: Grading) -> TensorGrader:
+        """The one that all the problems of this engine share."""
+        if self.dialect not in grading.shared:
+            cases = {each.topic: each.cases for each in self._siblings(grading)}
+            grading.shared[self.dialect] = TensorGrader(grading.work, self.dialect, cases)
+        grader: TensorGrader = grading.shared[self.dialect]
+        return grader
+
+    def _siblings(self, grading: Grading) -> list["TensorCases"]:
+        problems = grading.problems.values()
+        return [x for x in problems if isinstance(x, TensorCases) and x.dialect == self.dialect]
+
+    def grade(self, grading: Grading) -> Mark:
+        replaced = (x.topic for x in self._siblings(grading) if x.name in grading.replaced)
+        mark, asked = self.grader(grading).mark(self.topic, frozenset(replaced))
+        grading.used_stand_ins.update(self.dialect.prefix + topic for topic in asked)
+        return mark
+
+    def definitions(self) -> tuple[str, ...]:
+        part = "backward" if self.topic == "graphs" else self.topic
+        return (self.dialect.definition(part),) if part in self.dialect.spelt else ()
+
+    def failing_trial(self, grading: Grading) -> Trial[ArrayCase] | None:
+        """Most bugs show in the first few graphs, so the rest need not run."""
+        batches = (some for some in (self.cases[:4], self.cases[4:]) if some)
+        trials = (trial for some in batches for trial in grading.work.run(some))
+        return next((trial for trial in trials if not trial.is_right), None)

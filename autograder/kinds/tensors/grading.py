@@ -1,0 +1,264 @@
+"""Mark a tensor engine's problems. Blame then decides which of the failed ones are charged."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from autograder.cases.failure import load_failure
+from autograder.cases.loaded import LoadedSubmission
+from autograder.cases.trial import Trial
+from autograder.kinds import suspicion
+from autograder.kinds.kind import HALF, Evidence, FailedTrial, Mark, forward_and_backward
+from autograder.kinds.tensors.array_case import ENDINGS, ArrayCase, Dialect, array_case, problem_of
+from autograder.kinds.tensors.building import JOINERS
+from autograder.kinds.tensors.endings import Endings, counting
+from autograder.kinds.tensors.failures import array_failure
+from autograder.kinds.tensors.stand_ins import StandIns
+from reference import variable
+from reference.array_ops import ARITHMETIC, ARRAY_OPS
+from reference.steps import settings, sources
+
+MOST_GRAPHS_SPLIT = 2
+
+ArrayTrial = Trial[ArrayCase]
+
+
+class TensorGrader:
+    """What is known of one student's class. Each fact is found out when it is first needed.
+
+    Problems go by their plain names here, without the prefix of their engine.
+    """
+
+    def __init__(
+        self, work: LoadedSubmission, dialect: Dialect, cases: Mapping[str, Sequence[ArrayCase]]
+    ) -> None:
+        self.work, self.dialect = work, dialect
+        self.cases = {problem: list(each) for problem, each in cases.items()}
+        self.endings = Endings(work, dialect)
+        self._trials: dict[int, tuple[ArrayCase, ArrayTrial]] = {}
+
+    def mark(self, problem: str, replaced: frozenset[str]) -> tuple[Mark, set[str]]:
+        """The mark, and those of the replaced problems whose stand-ins were needed for it."""
+        if self.broken_class:
+            return self.broken_class, set()
+        sound = self.sound
+        if problem not in ARRAY_OPS:
+            return self._whole_mark(problem, sound), set()
+        forward, backward = self._op_trials(problem)
+        if not replaced - {"graphs"}:
+            return self._op_mark(problem, forward, backward), set()
+        stand_ins = StandIns(self.endings, replaced)
+        again = {
+            trial: stand_ins.run(trial.case)
+            for trial in dict.fromkeys(forward + backward)
+            if not trial.is_right and not trial.is_fatal
+        }
+        forward = [again.get(trial, trial) for trial in forward]
+        backward = [
+            trial for trial in forward if trial.case.gradients and trial.has_values
+        ] or backward
+        return self._op_mark(problem, forward, backward), stand_ins.asked
+
+    def ready(self, cases: Sequence[ArrayCase]) -> list[ArrayCase]:
+        """Each case with an ending that works. With none, only its values can be judged."""
+        if self.broken_backward:
+            return [case.forward_only for case in cases]
+        endings = self.endings.find({np.shape(case.weights) for case in cases})
+
+        def ended(case: ArrayCase) -> ArrayCase:
+            ending = endings[np.shape(case.weights)]
+            if ending is ENDINGS[0] or not case.gradients:
+                return case
+            return case.ended(self.dialect, ending) if ending else case.forward_only
+
+        return list(map(ended, cases))
+
+    def run(self, cases: Sequence[ArrayCase]) -> list[ArrayTrial]:
+        """Trials are remembered, since blame asks many times. A timeout or a death ends them."""
+        known = [self._trials.get(id(case)) for case in cases]
+        end = next((n for n, each in enumerate(known) if each and each[1].is_fatal), len(cases))
+        new = [case for case, each in zip(cases[:end], known, strict=False) if each is None]
+        trials = self.work.run(self.ready(new)) if new else []
+        self._trials |= {id(case): (case, t) for case, t in zip(new, trials, strict=False)}
+        trials = []
+        for case in cases:
+            trials.append(self._trials[id(case)][1])
+            if trials[-1].is_fatal:
+                break
+        return trials
+
+    def failed(self, trial: ArrayTrial, function: str) -> FailedTrial:
+        return FailedTrial(trial, partial(array_failure, self.work, self.dialect, function))
+
+    def _op_trials(self, op: str) -> tuple[list[ArrayTrial], list[ArrayTrial]]:
+        """Those in which to judge the op's values, and those in which to judge its gradients."""
+        helpers = {op} if op in JOINERS else self._joiner
+        cases = [case for case in self.cases[op] if case.uses <= helpers]
+        forward, backward = forward_and_backward(self.run, cases)
+        return forward, [trial for trial in backward if trial.case.gradients]
+
+    @cached_property
+    def _joiner(self) -> set[str]:
+        """One op that may help to test the others, if there is any."""
+        right = (op for op in JOINERS if op in self.dialect.ops and self._passes(op))
+        return {next(right, "")}
+
+    def _passes(self, op: str) -> bool:
+        if op in self.dialect.given:
+            return True
+        forward, backward = self._op_trials(op)
+        return bool(backward) and all(trial.is_right for trial in forward + backward)
+
+    def _op_mark(self, op: str, forward: list[ArrayTrial], backward: list[ArrayTrial]) -> Mark:
+        value = next((t for t in forward if not t.values_are_right), None)
+        gradient = next((t for t in backward if not t.gradients_are_right), None)
+        if not backward and self._obstacle == op:
+            gradient = self.endings.misses[0]
+        half = 0 if self.dialect.forward_is_given else HALF
+        evidence = ArrayTrials(self, op, backward or forward)
+        if wrong := value or gradient:
+            share = half * ((not value) + (bool(backward) and not gradient))
+            failed = self.failed(wrong, self.dialect.definition(op))
+            return Mark(share=share, failed=failed, evidence=evidence)
+        if backward:
+            return Mark(evidence=evidence)
+        # Nobody reviews an unwritten problem, so the forward halves must count now.
+        broken = self.broken_backward
+        unwritten = broken.failed if broken and broken.is_unwritten else None
+        return Mark(share=half, blocker=self.dialect.prefix + self._obstacle, failed=unwritten)
+
+    def _whole_mark(self, problem: str, sound: frozenset[str]) -> Mark:
+        """For a problem that is about all the ops. Only those that are right take part."""
+        if broken := self.broken_backward:
+            unwritten = broken.failed if broken.is_unwritten else None
+            blocked = Mark(share=0, blocker=self.dialect.prefix + "graphs", failed=unwritten)
+            return broken if problem == "graphs" else blocked
+        trials = self._on_sound_ops(problem, sound)
+        if miss := next((trial for trial in trials if not trial.is_right), None):
+            part = miss.case.graph[-1][0] if problem != "graphs" else "backward"
+            failed = self.failed(miss, self.dialect.definition(part))
+            return Mark(share=0, failed=failed, evidence=ArrayTrials(self, problem, trials))
+        if trials:
+            return Mark()
+        wanted = (op for op in (self._obstacle, *self.dialect.ops) if op not in sound)
+        return Mark(share=0, blocker=self.dialect.prefix + next(filter(None, wanted)))
+
+    def _on_sound_ops(self, problem: str, sound: frozenset[str]) -> list[ArrayTrial]:
+        trials = self.run([case for case in self.cases[problem] if case.uses <= sound])
+        return [trial for trial in trials if trial.case.gradients]
+
+    @cached_property
+    def sound(self) -> frozenset[str]:
+        """The problems, apart from `graphs`, that are right as the student wrote them."""
+        while True:
+            sound = frozenset(filter(self._passes, self.dialect.ops))
+            for problem in self.cases.keys() & {"broadcasting", "constants"}:
+                trials = self._on_sound_ops(problem, sound)
+                sound |= {problem} if all(trial.is_right for trial in trials) else set()
+            if not self._split_graphs(sound):
+                return sound
+
+    def _split_graphs(self, sound: frozenset[str]) -> bool:
+        """If a gate of a failing graph also fails alone, that becomes a case of its own problem."""
+        failing = [t for t in self._on_sound_ops("graphs", sound) if not (t.is_right or t.is_fatal)]
+        for trial in failing[:MOST_GRAPHS_SPLIT]:
+            for problem, case in _gates_alone(self.dialect, trial.case):
+                if problem in self.cases and not self.run([case])[0].is_right:
+                    self.cases[problem].append(case)
+                    return True
+        return False
+
+    @cached_property
+    def broken_class(self) -> Mark | None:
+        """The mark of every problem, if not even one node can be made."""
+        name = self.dialect.node
+        if unloadable := FailedTrial.at_load(load_failure(self.work, name)):
+            return Mark(share=0, failed=unloadable)
+        (trial,) = self.work.run([_leaf(self.dialect).forward_only])
+        if trial.values_are_right:
+            return None
+        mark = Mark(share=0, failed=self.failed(trial, name))
+        concern = (
+            f"A {name} cannot be made and read, so no op could be tested. They score 0 for now."
+        )
+        return mark if mark.is_unwritten else mark.noting(concerns=[concern])
+
+    @cached_property
+    def broken_backward(self) -> Mark | None:
+        """The traversal's mark, if it is unwritten, or if it works for none of several ops."""
+        function = self.dialect.definition("backward")
+        (leaf,) = self.work.run([_leaf(self.dialect)])
+        at_leaf = None if leaf.is_right else Mark(share=0, failed=self.failed(leaf, function))
+        if at_leaf and (leaf.is_fatal or at_leaf.is_unwritten):
+            return at_leaf
+        trials = [
+            trial for trial in self._trees.values() if trial.values_are_right or trial.is_fatal
+        ]
+        if any(trial.is_right for trial in trials) or len(trials) < 2:
+            return None
+        if not self.dialect.takes_upstream and self.endings.find([(3,)])[(3,)]:
+            return None
+        failed = self.failed(trials[0], function)
+        return Mark(share=0, failed=failed, evidence=ArrayTrials(self, "graphs", trials))
+
+    @cached_property
+    def _trees(self) -> dict[str, ArrayTrial]:
+        ops = [op for op in (*ARITHMETIC, "exp", "relu") if op in self.dialect.ops]
+        return {op: self.work.run([_tree(self.dialect, op)])[0] for op in ops}
+
+    @cached_property
+    def _obstacle(self) -> str:
+        """The problem that is at fault, if no gradient can be sent into a graph."""
+        if self.broken_backward:
+            return "graphs"
+        if not self.endings.misses:
+            return ""
+        usual = [op for op in ENDINGS[0].ops if op in self.cases]
+        wrong = (op for op in usual if not self.run(self.cases[op][:1])[0].values_are_right)
+        suspect = "sum" if self._trees["mul"].is_right else "mul"
+        return next(wrong, suspect if suspect in usual else "graphs")
+
+
+@dataclass(frozen=True)
+class ArrayTrials(Evidence):
+    engine: TensorGrader
+    problem: str
+    trials: list[ArrayTrial]
+
+    def look_closer(self, mark: Mark) -> Mark:
+        dialect, run = self.engine.dialect, self.engine.work.run
+        function = dialect.definition(self.problem if self.problem in ARRAY_OPS else "backward")
+        mark = mark.noting(concerns=suspicion.concerns(run, function, self.trials[:2], mark.trial))
+        wrong = [t for t in self.trials if t.case.gradients and not t.is_right]
+        if mark.share or dialect.forward_is_given or self.problem not in ARRAY_OPS:
+            return mark
+        return replace(mark, is_consistent=suspicion.is_own_derivative(run, wrong[:3]))
+
+
+@cache
+def _leaf(dialect: Dialect) -> ArrayCase:
+    weights = np.array(1.0) if dialect.takes_upstream else None
+    return array_case(dialect, variable("x"), {"x": 1.5}, weights)
+
+
+@cache
+def _tree(dialect: Dialect, name: str) -> ArrayCase:
+    """A few gates of one op, with no shared node. It is on numbers, and so needs no ending."""
+    op, (x, y, z, u) = ARRAY_OPS[name], map(variable, "xyzu")
+    root = op(op(x, y), op(z, u)) if op.input_count == 2 else op(op(x))
+    shape = (2,) if dialect.takes_upstream else ()
+    point = {leaf: counting(shape, 0.3 + 0.4 * n) for n, leaf in enumerate("xyzu")}
+    return array_case(dialect, root, point, counting(shape, -1.75) if shape else None)
+
+
+def _gates_alone(dialect: Dialect, case: ArrayCase) -> Iterator[tuple[str, ArrayCase]]:
+    """Each gate of a graph, on the arrays that it was fed there, with the problem it belongs to."""
+    values = [case.trace.values[node] for node in case.trace.nodes]
+    for step, value in zip(case.graph, values, strict=True):
+        if operands := [values[n] for n in sources(step)]:
+            point = dict(zip("xy", operands, strict=False))
+            gate = ARRAY_OPS[step[0]](*map(variable, point), **settings(step))
+            alone = array_case(dialect, gate, point, counting(np.shape(value), -1.75), [gate])
+            yield problem_of(step[0], operands, False), alone.but(looseness=case.looseness)

@@ -1,0 +1,158 @@
+from functools import cache
+
+import msgspec
+import numpy as np
+import pytest
+from judging import faults, grade, key_of, master_source, planted, problem
+from tensor_engines import CLOSURES, FUNCTIONS, PATHS
+
+from autograder.assignment import Assignment, TensorEngine
+from autograder.errors import UserError
+from autograder.key.build import build_key
+from autograder.report.pictures import _graph_svg
+from autograder.result import Result
+
+MASTER = master_source("tensors").partition("import gradcheck\n")[0]
+MASTER = "\n".join(line for line in MASTER.split("\n") if "check" not in line)
+ENGINES = {"master": MASTER, "closures": CLOSURES, "paths": PATHS}
+
+SPELLINGS = {
+    "Tensor": "Array",
+    "data": "x.numpy()",
+    "grad": "x.gradient.numpy()",
+    "backward": "x.backward(upstream)",
+    "add": "plus(x, y)",
+    "div": "divide(x, y)",
+    "log": "ln(x)",
+    "sum": "summation(x, dims=axes)",
+    "reshape": "view(x, *shape)",
+}
+
+
+def graded(engine, *bugs):
+    source = ENGINES[engine]
+    for old, new in zip(bugs[::2], bugs[1::2], strict=True):
+        source = planted(source, old, new)
+    return grade(key_of("tensors"), source)
+
+
+@cache
+def other_course():
+    engine = TensorEngine(
+        points=dict.fromkeys(["div", "log", "sum", "reshape", "graphs"], 1),
+        given=["add"],
+        spellings=SPELLINGS,
+        prefix="array_",
+        sum_keeps_axis=True,
+        scalar_shape=(1,),
+    )
+    return build_key(Assignment("arrays", [engine]))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_right_work_gets_full_marks(engine):
+    result = graded(engine)
+    assert (faults(result), result.score, result.review) == ({}, 40, ())
+
+
+ALIASED = "source.grad = source.grad.__iadd__(contribution) if source.grad.any() else contribution"
+BUGS = [
+    ("add", "master", "Tensor(a + b, (self, other)", "Tensor(a + b, (self, self)"),
+    ("add", "closures", "other.grad += shrink(out.grad, o", "other.grad -= shrink(out.grad, o"),
+    ("add", "closures", "other.data, (self, other))", "other.data, (self,))"),
+    ("sub", "master", "unbroadcast(-upstream, b", "unbroadcast(upstream, b"),
+    ("mul", "master", "upstream * b, a", "b, a"),
+    ("mul", "master", "upstream * b, a", "upstream * a, a"),
+    ("mul", "closures", "self.data * other.data, [", "self.data + other.data, ["),
+    ("mul", "closures", "[self, other]", "[other]"),
+    ("mul", "paths", "g * b.data)", "-g * b.data)"),
+    ("div", "master", "a / b**2", "a / b"),
+    ("matmul", "master", "upstream @ other.data.T", "upstream @ other.data"),
+    ("pow", "closures", "g * k * self", "g * self"),
+    ("exp", "master", "upstream * np.exp", "np.exp"),
+    ("log", "paths", "g / self.data", "g * self.data"),
+    ("relu", "master", "(upstream * (self.data > 0),)", "(upstream,)"),
+    ("sum", "master", "np.expand_dims(upstream, axis)", "upstream"),
+    ("sum", "master", "np.broadcast_to(upstream, self.data.shape)", "np.ones_like(self.data)"),
+    ("sum", "closures", "g.reshape(kept)", "2 * g.reshape(kept)"),
+    ("sum", "paths", "expand_dims(g, axis)", "expand_dims(g, 0)"),
+    ("reshape", "paths", "a.reshape(shape)", "a.reshape(shape, order='F')"),
+    ("transpose", "master", "axis % len(axes)", "axis"),
+    ("transpose", "closures", "g.transpose(back)", "g.transpose(axes)"),
+    ("index", "master", "np.add.at(gradient, index, upstream)", "gradient[index] += upstream"),
+    ("broadcasting", "master", "while gradient.ndim", "if gradient.ndim"),
+    ("broadcasting", "master", "axis=axis, keepdims=True)", "axis=axis)"),
+    ("broadcasting", "closures", "g = g.sum(axis=tuple(range", "g = g.mean(axis=tuple(range"),
+    ("broadcasting", "closures", "if g.shape != shape", "if False"),
+    ("graphs", "master", "source.grad += contribution", "source.grad = contribution"),
+    ("graphs", "master", "source.grad += contribution", ALIASED),
+    ("graphs", "closures", "self.grad += back(out.grad)", "self.grad[...] = back(out.grad)"),
+    ("graphs", "closures", "if node not in order", "if True"),
+    ("graphs", "paths", "g if self.grad is None else self.grad + g", "g"),
+]
+
+
+@pytest.mark.parametrize(("name", "engine", "old", "new"), BUGS)
+def test_a_bug_costs_its_own_problem_alone(name, engine, old, new):
+    assert list(faults(graded(engine, old, new))) == [name]
+
+
+def test_an_op_that_is_built_on_a_wrong_one_is_still_charged_for_its_own_bug():
+    in_pow = ("g * k * self", "g * self")
+    assert problem(graded("closures", *in_pow), "div").remarks[0].subject == "pow"
+    both = graded("closures", *in_pow, "other ** -1", "other ** -2")
+    assert list(faults(both)) == ["div", "pow"]
+
+
+def test_other_ops_are_marked_when_both_sum_and_matmul_are_missing():
+    result = graded("master", "Tensor.sum = total", "", "Tensor.__matmul__ = matmul", "")
+    assert faults(result) == {"matmul": "missing", "sum": "missing"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("reversed(order)", "order"), ("self.grad = np.ones_like(self.data)", "pass")],
+)
+def test_a_backward_pass_that_never_works_leaves_the_forward_halves(old, new):
+    result = graded("closures", old, new)
+    assert (problem(result, "graphs").status, problem(result, "div").score) == ("wrong", 1)
+    assert set(faults(result).values()) == {"wrong", "blocked"}
+
+
+def test_pasted_code_prints_the_numbers_of_the_table_and_the_graph_is_drawn():
+    source = planted(MASTER, "np.add.at(gradient, index, upstream)", "gradient[index] = upstream")
+    stored = msgspec.json.encode(grade(key_of("tensors"), source))
+    failure, printed = problem(msgspec.json.decode(stored, type=Result), "index").failure, []
+    exec(f"{source}\n{failure.code}", {"print": printed.append})
+    (shown,) = failure.comparisons
+    assert np.allclose(printed[0], shown.yours.values) and shown.wrong
+    assert "✗ yours" in _graph_svg(failure.graph)
+
+
+def test_a_course_with_its_own_spellings_needs_no_glue():
+    result = grade(other_course(), FUNCTIONS)
+    assert (faults(result), result.score, result.review) == ({}, 5, ())
+
+
+def test_an_op_whose_backward_pass_calls_a_wrong_op_is_not_charged():
+    source = planted(FUNCTIONS, "Array(a.numpy() / b.numpy()", "Array(a.numpy() // b.numpy()")
+    result = grade(other_course(), source)
+    assert faults(result) == {"array_div": "wrong"}
+    assert problem(result, "array_log").remarks[0].subject == "array_div"
+
+
+@pytest.mark.parametrize(
+    ("fields", "complaint"),
+    [
+        ({"points": {"conv": 1}}, "a tensor engine's problems are"),
+        ({"points": {"add": 1, "graphs": 1}}, "include mul and sum"),
+        ({"spellings": {"sum": "x.sum("}}, "sum should read like"),
+        ({"spellings": {"sum": "x.sum(dim)"}}, "sum should read like"),
+        ({"spellings": {"total": "x.sum(axis)"}}, "its keys may be"),
+        ({"given": ["mul"]}, "give some of"),
+        ({"imports": "needle"}, "import needle as ndl"),
+    ],
+)
+def test_a_slip_in_the_declaration_is_named(fields, complaint):
+    with pytest.raises(UserError, match=complaint):
+        TensorEngine(**{"points": {"mul": 1, "sum": 1, "graphs": 1}} | fields)
