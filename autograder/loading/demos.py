@@ -110,7 +110,7 @@ def imports_framework(unit: Unit) -> bool:
 
 
 def imports_any(unit: Unit, libraries: Collection[str]) -> bool:
-    imports = aliases(unit.usage.imports)
+    imports = aliases([node for node in unit.usage.imports if not getattr(node, "level", 0)])
     names = (getattr(node, "module", None) or alias.name for node, alias in imports)
     return any(name.partition(".")[0] in libraries for name in names)
 

@@ -127,10 +127,10 @@ class Imports:
     def _find(self, importer: Module, name: str, wanted: Collection[str]) -> Module | None:
         """What Python would find from a folder above the importer, or else the likest file."""
         folders = importer.root.split("/")
+        is_plain = name not in _LIBRARIES and not _spelling(importer).endswith(f".{name}")
         for depth in range(len(folders), 0, -1):
             module = self._file("/".join([*folders[: depth - 1], ""]), name)
-            is_plain = name.partition(".")[0] not in _LIBRARIES and module is not importer
-            if module and module.parts and (is_plain or module.is_package):
+            if module and module.parts and (is_plain or module.is_package or "." in name):
                 return module
         return self._likest(importer, name, wanted)
 
@@ -152,7 +152,8 @@ class Imports:
                 found = [each for each in found if each.root != importer.root]
         elif wanted and wanted != self.graded:  # `from sklearn.utils import x` is not utils.py
             found = [each for each in found if fits(each) or any(map(each.may_bind, wanted))]
-        found = [each for each in found if each is not importer or each.is_package]
+        if "." not in name:  # a script's `import random` does not mean the script itself
+            found = [each for each in found if each is not importer or each.is_package]
         return max(found, key=likeness, default=None)
 
 

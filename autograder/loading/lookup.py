@@ -83,7 +83,8 @@ class Lookup:
         binders, imports = self.contenders(module, name), self.binders.imports
         if len(binders) > 1 and reader in imports.run_by(module):
             for unit in self.modules[module].units:
-                if any(reader in imports.run_by(each) for each in imports.started_by(unit)):
+                others = (x for each in imports.started_by(unit) for x in imports.run_by(each))
+                if unit.usage.imports and (reader == module or reader in others):
                     yield from last(_above(unit, binders))
 
     def origins(self, units: Iterable[Unit], path: Dotted) -> list[Unit]:

@@ -76,6 +76,10 @@ class Slicer:
     def _providers(self, reader: Unit, path: Dotted, units: list[Unit]) -> Iterator[Subject]:
         # A name that only a training loop binds is left unbound, to be reported as the slip it is.
         yield from self._follow((each for each in units if not self.demos.is_training(each)), path)
+        package = self.lookup.modules[reader.module]
+        if self.imports.submodule(package, path[0]):  # importing it gave it a name in __init__.py
+            for binder, rest in self._links(Target(package, path), reader):
+                yield from self._follow([binder], rest)
         if not units and path[0] in ("globals", "eval", "exec"):  # they reach any definition
             whole = self._whole(self.lookup.modules[reader.module])
             yield from (unit for unit, _ in whole if isinstance(unit.core, DEFINITIONS))

@@ -16,7 +16,7 @@ from autograder.loading.reading import stem
 from autograder.loading.slicing import Slicer
 from autograder.loading.stubs import PLACEHOLDER, is_stub
 from autograder.loading.units import Unit, defined_names
-from autograder.loading.usage import dotted
+from autograder.loading.usage import Dotted, dotted
 
 # Not "Copy of", which is how Colab names the notebook that a student works in.
 _LEFTOVER = re.compile(
@@ -80,8 +80,13 @@ class Version:
     def is_a_frameworks(self) -> bool:
         """As in `class Flattener(nn.Module)`, from the part of a course that uses PyTorch."""
         imported = {n for unit in self.units if imports_framework(unit) for n in unit.usage.binds}
+        own = {name for unit in self.work for name in defined_names(unit.core)}
+        return any(base[0] in imported and base[-1] not in own for base in self._bases)
+
+    @cached_property
+    def _bases(self) -> list[Dotted]:
         classes = (unit.core for unit in self.work if isinstance(unit.core, ast.ClassDef))
-        return any(imported.intersection(dotted(base)[:1]) for c in classes for base in c.bases)
+        return list(filter(None, (dotted(base) for each in classes for base in each.bases)))
 
     def passed_on(self) -> frozenset[Unit] | None:
         """The work that its module imports, perhaps in a `try`, if it adds nothing to that."""
@@ -142,7 +147,19 @@ def _versions(slicer: Slicer, name: str, favourite: str | None, place: str) -> l
     ]
     authors = [each for each in found if any(unit.module == each.module.name for unit in each.work)]
     authored = {frozenset(each.work) for each in authors}
-    return [version for version in found if version.passed_on() not in authored]
+    defined = {unit for each in found if not each.is_borrowed for unit in each.work}
+
+    def only_passes_on(version: Version) -> bool:
+        if version.is_borrowed and not defined.isdisjoint(version.work):
+            more = (unit for unit in version.work if unit not in defined)
+            return not any(_adds_behaviour(unit) for unit in more if not _lists_exports(unit))
+        return version.passed_on() in authored
+
+    return [version for version in found if not only_passes_on(version)]
+
+
+def _lists_exports(unit: Unit) -> bool:
+    return "__all__" in unit.usage.binds or ("__all__",) in unit.usage.changes
 
 
 def _without_namesakes(versions: list[Version]) -> list[Version]:
