@@ -56,7 +56,7 @@ def picture(
         values=_shown(yours.values, right.values, wrong_values),
         gradients=_shown(gradients, right.gradients, spoilt),
         first_wrong=first_wrong,
-        upstream=_stored(right.gradients[-1]) if case.upstream else None,
+        upstream=_stored(right.gradients[-1]) if case.upstreams else None,
     )
 
 

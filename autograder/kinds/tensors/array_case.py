@@ -191,7 +191,7 @@ def array_case(
         values={dialect.label("data", x): dialect.array(trace.values[n]) for x, n in nodes.items()},
         gradients={label: dialect.array(gradient) for label, gradient in gradients.items()},
         targets=dict(zip(gradients, inputs, strict=True)),
-        upstream=None if weights is None else data_of(UPSTREAM),
+        upstreams={} if weights is None else {dialect.label("data", "out"): data_of(UPSTREAM)},
         scale=max(float(np.abs(gradient).max()) for gradient in trace.gradients.values()),
         looseness=SHALLOW if tested else DEEP,
         graph=graph,
