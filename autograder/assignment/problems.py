@@ -92,13 +92,18 @@ class Calculation(Problem):
             return tuple(map(parse_call, signatures))
 
     @cached_property
-    def _attributes(self) -> tuple[str, ...]:
+    def _described(self) -> list[str]:
         """Inputs that a function describes have no names until they are drawn."""
+        if isinstance(self.inputs, Mapping):
+            return list(map(spelling, self.inputs))
         if not self._setup:
-            return ()
+            return []
         with blaming(self.name, "inputs"):
-            drawn = Draw(np.random.RandomState(0), 0, self.sizes)(self.inputs)
-        return tuple(spelling(name) for name in drawn if "." in name)
+            return list(map(spelling, Draw(np.random.RandomState(0), 0, self.sizes)(self.inputs)))
+
+    @property
+    def _attributes(self) -> tuple[str, ...]:
+        return tuple(name for name in self._described if "." in name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +155,7 @@ class Differentiable(Calculation):
         is_fresh = forward.returned[0] not in (IGNORED, *forward.parameters)
         require(self.name, forward_field, is_fresh, "give its first result a name of its own")
         new = [name for name in backward.parameters if name not in known]
+        new = [name for name in new if name not in self._described] or new  # less any setting
         outputs = [owner_of(name, forward.returned) for name in new]
         upstreams = dict(zip(outputs if len(new) > 1 else forward.returned, new, strict=False))
         require(

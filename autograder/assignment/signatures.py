@@ -43,10 +43,11 @@ class Task(Struct, frozen=True, kw_only=True):
 
     @property
     def arguments(self) -> list[str]:
-        """What the calls up to the forward one must be given."""
-        calls = (*self.setup, self.forward)
-        names = (name for call in calls for name in call.parameters)
-        return list(dict.fromkeys(name for name in names if head(name) not in self.objects))
+        """What the calls must be given, besides what they give each other."""
+        made = {*self.objects, *self.upstreams.values(), *self.forward.returned}
+        made -= set(self.forward.parameters) - set(self.objects)
+        names = (name for call in (*self.setup, *self.calls) for name in call.parameters)
+        return list(dict.fromkeys(name for name in names if head(name) not in made))
 
     @property
     def functions(self) -> list[str]:

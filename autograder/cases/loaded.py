@@ -1,11 +1,12 @@
 """One submission in its own process: it runs cases, and says where its definitions are."""
 
 import ast
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from autograder.assignment.glue import Glue
 from autograder.cases.case import Case, Patch
@@ -43,12 +44,19 @@ NO_PATCHES = Patches()
 class LoadedSubmission:
     def __init__(self, program: Program, session: Session, glue: str) -> None:
         self.program, self.session, self.glue = program, session, Glue(glue)
+        self.patches = NO_PATCHES
+
+    def patched(self, patches: Patches) -> Self:
+        """The same work in the same process, with these patches in every run."""
+        other = copy.copy(self)
+        other.patches += patches
+        return other
 
     def run(
         self, cases: Sequence[AnyCase], patches: Patches = NO_PATCHES, traced: bool = False
     ) -> list[Trial[AnyCase]]:
         """A timeout or a death cuts the list short."""
-        scripts = [case.script for case in cases]
+        scripts, patches = [case.script for case in cases], self.patches + patches
         replies = self.session.run(scripts, patches.changes, patches.answer, traced)
         return list(map(Trial, cases, replies))
 
@@ -91,7 +99,7 @@ class LoadedSubmission:
         return any(
             computes_nothing(node)
             for node in nodes
-            if isinstance(node, ast.FunctionDef | ast.Lambda) and _first_line(node) == start.line
+            if isinstance(node, ast.FunctionDef | ast.Lambda) and first_line(node) == start.line
         )
 
     @cached_property
@@ -104,5 +112,5 @@ def _valid(text: str) -> Iterator[ast.stmt]:
     return (statement for statement in parse(text) if not isinstance(statement, Broken))
 
 
-def _first_line(function: ast.FunctionDef | ast.Lambda) -> int:
+def first_line(function: ast.FunctionDef | ast.Lambda) -> int:
     return min(node.lineno for node in [function, *getattr(function, "decorator_list", [])])

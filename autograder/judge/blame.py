@@ -1,14 +1,17 @@
 """One bug costs once: charge the smallest set of problems whose replacement makes the rest pass."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, islice
 
 from autograder.cases.case import Case
 from autograder.cases.loaded import LoadedSubmission
+from autograder.diagnosis.repair import places_in, repairs
 from autograder.kinds.kind import HALF, Grading, Mark
 from autograder.program import Location
-from autograder.result import Remark
+from autograder.result import Remark, Status
 from autograder.sandbox.worker.protocol import Frame
 from autograder.sandbox.worker.script import head
 
@@ -94,14 +97,57 @@ class Blame:
         }
         marks |= {victim: Mark(share=0, blocker=culprit) for victim, culprit in held.items()}
         written = [x for x in charged if marks[x].is_at_fault and not marks[x].is_unwritten]
-        for helper, users in self._shared_helpers({name: ran[name] for name in written}, marks):
-            each = "both" if len(users) == 2 else "all"
-            concern = (
-                f"{', '.join(users[:-1])} and {users[-1]} {each} fail and use {helper.function}. "
-                "One bug may cost more than once."
-            )
-            remark = Remark("helper", helper.function, _locate(self.work, helper))
-            marks |= {name: marks[name].noting(remark, concerns=[concern]) for name in users}
+        explained: set[str] = set()
+        for helper, users in self._shared_helpers({name: ran[name] for name in written}):
+            if not explained >= set(users) and self._charge_helper(helper, users, marks, charged):
+                explained |= set(users)
+
+    def _charge_helper(
+        self, helper: Frame, users: list[str], marks: Marks, charged: list[str]
+    ) -> bool:
+        """Nothing is done if a right problem uses the helper too, and nothing else points at it."""
+        repaired = self._with_repair(helper, users, marks, charged)
+        raised_there = sum(_raised_in(marks[name]) == helper.function for name in users)
+        if not repaired and raised_there < 2 and helper in self._ran_in_right_work:
+            return False
+        each = "both" if len(users) == 2 else "all"
+        concern = f"{', '.join(users[:-1])} and {users[-1]} {each} fail and use {helper.function}."
+        if repaired:
+            payer = min(users, key=lambda x: self.problems[x].points * (1 - marks[x].share))
+            excuse = Remark("excused", helper.function)
+            marks |= {name: repaired[name].noting(excuse) for name in users if name != payer}
+            concern += f" One edit to it makes them pass, so only {payer} is charged."
+            users = [payer]
+        else:
+            concern += " One bug may cost more than once."
+        remark = Remark("helper", helper.function, _locate(self.work, helper))
+        marks |= {name: marks[name].noting(remark, concerns=[concern]) for name in users}
+        return True
+
+    @cached_property
+    def _ran_in_right_work(self) -> set[Frame]:
+        right = (x for name, x in self.problems.items() if not self.mark(name, ()).is_at_fault)
+        return {
+            frame for problem in right for case in problem.cases[:1] for frame in self._ran_in(case)
+        }
+
+    def _with_repair(
+        self, helper: Frame, users: list[str], marks: Marks, charged: list[str]
+    ) -> Marks:
+        """A helper has no reference, but one small edit may put it right."""
+        failures = [failed for name in users if (failed := marks[name].failed) and failed.trial]
+        if len(failures) < len(users):
+            return {}
+        try:
+            for repair in islice(repairs(self.work, places_in(self.work, helper), failures), 3):
+                patched = replace(self.grading, work=self.work.patched(repair.patches), shared={})
+                others = patched.replacing(set(charged) - set(users))
+                repaired = {name: self.problems[name].grade(others) for name in users}
+                if all(mark.status is Status.CORRECT for mark in repaired.values()):
+                    return repaired
+            return {}
+        finally:
+            self.work.session.close()  # a bad edit may have spoilt a global
 
     def _ran_in_failure(self, name: str, mark: Mark, charged: list[str]) -> list[Frame]:
         """The student's functions and constants behind a failure, and a name that was missed."""
@@ -126,32 +172,23 @@ class Blame:
         methods = (f"{name}.{method}" for name in names for method in self.work.methods(name))
         return [*names, *methods, *(() if mark.share else map(head, names))]
 
-    def _among(self, frames: Iterable[Frame], definitions: list[str]) -> set[Frame]:
+    def _among(self, frames: Iterable[Frame], definitions: Sequence[str]) -> set[Frame]:
         starts = set(map(self.work.session.definitions.get, definitions))
         return {frame for frame in frames if frame in starts or frame.function in definitions}
 
-    def _shared_helpers(
-        self, ran: dict[str, list[Frame]], marks: Marks
-    ) -> Iterator[tuple[Frame, list[str]]]:
-        """Each helper that several failures use, unless a problem that is right uses it too."""
+    def _shared_helpers(self, ran: dict[str, list[Frame]]) -> list[tuple[Frame, list[str]]]:
+        """Each helper that several failures use, with their problems."""
         problems = self.problems.values()
-        graded = [name for problem in problems for name in problem.definitions()]
         users: dict[Frame, list[str]] = {}
         for name, frames in ran.items():
-            own = self._among(frames, graded)
+            # A method that two graded classes inherit belongs to neither.
+            owners = Counter(x for p in problems for x in self._among(frames, p.definitions()))
             for frame in dict.fromkeys(frames):
-                if frame not in own and "<" not in frame.function:
+                if owners[frame] != 1 and "<" not in frame.function:
                     users.setdefault(frame, []).append(name)
-        shared = [frame for frame, names in users.items() if len(names) > 1]
-        passing = (p for p in problems if shared and not marks[p.name].is_at_fault)
-        cleared = {frame for p in passing for frame in self._ran_in(p.cases[0])}
-        explained: set[str] = set()
+        shared = ((frame, names) for frame, names in users.items() if len(names) > 1)
         # The helper with the most users explains the most, and a missed name beats all.
-        for frame in sorted(shared, key=lambda frame: (bool(frame.filename), -len(users[frame]))):
-            raised_there = sum(_raised_in(marks[name]) == frame.function for name in users[frame])
-            if (frame not in cleared or raised_there > 1) and not explained >= set(users[frame]):
-                explained |= set(users[frame])
-                yield frame, users[frame]
+        return sorted(shared, key=lambda each: (bool(each[0].filename), -len(each[1])))
 
 
 def _raised_in(mark: Mark) -> str:

@@ -133,16 +133,24 @@ class FailedTrial:
 
     trial: Trial[Case] | None  # None if the code could not even be loaded
     describe: Callable[[Any], Failure | None]  # from a trial of that case; None if it passed
+    is_plain: bool = False  # the case holds its answers, so a wrong run needs no describing
 
     @classmethod
     def of(
         cls, work: LoadedSubmission, trial: Trial[Case], function: str, symptom: Symptom
     ) -> "FailedTrial":
-        return cls(trial, partial(first_failure, work, function=function, symptom=symptom))
+        describe = partial(first_failure, work, function=function, symptom=symptom)
+        return cls(trial, describe, is_plain=True)
 
     @classmethod
     def at_load(cls, failure: Failure | None) -> "FailedTrial | None":
         return cls(None, lambda _: failure) if failure else None
+
+    def passes(self, again: Trial[Any]) -> bool:
+        """Whether another run of the case no longer fails."""
+        if again.fault or (self.is_plain and not again.is_right):
+            return False
+        return self.describe(again) is None
 
     @cached_property
     def failure(self) -> Failure:

@@ -67,18 +67,17 @@ class RandomCases(FunctionCases, frozen=True, kw_only=True):
 def as_drawn(trial: CallTrial) -> CallTrial:
     """The trial, with the answers that are right for the mask that it drew."""
     case = trial.case
-    if case.kept_scale is None:
-        return trial
-    (output,), (name,) = case.upstreams, case.targets.values()
+    ((output, upstream),), (name,) = case.upstreams.items(), case.targets.values()
     x, out = case.inputs[name], trial.numbers(output)
-    if np.size(out) != np.size(x) or out is None:
+    if out is None or out.size != x.size:
         return trial
-    own = out.reshape(np.shape(x)) / x
-    right = np.where(own == 0, 0, case.kept_scale)
-    # A forward pass with a wrong scale must not cost the backward pass, whichever scale that has.
+    own = out.reshape(x.shape) / x
+    right = case.values[output] / x
+    if case.kept_scale is not None:
+        right = np.where(own == 0, 0, case.kept_scale)
+    # A wrong forward pass must not cost the backward one, which may follow it or be right.
     for factor in (own, right):
-        gradient = case.inputs[case.upstreams[output]] * factor
-        gradients = dict.fromkeys(case.gradients, gradient)
+        gradients = dict.fromkeys(case.gradients, case.inputs[upstream] * factor)
         judged = Trial(case.but(values={output: x * right}, gradients=gradients), trial.reply)
         if judged.gradients_are_right:
             break
@@ -93,9 +92,11 @@ class RandomGrader(FunctionGrader):
         self.forward = list(map(as_drawn, self.forward))
         # `return x` with `return dout` is consistent too, but draws no mask.
         outputs = (t.values[0] for t in self.forward if t.case.kept_scale)
-        if not any(x.fits and 0 < np.count_nonzero(x.yours) < x.yours.size for x in outputs):
-            self.backward = [Trial(t.case.but(kept_scale=None), t.reply) for t in self.backward]
-        self.backward = list(map(as_drawn, self.backward))
+        self.has_masks = any(
+            x.fits and 0 < np.count_nonzero(x.yours) < x.yours.size for x in outputs
+        )
+        if self.has_masks:
+            self.backward = list(map(as_drawn, self.backward))
 
     def _wrong_value(self) -> FailedTrial | None:
         if wrong := super()._wrong_value():
@@ -107,9 +108,9 @@ class RandomGrader(FunctionGrader):
     def _failed(self, trial: CallTrial | None, of_gradients: bool) -> FailedTrial | None:
         """The case is run again to be shown, and then draws another mask."""
         failed = super()._failed(trial, of_gradients)
-        return (
-            FailedTrial(trial, lambda again: failed.describe(as_drawn(again))) if failed else None
-        )
+        if failed is None or (of_gradients and not self.has_masks):
+            return failed
+        return FailedTrial(trial, lambda again: failed.describe(as_drawn(again)))
 
 
 class RandomCaseMaker(CaseMaker):
@@ -132,7 +133,7 @@ class RandomCaseMaker(CaseMaker):
         if np.ndim(x) == 0 or np.shape(case.values[self.output]) != np.shape(x) or not np.all(x):
             raise self._refusal(_NOT_A_MASK, case.inputs)
         factors = first / np.resize(x, np.shape(first))
-        if np.all(factors) and close(first, second):
+        if np.all(factors) and close(factors, np.full_like(factors, factors.flat[0])):
             return case
         kept = factors[factors != 0]
         if not kept.size or not close(kept, np.full_like(kept, kept[0])):

@@ -106,7 +106,8 @@ class EngineGrader:
         return TraversalTrials(self, [trial], is_second_pass=True).mark()
 
     def failed(self, trial: GraphTrial, function: str, forward: bool = False) -> FailedTrial:
-        return FailedTrial(trial, partial(graph_failure, self.work, self.names, function, forward))
+        describe = partial(graph_failure, self.work, self.names, function, forward)
+        return FailedTrial(trial, describe, is_plain=True)
 
     @cached_property
     def broken_class(self) -> Mark | None:

@@ -118,7 +118,8 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
 
     def stand_ins(self, work: LoadedSubmission) -> Patches:
         names = list(self._patch.calls)
-        if not all(map(work.start_of, names)) or not (self.reference or self.recorded):
+        is_there = (work.start_of(name) or work.methods(head(name)) for name in names)
+        if not all(is_there) or not (self.reference or self.recorded):
             return NO_PATCHES
         answers: dict[str, Callable[..., Any]]
         if self.reference:

@@ -30,13 +30,14 @@ class StandIns:
             if not owner:
                 self._replace_function(name, undo)
             elif name == call.function:
-                static = staticmethod(self._stand_in(name, self.host.find(name)))
+                original = getattr(self.host.find(owner), method, _absent)
+                static = staticmethod(self._stand_in(name, original))
                 swap(self.host.find(owner), method, static, undo)
             else:
                 self._replace_method(name, self.host.find(owner), method, undo)
 
     def _replace_method(self, name: str, owner: type, method: str, undo: ExitStack) -> None:
-        original = inspect.getattr_static(owner, method)
+        original = inspect.getattr_static(owner, method, _absent)
 
         def bound(this: Any) -> Function:
             return self._stand_in(name, original.__get__(this, type(this)), this)
@@ -103,6 +104,10 @@ class StandIns:
             assign(this, name.partition(".")[2], answer[name])
         returned = tuple(answer.get(name, cache) for name in call.returned)
         return returned[0] if len(returned) == 1 else returned or None
+
+
+def _absent(*args: Any, **named: Any) -> None:
+    raise NotImplementedError
 
 
 def _results(call: Call, returned: Any, this: Any) -> dict[str, Any]:

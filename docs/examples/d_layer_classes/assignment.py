@@ -1,18 +1,30 @@
-from autograder.assignment import Assignment, Layer, Loss, array
+from autograder.assignment import Assignment, Function, Layer, Loss, array, number
+
+rate = {"lr": number(0.1, 0.5)}
+dense_inputs = rate | {"x": array("N D"), "layer.weights": array("D M"), "layer.bias": array("M")}
 
 dense = Layer(
     "dense",
-    points=3,
-    forward="dense_forward(x, w, b) -> out, layer",
-    backward="dense_backward(dout, layer) -> dx, dw, db",
-    inputs={"x": array("N D"), "w": array("D M"), "b": array("M")},
+    points=2,
+    setup="Dense(D, M) -> layer",
+    forward="layer.forward(x) -> out",
+    backward="layer.backward(dout, lr) -> dx",
+    inputs=dense_inputs,
+)
+
+step = Function(
+    "step",
+    setup=["Dense(D, M) -> layer", "layer.forward(x)"],
+    call="layer.backward(dout, lr) -> _, layer.weights, layer.bias",
+    inputs=dense_inputs | {"dout": array("N M")},
 )
 
 tanh = Layer(
     "tanh",
-    forward="tanh_forward(x) -> out, layer",
-    backward="tanh_backward(dout, layer) -> dx",
-    inputs={"x": array("N D")},
+    setup="Tanh() -> layer",
+    forward="layer.forward(x) -> out",
+    backward="layer.backward(dout, lr) -> dx",
+    inputs=rate | {"x": array("N D")},
 )
 
 mse = Loss(
@@ -22,4 +34,4 @@ mse = Loss(
     inputs={"y": array("N C"), "pred": array("N C")},
 )
 
-assignment = Assignment("classes", [dense, tanh, mse], solution="solution.py", glue="glue.py")
+assignment = Assignment("classes", [dense, step, tanh, mse], solution="solution.py")

@@ -18,7 +18,7 @@ BUGS = {
     "a_caches": ("0.01 * upstreamGradient", "0.01", "leaky_relu"),
     "b_engine": ("1 / self.value", "self.value", "log"),
     "c_columns": ("dA_prev * (A_prev > 0)", "dA_prev", "model"),
-    "d_layer_classes": ("grad.sum(axis=0)", "grad.mean(axis=0)", "dense"),
+    "d_layer_classes": ("grad.sum(axis=0)", "grad.mean(axis=0)", "step"),
     "e_one_sample": (" * (1 - outputs[n + 1])", "", "backprop"),
 }
 

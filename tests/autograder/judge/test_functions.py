@@ -237,9 +237,14 @@ def tanh_backward(dout, y): return dout * {} * slope((y + 1) / 2)
 
 
 @pytest.mark.parametrize(
-    ("slope", "factor", "reviewed"), [("y * (1 + y)", 4, ["sigmoid", "tanh"]), ("y - y * y", 2, [])]
+    ("slope", "factor", "charged", "reviewed"),
+    [
+        ("y", 4, ["sigmoid", "tanh"], ["sigmoid", "tanh"]),
+        ("y * (1 + y)", 4, ["sigmoid"], ["sigmoid"]),  # one edit repairs it
+        ("y - y * y", 2, ["tanh"], []),
+    ],
 )
-def test_problems_that_all_fail_with_one_helper_go_to_review(slope, factor, reviewed):
+def test_problems_that_all_fail_with_one_helper_go_to_review(slope, factor, charged, reviewed):
     result = graded("layers", HELPED.format(slope, factor))
-    assert "tanh" in faults(result)
+    assert list(faults(result)) == charged
     assert [concern.problem for concern in result.review] == reviewed

@@ -1,0 +1,165 @@
+"""Layer classes, several outputs and random layers, declared with no glue."""
+
+import pytest
+from declaring import declare
+from judging import faults, grade, key_of, planted, problem
+from layer_classes import CLOSING, INHERITING, MASTER
+
+from autograder.errors import UserError
+from autograder.key.build import build_key
+
+
+def graded(source):
+    return grade(key_of("modules"), source)
+
+
+def master_with(file, *edits):
+    text = MASTER[f"nn/{file}.py"]
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        text = planted(text, old, new)
+    return graded(MASTER | {f"nn/{file}.py": text})
+
+
+@pytest.mark.parametrize("source", [MASTER, INHERITING, CLOSING], ids=["master", "base", "closure"])
+def test_right_work_earns_full_marks(source):
+    result = graded(source)
+    assert (faults(result), result.review) == ({}, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "edits", "status", "share", "method"),
+    [
+        ("linear", ["sum(axis=0)", "mean(axis=0)"], "wrong", 0.5, "backward"),
+        ("linear", [" + self.b\n", "\n"], "wrong", 0.5, "forward"),
+        ("linear", ["self.db = dout", "db = dout"], "wrong", 0.5, "backward"),
+        ("linear", ["self.x = x", "Linear.x = x"], "wrong", 0.5, "backward"),
+        ("linear", ["self.x = x", "raise NotImplementedError"], "unfinished", 0, "forward"),
+        ("linear", ["def backward", "def backwards"], "missing", 0.5, "backward"),
+        ("tanh", ["out**2", "out"], "wrong", 0.5, "backward"),
+        ("layernorm", [" + self.eps)", ") + self.eps"], "wrong", 0, "forward"),
+        ("lstm", ["dcell = dnext_c + ", "dcell = "], "wrong", 0.5, "backward"),
+        ("lstm", ["squashed, next_c", "squashed, squashed"], "wrong", 0.5, "forward"),
+        ("sequential", ["reversed(self.layers)", "self.layers"], "error", 0.5, "backward"),
+        ("dropout", [">= self.p", "< self.p"], "wrong", 0.5, "forward"),
+        ("dropout", [">= self.p", ">= self.p * 0.9"], "wrong", 0.5, "forward"),
+        ("dropout", [" / (1 - self.p)", ""], "wrong", 0.5, "forward"),
+        ("dropout", ["random(x.shape)", "random(x.shape[1])"], "wrong", 0.5, "forward"),
+        ("dropout", ["np.random.", "np.random.RandomState(0)."], "wrong", 0.5, "forward"),
+        ("dropout", ["if not self.training", "if False"], "wrong", 0.5, "forward"),
+        ("dropout", ["dout * self.mask", "self.forward(dout)"], "wrong", 0.5, "backward"),
+        ("dropout", ["dout * self.mask", "dout * (self.mask > 0)"], "wrong", 0.5, "backward"),
+        ("dropout", ["if not self.training", "if True", " * self.mask if", " if"], "wrong", 0, ""),
+    ],
+)
+def test_a_bug_costs_its_own_problem_alone(name, edits, status, share, method):
+    result = master_with(name, *edits)
+    found = problem(result, name)
+    assert faults(result) == {name: status}
+    assert found.score == share * found.max_score
+    assert found.failure.function.endswith(method)
+
+
+def test_a_caller_with_a_bug_of_its_own_is_not_excused():
+    source = planted(INHERITING, "dout, self.W)", "dout, -self.W)")
+    result = graded(planted(source, "x = layer(x)", "x = layer(x) * 2"))
+    assert set(faults(result)) == {"linear", "sequential"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "charged", "helper"),
+    [
+        ("dout * self.slope", "dout / self.slope", "tanh", "Elementwise.backward"),
+        ("np.sum(upstream", "np.mean(upstream", "linear", "Module.add_bias_gradient"),
+    ],
+)
+def test_a_bug_in_a_base_class_costs_once(old, new, charged, helper):
+    result = graded(planted(INHERITING, old, new))
+    assert list(faults(result)) == [charged]
+    assert [remark.subject for remark in problem(result, charged).remarks] == [helper]
+
+
+def test_a_base_class_that_no_edit_repairs_goes_to_review():
+    result = graded(planted(INHERITING, "dout * self.slope", "dout"))
+    assert {"tanh", "dropout"} <= set(faults(result))
+    assert any("Elementwise.backward" in concern.reason for concern in result.review)
+
+
+def test_the_pasted_case_makes_the_object_and_gives_the_numbers_shown(capsys):
+    source = planted(INHERITING, '"nd,nm->dm", self.input', '"nd,nm->dm", 2 * self.input')
+    failure = problem(graded(source), "linear").failure
+    names = {"print": lambda *shown: names.update(shown=shown)}
+    exec(f"{source}\n{failure.code}", names)
+    assert names["shown"][0].ravel().tolist() == pytest.approx(failure.comparisons[0].yours.values)
+
+
+STATIC = """
+class Drop:
+    @staticmethod
+    def forward(x, settings):
+        if "seed" in settings:
+            np.random.seed(settings["seed"])
+        mask = (np.random.rand(*x.shape) < settings["keep"]) / settings["keep"]
+        return x * mask, mask
+
+    @staticmethod
+    def backward(dout, mask):
+        return dout * mask
+"""
+DROP = """%s("drop", forward="Drop.forward(x, settings) -> out, cache",
+    backward="Drop.backward(dout, cache) -> dx",
+    inputs={"x": array("N D"), "settings": {"keep": 0.7, %s}})"""
+
+
+@pytest.mark.parametrize("seed", ["", '"seed": 1'])
+def test_a_solution_that_draws_must_be_declared_random(tmp_path, seed):
+    with pytest.raises(UserError, match="declare it as a RandomLayer"):
+        build_key(declare(tmp_path, DROP % ("Layer", seed), STATIC))
+    key = build_key(declare(tmp_path, DROP % ("RandomLayer", seed), STATIC))
+    source = "import numpy as np\n" + STATIC
+    assert faults(grade(key, planted(source, '< settings["keep"]', '> 1 - settings["keep"]'))) == {}
+    assert grade(key, planted(source, "< settings", "> settings")).score == 0.5
+
+
+def test_a_random_solution_with_a_wrong_backward_pass_is_refused(tmp_path):
+    wrong = planted(STATIC, "dout * mask", "dout * (mask > 0)")
+    with pytest.raises(UserError, match="must use its forward pass's mask and scale"):
+        build_key(declare(tmp_path, DROP % ("RandomLayer", ""), wrong))
+
+
+MODEL = """
+def scale_forward(x, w):
+    return x * w, [w, x]
+
+def scale_backward(dout, cache):
+    return dout * cache[0], (dout * cache[1]).sum(axis=0)
+
+class Model:
+    def __init__(self, width, unused=None, *, power=1):
+        self.params, self.power = {"w": np.ones(width)}, power
+
+    def loss(self, x):
+        out, cache = scale_forward(x, self.params["w"])
+        _, dw = scale_backward(self.power * out ** (self.power - 1), cache)
+        return (out**self.power).sum(), {"w": dw}
+"""
+MODEL_PROBLEMS = """
+    Layer("scale", forward="scale_forward(x, w) -> out, cache",
+          backward="scale_backward(dout, cache) -> dx, dw",
+          inputs={"x": array("N D"), "w": array("D")}),
+    Loss("model", setup="Model(D, power=power) -> net", call="net.loss(x) -> loss, grads",
+         gradients={"grads": "net.params"},
+         inputs={"x": array("N D"), "power": 2, "net.params": {"w": array("D")}})"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "charged"),
+    [
+        ("x * w,", "x + w,", ["scale"]),
+        (".sum(axis=0)", ".mean(axis=0)", ["scale"]),
+        ('{"w": dw}', '{"w": dw / 2}', ["model"]),
+    ],
+)
+def test_a_function_with_no_reference_is_replaced_by_recorded_answers(tmp_path, old, new, charged):
+    key = build_key(declare(tmp_path, MODEL_PROBLEMS, MODEL))
+    result = grade(key, "import numpy as np\n" + planted(MODEL, old, new))
+    assert (list(faults(result)), result.review) == (charged, ())
