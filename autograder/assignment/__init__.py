@@ -1,5 +1,6 @@
 """What an instructor writes: an assignment, its problems, and their inputs."""
 
+from autograder.assignment.custom_op import CustomOp
 from autograder.assignment.declaration import Assignment
 from autograder.assignment.inputs import (
     Draw,
@@ -24,6 +25,7 @@ from autograder.assignment.tensors import TensorEngine
 
 __all__ = [
     "Assignment",
+    "CustomOp",
     "Draw",
     "Engine",
     "Function",

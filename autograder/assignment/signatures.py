@@ -27,6 +27,8 @@ class Task(Struct, frozen=True, kw_only=True):
     gradients: dict[str, str] = {}  # from each result to the input that it is the gradient of
     upstreams: dict[str, str] = {}  # from each output to the input that is its gradient
     attributes: tuple[str, ...] = ()  # the inputs that are set on an object, such as "layer.W"
+    prelude: str = ""  # Python of our own, which the calls may name
+    behind: dict[str, str] = {}  # from each function of the prelude to the definition that it runs
 
     @property
     def calls(self) -> tuple[Call, ...]:
@@ -52,14 +54,15 @@ class Task(Struct, frozen=True, kw_only=True):
     @property
     def functions(self) -> list[str]:
         """The names that it looks up in the student's work, or in the glue."""
-        heads = (head(call.function) for call in (*self.setup, *self.calls))
+        called = (call.function for call in (*self.setup, *self.calls))
+        heads = (head(self.behind.get(name, name)) for name in called)
         return list(dict.fromkeys(name for name in heads if name not in self.objects))
 
     def definition(self, call: Call) -> str:
         """Such as "Linear.forward" for `layer.forward(x)`."""
         owner, _, method = call.function.partition(".")
         if owner not in self.objects:
-            return call.function
+            return self.behind.get(call.function, call.function)
         return f"{self.objects[owner]}.{method or '__call__'}"
 
 

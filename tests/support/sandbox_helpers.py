@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from textwrap import dedent, indent
 
 import pytest
@@ -23,6 +24,12 @@ SHORT = Limits(
 )
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def installed(framework):
+    if not find_spec(framework):
+        pytest.skip(f"needs {framework}")
+    return framework
 
 
 def program(source, names=("f",)):

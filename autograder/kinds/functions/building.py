@@ -16,7 +16,7 @@ from autograder.assignment.problems import (
     blaming,
     require,
 )
-from autograder.assignment.signatures import head, spelling
+from autograder.assignment.signatures import Task, head, spelling
 from autograder.assignment.sizes import calculate
 from autograder.cases.compare import all_right, close, expect, pair_up
 from autograder.cases.loaded import Patches
@@ -39,8 +39,8 @@ FAR = 60.0  # a layer that others build on is tried this far out, and no network
 
 
 class CaseMaker:
-    def __init__(self, problem: Calculation, builder: KeyBuilder) -> None:
-        self.problem, self.builder, self.task = problem, builder, problem.task()
+    def __init__(self, problem: Calculation, builder: KeyBuilder, task: Task | None = None) -> None:
+        self.problem, self.builder, self.task = problem, builder, task or problem.task()
         self.functions = self.task.functions
         self.never_one: list[str] = []
         self.oracle: Oracle

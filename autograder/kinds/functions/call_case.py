@@ -81,6 +81,7 @@ def call_case(
     return CallCase(
         steps=tuple(_steps(task, inputs)),
         inputs=inputs,
+        prelude=task.prelude,
         values={name: answers.get(name) for name in task.values},
         gradients={name: answers.get(name) for name in task.gradients},
         targets=task.gradients,

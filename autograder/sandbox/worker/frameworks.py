@@ -79,7 +79,7 @@ class Torch(_Converting):
         self.module.default_generator.manual_seed(seed)
 
     def copy(self, array: Any) -> Any:
-        return array.clone()  # through which a gradient still reaches the original
+        return array.detach().clone()
 
     def _as_numpy(self, array: Any) -> Any:
         return array.numpy(force=True)

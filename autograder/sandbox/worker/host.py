@@ -42,6 +42,7 @@ class Host:
             for owner in reversed(value.__mro__[:-1]) if isinstance(value, type) else ():
                 members = vars(owner).items()
                 found |= {f"{name}.{key}": member for key, member in members if _code_of(member)}
+            found |= _passes_of(name, value)
         return {name: _start_of(_code_of(value)) for name, value in found.items()}
 
     @contextmanager
@@ -64,6 +65,15 @@ class Host:
             yield
         finally:
             sys.setprofile(None)
+
+
+def _passes_of(name: str, value: Any) -> dict[str, Any]:
+    """The three functions in a `jax.custom_vjp`, which may be jitted."""
+    for each in (value, getattr(value, "__wrapped__", None)):
+        if type(each).__name__ == "custom_vjp":
+            passes = {name: each.fun, f"{name}.fwd": each.fwd, f"{name}.bwd": each.bwd}
+            return {label: function for label, function in passes.items() if function}
+    return {}
 
 
 def _code_of(value: Any) -> CodeType | None:

@@ -1,5 +1,6 @@
 """Runs the steps of one case beside the student's code. It decides nothing: the judge compares."""
 
+import builtins
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
@@ -47,13 +48,23 @@ class Variables(dict[str, Any]):
         return follow(self[owner], path)
 
 
+class PreludeNames(dict[str, Any]):
+    """A prelude sees the graded names, as it does when a student pastes it below their code."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def __missing__(self, name: str) -> Any:
+        return getattr(builtins, name) if hasattr(builtins, name) else self._host.find(name)
+
+
 class Interpreter:
     def __init__(self, host: Host, script: Script) -> None:
         self.host, self.script = host, script
         self.variables = Variables(frameworks.current.to_student(script.inputs))
         self.readings: list[float | msgpack.Ext] = []
         self.changed: list[tuple[str, str]] = []  # the function, and the argument that it changed
-        self._own: dict[str, Any] = {}
+        self._own = PreludeNames(host)
         self._lent: list[tuple[str, Any, Any]] = []  # the name, the copy and the original
 
     def run(self) -> None:

@@ -10,11 +10,10 @@ import torch
 from torch.autograd import Variable, forward_ad
 from torch.overrides import TorchFunctionMode
 
-# A hand-written backward pass, the end of a graph, and the copy that we lend to a function.
+# A hand-written backward pass, and the end of a graph.
 _NO_DERIVATIVE_OF_ITS_OWN = (
     torch.autograd.function.BackwardCFunction,
     torch._C._functions.AccumulateGrad,
-    torch._C._functions.CloneBackward0,
 )
 
 

@@ -3,7 +3,8 @@ import sys
 import pytest
 from sandbox_helpers import SHORT
 
-from autograder.sandbox import Isolation, Sandbox
+from autograder.limits import MB
+from autograder.sandbox import Isolation, Limits, Sandbox
 
 
 @pytest.fixture(scope="package")
@@ -23,6 +24,14 @@ def unconfined():
 @pytest.fixture(scope="package")
 def portable():
     with Sandbox(Isolation.PORTABLE, limits=SHORT) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="package")
+def roomy():
+    """With the usual times and Gradescope's memory. It imports each framework only once."""
+    isolation = Isolation.CONFINED if sys.platform == "linux" else Isolation.UNCONFINED
+    with Sandbox(isolation, limits=Limits(memory_bytes=400 * MB)) as sandbox:
         yield sandbox
 
 

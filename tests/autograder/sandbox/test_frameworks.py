@@ -2,11 +2,10 @@
 
 import sys
 from functools import cache
-from importlib.util import find_spec
 
 import pytest
 from judging import faults, planted, problem
-from sandbox_helpers import call, program, result, run
+from sandbox_helpers import call, installed, program, result, run
 
 import reference
 from autograder.assignment import (
@@ -22,9 +21,7 @@ from autograder.assignment import (
 from autograder.errors import UserError
 from autograder.judge import judge
 from autograder.key.build import build_key
-from autograder.limits import MB
 from autograder.report.terminal import problem_text
-from autograder.sandbox import Isolation, Limits, Sandbox
 from autograder.submission import Submission
 
 FEW = {"cases": 1, "sizes": {"N": 2, "D": 3, "M": 4}}  # JAX compiles anew for every shape
@@ -92,23 +89,11 @@ def train(params, X, Y, gradient, rate, epochs, batch_size):
         for n in range(0, X.shape[1], batch_size):
             _, grads = gradient(params, X[:, n : n + batch_size], Y[:, n : n + batch_size])
             assert type(grads[0]) is type(X)
-            params = [p - rate * g / X[:, n : n + batch_size].shape[1] for p, g in zip(params, grads)]
+            size = X[:, n : n + batch_size].shape[1]
+            params = [p - rate * g / size for p, g in zip(params, grads)]
     return params
 """
 TANH_BACKWARD = "return dout * (1 - xp.tanh(x) ** 2)"
-
-
-@pytest.fixture(scope="module")
-def sandbox():
-    isolation = Isolation.CONFINED if sys.platform == "linux" else Isolation.PORTABLE
-    with Sandbox(isolation, limits=Limits(memory_bytes=400 * MB)) as shared:
-        yield shared
-
-
-def installed(framework):
-    if not find_spec(framework):
-        pytest.skip(f"needs {framework}")
-    return framework
 
 
 @pytest.fixture(params=["torch", "jax"])
@@ -121,40 +106,40 @@ def key_for(framework, count):
     return build_key(Assignment("hw", PROBLEMS[:count], framework=installed(framework)))
 
 
-def graded(sandbox, framework, source, count=1):
+def graded(roomy, framework, source, count=1):
     files = {"hw.py": f"{IMPORTS[framework]}\n{source}".encode()}
-    return judge(key_for(framework, count), Submission(student="s", files=files), sandbox)
+    return judge(key_for(framework, count), Submission(student="s", files=files), roomy)
 
 
 @pytest.mark.parametrize(("framework", "count"), [("torch", 6), ("jax", 4)])
-def test_right_work_earns_everything(sandbox, framework, count):
-    outcome = graded(sandbox, framework, WORK, count)
+def test_right_work_earns_everything(roomy, framework, count):
+    outcome = graded(roomy, framework, WORK, count)
     assert [problem_text(p) for p in outcome.problems if p.status != "correct"] == []
     assert not outcome.review
 
 
-def test_what_is_pasted_gives_the_numbers_that_are_shown(sandbox, framework):
+def test_what_is_pasted_gives_the_numbers_that_are_shown(roomy, framework):
     wrong = planted(WORK, "** 2)", "** 3)")
-    tanh = problem(graded(sandbox, framework, wrong), "tanh")
+    tanh = problem(graded(roomy, framework, wrong), "tanh")
     assert (tanh.score, "np.array" in tanh.failure.code.replace("jnp", "")) == (0.5, False)
     pasted = f"{IMPORTS[framework]}\n{wrong}\n{tanh.failure.code}\ndef f(x): return dx"
-    with sandbox.open(program(pasted), framework=framework) as session:
+    with roomy.open(program(pasted), framework=framework) as session:
         dx = result(call(session))
     assert dx.ravel().tolist() == pytest.approx(tanh.failure.comparisons[0].yours.values)
 
 
-def test_a_changed_tensor_is_noticed(sandbox):
+def test_a_changed_tensor_is_noticed(roomy):
     changing = planted(WORK, TANH_BACKWARD, "return dout.mul_(1 - xp.tanh(x) ** 2)")
-    tanh = problem(graded(sandbox, "torch", changing), "tanh")
+    tanh = problem(graded(roomy, "torch", changing), "tanh")
     assert (tanh.score, tanh.failure.symptom, tanh.failure.detail) == (0.9, "mutation", "dout")
 
 
-def test_a_stand_in_takes_and_gives_tensors(sandbox):
+def test_a_stand_in_takes_and_gives_tensors(roomy):
     source = planted(
         WORK, "return x @ w + b,", "return x @ w + b + tanh_forward(x)[0].sub(x.tanh()).sum(),"
     )
     source = planted(source, "return xp.tanh(x), x", "return 2 * xp.tanh(x), x")
-    assert faults(graded(sandbox, "torch", source, 2)) == {"tanh": "wrong"}
+    assert faults(graded(roomy, "torch", source, 2)) == {"tanh": "wrong"}
 
 
 @pytest.mark.parametrize(
@@ -170,16 +155,16 @@ def test_a_stand_in_takes_and_gives_tensors(sandbox):
         ("jax", "return jax.jvp(xp.tanh, (x,), (dout,))[1]"),
     ],
 )
-def test_a_backward_pass_that_calls_autograd_loses_its_half(sandbox, framework, line):
-    tanh = problem(graded(sandbox, framework, planted(WORK, TANH_BACKWARD, line)), "tanh")
+def test_a_backward_pass_that_calls_autograd_loses_its_half(roomy, framework, line):
+    tanh = problem(graded(roomy, framework, planted(WORK, TANH_BACKWARD, line)), "tanh")
     assert (tanh.status, tanh.score, tanh.failure.location.text) == ("wrong", 0.5, line)
     assert "tanh_backward leaves the gradient to autograd" in problem_text(tanh).replace("`", "")
 
 
-def test_a_framework_is_confined_and_limited(sandbox, framework):
+def test_a_framework_is_confined_and_limited(roomy, framework):
     def fault(body):
         warm = f"{IMPORTS[framework]}\nxp.ones(2) * 2\n"
-        return run(sandbox, warm + body, framework=framework).fault
+        return run(roomy, warm + body, framework=framework).fault
 
     assert fault("") is None
     assert fault(f"open({__file__!r})").type == "PermissionError"
@@ -187,15 +172,15 @@ def test_a_framework_is_confined_and_limited(sandbox, framework):
     assert "memory" in str(fault("float(xp.ones(10**8).sum())")).lower()
 
 
-def test_only_work_with_the_setting_finds_the_framework_imported(sandbox, framework):
+def test_only_work_with_the_setting_finds_the_framework_imported(roomy, framework):
     body = f"import sys; return {framework!r} in sys.modules"
-    assert result(run(sandbox, body, framework=framework))
-    assert not result(run(sandbox, body))
+    assert result(run(roomy, body, framework=framework))
+    assert not result(run(roomy, body))
 
 
-def test_random_tensors_are_the_same_on_every_run(sandbox):
+def test_random_tensors_are_the_same_on_every_run(roomy):
     body, torch = "import torch; return torch.rand(3)", installed("torch")
-    first, second = (result(run(sandbox, body, framework=torch)).tolist() for _ in range(2))
+    first, second = (result(run(roomy, body, framework=torch)).tolist() for _ in range(2))
     assert first == second
 
 
@@ -205,6 +190,6 @@ def test_an_absent_framework_is_one_line_before_grading(monkeypatch):
         build_key(Assignment("hw", PROBLEMS, framework="torch"))
 
 
-def test_code_written_for_a_gpu_runs_on_the_cpu(sandbox):
+def test_code_written_for_a_gpu_runs_on_the_cpu(roomy):
     line = "return dout.cuda() * (xp.ones(1, device='cuda:0') - xp.tanh(x.to('cuda')) ** 2)"
-    assert faults(graded(sandbox, "torch", planted(WORK, TANH_BACKWARD, line))) == {}
+    assert faults(graded(roomy, "torch", planted(WORK, TANH_BACKWARD, line))) == {}

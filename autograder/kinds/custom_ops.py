@@ -1,0 +1,113 @@
+"""A `torch.autograd.Function` or a `jax.custom_vjp`.
+
+A short prelude has the framework run its two passes. From there on, it is graded as any layer is.
+"""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from autograder.assignment.custom_op import BACKWARD, FORWARD, CustomOp
+from autograder.assignment.fields import require
+from autograder.assignment.problems import Function
+from autograder.assignment.signatures import Call, Task
+from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
+from autograder.kinds.builder import KeyBuilder
+from autograder.kinds.functions import FunctionCases
+from autograder.kinds.functions.building import CaseMaker
+from autograder.kinds.functions.grading import FunctionGrader
+from autograder.kinds.kind import Grading, Mark
+from autograder.sandbox.worker.script import UseReference
+
+_TORCH = """import torch
+
+def run_forward({inputs}):
+    inputs = [each.requires_grad_() for each in [{varied}]]
+    {outputs} = {op}.apply({inputs})
+    return {outputs}, ([{outputs}], inputs)
+
+def run_backward({upstreams}, graph):
+    outputs, inputs = graph
+    torch.autograd.backward(outputs, [torch.as_tensor(each) for each in [{upstreams}]])
+    return {grads}
+"""
+_JAX = """import jax
+
+def run_forward({inputs}):
+    ({outputs}), graph = jax.vjp(lambda {varied}: {op}({inputs}), {varied})
+    return {outputs}, graph
+
+def run_backward({upstreams}, graph):
+    [{gradients}] = graph(({upstreams}))
+    return {gradients}
+"""
+
+
+class Spelling(NamedTuple):
+    prelude: str
+    forward: str  # the members of an op that hold the student's two passes
+    backward: str
+    call: str  # how other code calls it
+
+
+SPELLINGS = {
+    "torch": Spelling(_TORCH, "forward", "backward", "{}.apply"),
+    "jax": Spelling(_JAX, "fwd", "bwd", "{}"),
+}
+
+
+class CustomOpCases(FunctionCases, frozen=True, kw_only=True):
+    declared_by = (CustomOp,)
+
+    call: Call | None = None  # as other code makes it
+
+    @classmethod
+    def build(cls, declared: Any, builder: KeyBuilder) -> Iterable["CustomOpCases"]:
+        framework, call = builder.assignment.framework, declared.parse("call")
+        complaint = 'a CustomOp needs Assignment(framework="torch") or "jax"'
+        require(declared.name, "call", framework in SPELLINGS, complaint)
+        spelling = SPELLINGS[framework]
+        task = _spelt_out(declared.task(), call.function, spelling)
+        problem = cls.made_by(CaseMaker(declared, builder, task))
+        # Outside a gradient, JAX runs the function itself and not its fwd. Both must be right.
+        also = FunctionCases.build(_plain_call(declared), builder) if framework == "jax" else ()
+        outer = call._replace(function=spelling.call.format(call.function))
+        yield replace(problem, also=tuple(also), call=outer)
+
+    def grade(self, grading: Grading) -> Mark:
+        return CustomOpGrader(self, grading).mark()
+
+    def stand_ins(self, work: LoadedSubmission) -> Patches:
+        """Another op's two passes can use only this one's values."""
+        if not (self.reference and self.call and work.start_of(self.call.function)):
+            return NO_PATCHES
+        name = self.call.function
+        return Patches((UseReference({name: self.call}),), {name: partial(self._answer, False)})
+
+
+class CustomOpGrader(FunctionGrader):
+    def name_of(self, call: Call) -> str:
+        """What is not a custom op at all has no such members."""
+        name = super().name_of(call)
+        return name if self.work.is_defined(name) else self.problem.needs[0]
+
+
+def _spelt_out(task: Task, op: str, spelling: Spelling) -> Task:
+    prelude = spelling.prelude.format(
+        op=op,
+        inputs=", ".join(task.forward.parameters),
+        varied=", ".join(task.gradients.values()),
+        outputs=", ".join(task.values),
+        upstreams=", ".join(task.upstreams.values()),
+        gradients=", ".join(task.gradients),
+        grads=", ".join(f"inputs[{n}].grad" for n in range(len(task.gradients))),
+    )
+    behind = {FORWARD: f"{op}.{spelling.forward}", BACKWARD: f"{op}.{spelling.backward}"}
+    return replace(task, prelude=prelude, behind=behind)
+
+
+def _plain_call(op: CustomOp) -> Function:
+    shared = ("call", "inputs", "sizes", "cases", "examples", "reference")
+    return Function(op.name, **{field: getattr(op, field) for field in shared})
