@@ -15,6 +15,11 @@ def require_points(problem: str, points: object) -> None:
     require(problem, "points", is_positive, f"give a number above 0, not {points!r}")
 
 
+def require_prefix(engine: str, prefix: object) -> None:
+    is_word = isinstance(prefix, str) and re.fullmatch(r"(\w[\w.-]*)?", prefix)
+    require(engine, "prefix", is_word, "use only letters, digits, _, . and -")
+
+
 @dataclass(frozen=True)
 class Problem(metaclass=CheckedArguments):
     name: str

@@ -9,7 +9,7 @@ import numpy as np
 
 from autograder import limits
 from autograder.assignment.base import Problem as Problem
-from autograder.assignment.base import require_points
+from autograder.assignment.base import require_points, require_prefix
 from autograder.assignment.fields import CheckedArguments, has_form
 from autograder.assignment.fields import blaming as blaming
 from autograder.assignment.fields import require as require
@@ -297,9 +297,11 @@ class Engine(metaclass=CheckedArguments):
 
     points: Mapping[str, float]
     names: Mapping[str, str] = field(default_factory=dict)  # such as {"Value": "Scalar"}
+    prefix: str = ""  # for the names of its problems, where two engines share an assignment
     forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
 
     def __post_init__(self) -> None:
+        require_prefix("Engine", self.prefix)
         known = (*ENGINE_OPS, "constants", "graphs", "sgd")
         is_table = isinstance(self.points, Mapping)
         require("Engine", "points", is_table, 'give a dict, such as {"add": 1, "graphs": 3}')
@@ -323,4 +325,4 @@ class Engine(metaclass=CheckedArguments):
 
     @property
     def problem_names(self) -> list[str]:
-        return list(self.points)
+        return [self.prefix + name for name in self.points]

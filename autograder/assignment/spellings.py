@@ -1,6 +1,7 @@
 """How a course writes each part of its tensor engine, such as "ndl.summation(x, axes=axes)"."""
 
 import ast
+import re
 from collections.abc import Mapping
 from functools import cache
 
@@ -108,13 +109,12 @@ def definition(spelling: str, node_class: str) -> str:
     return node_class
 
 
-def students_names(spelling: str, modules: frozenset[str]) -> list[str]:
-    """What the student must define for it. Of `ndl.exp(x)`, that is `exp`."""
-    names = []
-    for node in ast.walk(parsed(spelling)):
-        match node:
-            case ast.Attribute(ast.Name(module), name) if module in modules:
-                names.append(name)
-            case ast.Name(name) if name not in {*BLANKS, *modules, "np"}:
-                names.append(name)
-    return names
+def without_modules(spelling: str, node_class: str) -> str:
+    """`ndl.exp(x)` becomes `exp(x)`, since a student's name is found in whichever file has it."""
+    own = "|".join([*BLANKS, "np", node_class])
+    return re.sub(rf"""(?<![\w.'"])((?!({own})\.)[A-Za-z_]\w*\.)+""", "", spelling.strip())
+
+
+def students_names(spelling: str) -> list[str]:
+    """What the student must define for it."""
+    return sorted(names_in(spelling) - {*BLANKS, "np"})

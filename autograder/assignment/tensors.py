@@ -1,13 +1,12 @@
 """The declaration of a tensor engine."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograder.assignment.base import require_points
+from autograder.assignment.base import require_points, require_prefix
 from autograder.assignment.fields import CheckedArguments, has_form, require
-from autograder.assignment.spellings import BLANKS, USUAL, names_in
+from autograder.assignment.spellings import BLANKS, USUAL, names_in, without_modules
 from reference.array_ops import ARRAY_OPS, Conventions
 
 TENSOR_PROBLEMS = (*ARRAY_OPS, "constants", "broadcasting", "graphs")
@@ -21,7 +20,6 @@ class TensorEngine(metaclass=CheckedArguments):
     points: Mapping[str, float]
     given: Sequence[str] = ()  # ops that the starter has, which may help to test the others
     spellings: Mapping[str, str] = field(default_factory=dict)  # such as {"data": "x.numpy()"}
-    imports: str = ""  # what the spellings need, such as "import needle as ndl"
     prefix: str = ""  # for the names of its problems, where two engines share an assignment
     negative_axes: bool = True  # and -1 in a shape
     batched_matmul: bool = False
@@ -41,11 +39,7 @@ class TensorEngine(metaclass=CheckedArguments):
         for flag in ("negative_axes", "batched_matmul", "sum_keeps_axis", "forward_is_given"):
             self._expect(flag, bool, "True or False")
         self._require("scalar_shape", self.scalar_shape in ((), (1,)), "give () or (1,)")
-        is_word = isinstance(self.prefix, str) and re.fullmatch(r"(\w[\w.-]*)?", self.prefix)
-        self._require("prefix", is_word, "use only letters, digits, _, . and -")
-        self._expect("imports", str, 'one line, such as "import needle as ndl"')
-        is_import = re.fullmatch(r"(import \w+(\.\w+)* as \w+|import \w+)?", self.imports)
-        self._require("imports", is_import, 'give one line, such as "import needle as ndl"')
+        require_prefix("TensorEngine", self.prefix)
         self._expect("spellings", dict[str, str], 'a dict, such as {"data": "x.numpy()"}')
         for part, spelling in self.spellings.items():
             self._check_spelling(part, spelling)
@@ -90,7 +84,7 @@ class TensorEngine(metaclass=CheckedArguments):
         leaf = {"leaf": f"{self.spellings.get('Tensor', 'Tensor')}(data)"}
         spelt = {**USUAL, **leaf, **self.spellings}
         return {
-            part: x.strip()
+            part: without_modules(x, spelt["Tensor"])
             for part, x in spelt.items()
             if part in self.ops or part not in ARRAY_OPS
         }

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ import hypothesis
 import numpy as np
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample, Unsatisfiable
+from hypothesis.strategies import SearchStrategy
 
 from autograder.assignment.problems import ENGINE_OPS
 from autograder.cases.loaded import LoadedSubmission
@@ -22,15 +24,74 @@ from autograder.key.key import Key
 from autograder.kinds.engine import GraphCases
 from autograder.kinds.engine.failures import graph_failure
 from autograder.kinds.engine.graph_case import GraphCase, Names, graph_case, is_proved
+from autograder.kinds.tensors import TensorCases
+from autograder.kinds.tensors.array_case import ArrayCase, Dialect, array_case
+from autograder.kinds.tensors.endings import Endings, counting
+from autograder.kinds.tensors.failures import array_failure
 from autograder.loading import load
 from autograder.report.text import counted, visible
-from autograder.result import Result, Status
+from autograder.result import Failure, Numbers, Result, Status
 from autograder.sandbox import Sandbox
+from reference import Array, evaluate
 from reference.generate import Example
-from reference.strategies import scalar_graphs
+from reference.strategies import scalar_graphs, tensor_graphs
 
 GRAPHS = 500  # for each search
 SECONDS = 15.0  # for each search, shrinking included
+
+
+class ScalarGraphs:
+    """How to draw graphs for one engine, and to turn them into cases."""
+
+    extra = "constants"
+
+    def __init__(self, names: Names) -> None:
+        self.names, self.prefix, self.ops, self.given = names, names.prefix, ENGINE_OPS, ()
+
+    def graphs(self, goal: "Goal") -> SearchStrategy[Example]:
+        ops = goal.ops | ({"neg"} if "sub" in goal.ops else set())
+        return scalar_graphs(ops=ops, constants=goal.extra)
+
+    def case(self, work: LoadedSubmission, example: Example) -> GraphCase:
+        return graph_case(self.names, *example)
+
+    def is_proved(self, example: Example) -> bool:
+        return is_proved(*example)
+
+    def failure(self, work: LoadedSubmission, trial: Trial[Any]) -> Failure | None:
+        backward = f"{self.names.node}.{self.names.backward}"
+        return graph_failure(work, self.names, backward, False, trial)
+
+
+class ArrayGraphs:
+    """The same for a tensor engine."""
+
+    extra = "broadcasting"
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect, self.prefix = dialect, dialect.prefix
+        self.ops, self.given = tuple(dialect.ops), dialect.given
+        self._endings = cache(partial(Endings, dialect=dialect))
+
+    def graphs(self, goal: "Goal") -> SearchStrategy[Example]:
+        rules = replace(self.dialect.conventions, broadcasting=goal.extra)
+        return tensor_graphs(ops=goal.ops, rules=rules)
+
+    def case(self, work: LoadedSubmission, example: Example) -> ArrayCase:
+        case = array_case(self.dialect, *example, self._weights(example))
+        return self._endings(work).ready([case])[0]
+
+    def is_proved(self, example: Example) -> bool:
+        return is_proved(*example, self._weights(example))
+
+    def failure(self, work: LoadedSubmission, trial: Trial[Any]) -> Failure | None:
+        return array_failure(work, self.dialect, self.dialect.definition("backward"), trial)
+
+    def _weights(self, example: Example) -> Array:
+        return counting(np.shape(evaluate(*example)), -1.75)
+
+
+Graphs = ScalarGraphs | ArrayGraphs
 
 
 @dataclass(frozen=True)
@@ -38,16 +99,16 @@ class Goal:
     """What to build graphs from."""
 
     ops: frozenset[str]
-    constants: bool
+    extra: bool  # whether ops may take plain numbers or, in a tensor engine, may broadcast
     suspect: str | None = None  # the failed problem that every graph must exercise
 
 
 def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: str | None) -> str:
     """What the searches found, in words and in code to paste."""
-    graphs = next((each for each in key.problems if isinstance(each, GraphCases)), None)
-    if graphs is None:
+    engines = list(_engines(key))
+    if not engines:
         return f"--explore builds graphs for an engine, and {key.assignment} has no engine."
-    goals = list(_goals(result))
+    goals = [(engine, goal) for engine in engines for goal in _goals(engine, result)]
     if not goals:
         return "There is nothing to explore until an operation and the backward pass are written."
     key, submission = read_work(key, path)
@@ -60,38 +121,47 @@ def exploration(key: Key, path: Path, result: Result, sandbox: Sandbox, seed: st
         set_hypothesis_home_dir(scratch)  # or it leaves a folder in the student's repo
         work = LoadedSubmission(program, session, key.glue)
         return "\n\n".join(
-            GraphSearch(work, graphs.names, goal).report(Random(seed)) for goal in goals
+            GraphSearch(work, engine, goal).report(Random(seed)) for engine, goal in goals
         )
 
 
-def _goals(result: Result) -> Iterator[Goal]:
+def _engines(key: Key) -> Iterator[Graphs]:
+    for problem in key.problems:
+        if isinstance(problem, GraphCases):
+            yield ScalarGraphs(problem.names)
+        elif isinstance(problem, TensorCases) and problem.topic == "graphs":
+            yield ArrayGraphs(problem.dialect)
+
+
+def _goals(engine: Graphs, result: Result) -> Iterator[Goal]:
     """One search for each op that fails, and one among those that pass."""
-    statuses = {problem.name: problem.status for problem in result.problems}
-    if statuses["graphs"] in (Status.UNFINISHED, Status.MISSING, Status.TIMEOUT):
+    topics = {engine.prefix + x: x for x in (*engine.ops, engine.extra, "graphs")}
+    problems = {topics[x.name]: x for x in result.problems if x.name in topics}
+    if problems["graphs"].status in (Status.UNFINISHED, Status.MISSING, Status.TIMEOUT):
         return
     # An excused op keeps its marks, but it is built on a broken one and gives wrong numbers.
     right = {
-        problem.name
-        for problem in result.problems
+        name
+        for name, problem in problems.items()
         if problem.status is Status.CORRECT
         and all(remark.kind != "excused" for remark in problem.remarks)
     }
-    ops = frozenset(right.intersection(ENGINE_OPS))
-    for name, status in statuses.items():
-        if status in (Status.WRONG, Status.ERROR):
-            if name in ENGINE_OPS:
-                yield Goal(ops | {name}, constants=False, suspect=name)
-            elif name == "constants" and ops:
-                yield Goal(ops, constants=True, suspect=name)
+    ops = frozenset(right.intersection(engine.ops)).union(engine.given)
+    for name, problem in problems.items():
+        if problem.status in (Status.WRONG, Status.ERROR):
+            if name in engine.ops:
+                yield Goal(ops | {name}, extra=False, suspect=name)
+            elif name == engine.extra and ops:
+                yield Goal(ops, extra=True, suspect=name)
     if ops:
-        yield Goal(ops, constants="constants" in right)
+        yield Goal(ops, extra=engine.extra in right)
 
 
 class GraphSearch:
-    def __init__(self, work: LoadedSubmission, names: Names, goal: Goal) -> None:
-        self.work, self.names, self.goal = work, names, goal
+    def __init__(self, work: LoadedSubmission, engine: Graphs, goal: Goal) -> None:
+        self.work, self.engine, self.goal = work, engine, goal
         self.deadline = time.monotonic() + SECONDS
-        self.misses: list[Trial[GraphCase]] = []
+        self.misses: list[Trial[Any]] = []
         # Hypothesis asks twice about some graphs, and must get the same answer each time.
         self.verdicts: dict[Any, bool] = {}
 
@@ -105,7 +175,6 @@ class GraphSearch:
         return "\n".join([heading, "", *(f"    {line}" for line in self._code(smallest))])
 
     def _hunt(self, random: Random) -> None:
-        ops = self.goal.ops | ({"neg"} if "sub" in self.goal.ops else set())
         settings = hypothesis.settings(
             max_examples=GRAPHS,
             database=None,
@@ -113,34 +182,33 @@ class GraphSearch:
             derandomize=False,
             phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
         )
-        graphs = scalar_graphs(ops=ops, constants=self.goal.constants)
+        graphs = self.engine.graphs(self.goal)
         with suppress(NoSuchExample, Unsatisfiable):
             hypothesis.find(graphs, self._fails, settings=settings, random=random)
 
     def _fails(self, example: Example) -> bool:
-        case = graph_case(self.names, example.root, example.inputs)
-        identity = (case.graph, tuple(case.inputs.items()))
+        case = self.engine.case(self.work, example)
+        identity = bytes(case.script)
         is_wanted = self.goal.suspect in (None, *case.uses)
         if is_wanted and identity not in self.verdicts and time.monotonic() < self.deadline:
             (run,) = self.work.run([case])
-            self.verdicts[identity] = not run.is_right and is_proved(example.root, example.inputs)
+            self.verdicts[identity] = not run.is_right and self.engine.is_proved(example)
             if self.verdicts[identity]:
                 self.misses.append(run)
         return self.verdicts.get(identity, False)
 
-    def _code(self, run: Trial[GraphCase]) -> list[str]:
-        backward = f"{self.names.node}.{self.names.backward}"
-        failure = graph_failure(self.work, self.names, backward, False, run)
+    def _code(self, run: Trial[Any]) -> list[str]:
+        failure = self.engine.failure(self.work, run)
         assert failure is not None
         comments = [
-            f"# {each.label} is {_short(each.yours.values[0])}, "
-            f"but should be {_short(each.expected.values[0])}"
+            f"# {each.label} is {_short(each.yours)}, but should be {_short(each.expected)}"
             for each in failure.comparisons
-            if each.wrong
+            if each.wrong or each.yours.shape != each.expected.shape
         ]
         detail = [f"# {failure.symptom}: {' '.join(failure.detail.split())}"]
         return [*failure.code.split("\n"), *map(visible, comments or detail)]
 
 
-def _short(number: float | str) -> str:
-    return f"{float(number):.8g}"
+def _short(numbers: Numbers) -> str:
+    rounded = [float(f"{float(number):.8g}") for number in numbers.values]
+    return str(np.resize(rounded, numbers.shape).tolist())

@@ -142,10 +142,10 @@ def draws_another_curve(activation: Activation) -> bool:
 
 @ACTIVATION_FORMULA.shows_in(Op)
 def op_draws_another_curve(op: Op) -> bool:
-    if not op.wrong_forward or op.problem.name not in ("sigmoid", "tanh"):
+    if not op.wrong_forward or op.problem.topic not in ("sigmoid", "tanh"):
         return False
     # The op may be built from others, whose faults are not in its formula.
-    isolated = op.runner.replacing(op.names, op.engine.ops.keys() - {op.problem.name})
+    isolated = op.runner.replacing(op.names, op.engine.ops.keys() - {op.problem.topic})
     graphs = op.run(
         [case.forward_only for case in op.problem.alone if case.node_values[0]], isolated
     )

@@ -45,6 +45,10 @@ class OpCases(ProblemCases, frozen=True, kw_only=True):
     cases: tuple[GraphCase, ...]
     extreme: tuple[GraphCase, ...] = ()  # on which a careless formula overflows
 
+    @property
+    def topic(self) -> str:
+        return self.name.removeprefix(self.names.prefix)
+
     @cached_property
     def alone(self) -> list[GraphCase]:
         return [case for case in self.cases if case.role is Role.ALONE]
@@ -66,14 +70,14 @@ class OpCases(ProblemCases, frozen=True, kw_only=True):
 
     def definitions(self) -> tuple[str, ...]:
         methods = dict.fromkeys(method_of(case, self.names) for case in self.alone)
-        return tuple(x for x in methods if self.name != "constants" or ".__r" in x)
+        return tuple(x for x in methods if self.topic != "constants" or ".__r" in x)
 
     def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
-        return _faulty_ops(work, self.names, {self.name})
+        return _faulty_ops(work, self.names, {self.topic})
 
     def failing_trial(self, grading: Grading) -> Trial[GraphCase] | None:
         extreme = self.extreme if grading.costs.overflow else ()
-        helped = self.helped_by(frozenset(grading.problems))
+        helped = self.helped_by(frozenset(engine_grader(grading, self.names).ops))
         if not any(case.role is Role.CARRIED for case in helped):  # only graphs send it an upstream
             helped += engine_grader(grading, self.names).graphs.cases
         return _first_wrong(grading, [*self.alone, *helped, *extreme])
@@ -90,7 +94,7 @@ class GraphCases(ProblemCases, frozen=True, kw_only=True):
 
     @classmethod
     def build(cls, declared: Engine, builder: KeyBuilder) -> Iterable[ProblemCases]:
-        names, problems = Names.given(declared.names), declared.points.keys()
+        names, problems = Names.given(declared.names, declared.prefix), declared.points.keys()
         needs = builder.needs("graphs", [names.node])
         for name, points in declared.points.items():
             if name == "sgd":
@@ -103,7 +107,7 @@ class GraphCases(ProblemCases, frozen=True, kw_only=True):
                 )
                 given = bool(declared.forward_is_given)
                 yield cls(
-                    name=name,
+                    name=names.prefix + name,
                     points=points,
                     needs=needs,
                     names=names,
@@ -112,7 +116,7 @@ class GraphCases(ProblemCases, frozen=True, kw_only=True):
                 )
             else:
                 yield OpCases(
-                    name=name,
+                    name=names.prefix + name,
                     points=points,
                     needs=needs,
                     names=names,
@@ -121,7 +125,7 @@ class GraphCases(ProblemCases, frozen=True, kw_only=True):
                 )
 
     def grade(self, grading: Grading) -> Mark:
-        return engine_grader(grading, self.names).traversal_mark(grading.replaced)
+        return engine_grader(grading, self.names).traversal_mark(grading)
 
     def definitions(self) -> tuple[str, ...]:
         return (f"{self.names.node}.{self.names.backward}",)
@@ -173,7 +177,7 @@ def _step_cases(points: float, function: str, names: Names, builder: KeyBuilder)
         path = path_down(SGD(rate).step, start, target)
         cases.append(step_case(function, names, rate, Trajectory("", start, target, (path,))))
     return StepCases(
-        name="sgd",
+        name=names.prefix + "sgd",
         points=points,
         needs=builder.needs("sgd", [function]),
         names=names,

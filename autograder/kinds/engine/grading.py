@@ -54,7 +54,7 @@ class EngineGrader:
 
         self.work, self.costs, self.names = grading.work, grading.costs, names
         own = [each for each in grading.problems.values() if getattr(each, "names", None) == names]
-        self.ops = {each.name: each for each in own if isinstance(each, OpCases)}
+        self.ops = {each.topic: each for each in own if isinstance(each, OpCases)}
         self.graphs: GraphCases = next(each for each in own if isinstance(each, GraphCases))
         self.backward = f"{names.node}.{names.backward}"
         self.plain = Runner(self.work)
@@ -64,9 +64,9 @@ class EngineGrader:
     def op_mark(self, op: "OpCases", grading: Grading) -> Mark:
         if self.broken_class:
             return self.broken_class
-        replaced, sound = grading.replaced, self.sound
-        runner, roles = self._runner_for(op.name, replaced)
-        alone = self.alone[op.name]
+        replaced, sound = self._replaced(grading), self.sound
+        runner, roles = self._runner_for(op.topic, replaced)
+        alone = self.alone[op.topic]
         backward: list[GraphTrial]
         if self.broken_backward:
             forward, backward = runner.run([case.forward_only for case in alone]), []
@@ -76,19 +76,28 @@ class EngineGrader:
                 helped = op.helped_by(self.helpers(replaced) if replaced else sound)
                 trials = runner.run([case for case in helped if case.role in roles])
                 backward += [trial for trial in trials if trial.has_values or trial.is_fatal]
-        grading.used_stand_ins.update(self._excuses(runner, replaced))
+        grading.used_stand_ins.update(
+            self.names.prefix + x for x in self._excuses(runner, replaced)
+        )
         mark = OpTrials(self, op, runner, forward, backward).mark()
         is_all_or_nothing = self.graphs.forward_is_given and mark.share <= HALF
         return replace(mark, share=0) if is_all_or_nothing else mark
 
-    def traversal_mark(self, replaced: frozenset[str]) -> Mark:
+    def _replaced(self, grading: Grading) -> frozenset[str]:
+        """This engine's replaced problems. Here they all go by their names without its prefix."""
+        own = (*self.ops, "graphs")
+        return frozenset(x for x in own if self.names.prefix + x in grading.replaced)
+
+    def traversal_mark(self, grading: Grading) -> Mark:
         """Graphs that need a replaced op are left out: a stand-in would cut them into pieces."""
         if broken := self.broken_class or self.broken_backward:
             return broken
-        usable = self.helpers(replaced)
+        usable = self.helpers(self._replaced(grading))
         cases = [case for case in self.graphs.cases if case.uses <= usable]
         if not cases:
-            return Mark(share=0, blocker=next(name for name in self.ops if name not in usable))
+            return Mark(
+                share=0, blocker=next(x.name for x in self.ops.values() if x.topic not in usable)
+            )
         tiny = [t for t in self.common_fault if t.case.uses | {t.case.problem} <= usable]
         for trials in (tiny, self.plain.run(cases)):
             if not all(trial.is_right for trial in trials):
@@ -264,7 +273,7 @@ class EngineGrader:
         """The trials of the first role in which every op fails alike, whichever op helps."""
         ops = [op for name, op in self.ops.items() if name in self.sound and name != "constants"]
         for role in Role:
-            tried = {op.name: self._checks(op, role) for op in ops}
+            tried = {op.topic: self._checks(op, role) for op in ops}
             for pattern in dict.fromkeys(x[0].pattern for checks in tried.values() for x in checks):
                 alike = {n: [x for x in xs if x[0].pattern == pattern] for n, xs in tried.items()}
                 users = [name for name, checks in alike.items() if checks]
@@ -313,7 +322,7 @@ class OpTrials(Evidence):
         if (broken := engine.broken_backward) and not value:
             # Nobody reviews an unwritten problem, so the forward halves must count now.
             unwritten = broken.failed if broken.is_unwritten else None
-            return Mark(share=HALF, blocker="graphs", failed=unwritten)
+            return Mark(share=HALF, blocker=engine.graphs.name, failed=unwritten)
         if wrong := value or gradient:
             failed = engine.failed(wrong, self._method(wrong), forward=bool(value))
             return Mark(share=self._share(value, gradient), failed=failed, evidence=self)
@@ -326,7 +335,7 @@ class OpTrials(Evidence):
 
     def _share(self, value: GraphTrial | None, gradient: GraphTrial | None) -> float:
         has_right_gradients = bool(self.backward) and not gradient
-        if self.op.name != "constants":
+        if self.op.topic != "constants":
             return HALF * ((not value) + has_right_gradients)
         # Each form, such as `x + 2` or `2 - x`, carries an equal share.
         forms = {method_of(case, self.engine.names) for case in self.op.alone}

@@ -5,6 +5,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 import gradcheck
 from autograder.cases.case import Case, Step, Verb, read_step
 from autograder.cases.compare import DEEP
@@ -20,14 +22,15 @@ Graph = tuple[tuple[Any, ...], ...]  # as from `reference.flatten`
 
 class Names(EngineNames, frozen=True):
     renamed: tuple[tuple[str, str], ...] = ()  # ops, such as ("log", "ln")
+    prefix: str = ""  # of the names of its problems
 
     @classmethod
-    def given(cls, names: Mapping[str, str]) -> "Names":
+    def given(cls, names: Mapping[str, str], prefix: str = "") -> "Names":
         node, data, grad, backward = (
             names.get(x, x) for x in ("Value", "data", "grad", "backward")
         )
         ops = tuple((op, name) for op, name in names.items() if op in OPS)
-        return cls(node, data, grad, backward, ops)
+        return cls(node, data, grad, backward, ops, prefix)
 
     def method(self, op: str, reflected: bool = False) -> str:
         operator = OPS[op].operator
@@ -177,10 +180,10 @@ def _with_whole_numbers(step: tuple[Any, ...]) -> tuple[Any, ...]:
     return ("constant", int(step[1])) if step[0] == "constant" and step[1].is_integer() else step
 
 
-def is_proved(root: Node, inputs: Mapping[str, float]) -> bool:
+def is_proved(root: Node, inputs: Mapping[str, Any], upstream: Any = 1.0) -> bool:
     """Whether finite differences confirm the reference here. They must never contradict it."""
-    claimed = backprop(root, inputs).grads
-    report = gradcheck.check(lambda x: evaluate(root, x), claimed, dict(inputs))
+    claimed = backprop(root, inputs, upstream).grads
+    report = gradcheck.check(lambda x: np.sum(evaluate(root, x) * upstream), claimed, dict(inputs))
     if report.verdict is gradcheck.Verdict.FAIL:
         raise AssertionError(f"the reference is wrong on {root.order} at {inputs}:\n{report}")
     return bool(report)

@@ -36,15 +36,13 @@ class TensorCases(ProblemCases, frozen=True, kw_only=True):
     def build(cls, declared: TensorEngine, builder: KeyBuilder) -> Iterable[ProblemCases]:
         dialect = Dialect(
             spellings=tuple(declared.spelt.items()),
-            imports=declared.imports,
             prefix=declared.prefix,
             given=tuple(declared.given),
             conventions=declared.conventions,
             scalar_shape=declared.scalar_shape,
             forward_is_given=declared.forward_is_given,
         )
-        modules = frozenset(declared.imports.split()[-1:])
-        names = (name for x in dialect.spelt.values() for name in students_names(x, modules))
+        names = (name for x in dialect.spelt.values() for name in students_names(x))
         needs = builder.needs(declared.prefix + "graphs", list(dict.fromkeys(names)))
         for topic, points in declared.points.items():
             cases = (x for seed in builder.seeds for x in CaseBuilder(dialect, topic, seed).cases())

@@ -19,7 +19,7 @@ from reference.steps import node_names, settings, sources
 
 UPSTREAM = "w"  # the gradient that arrives at the root
 SHALLOW = 4.0  # the looseness of a few gates, which may work in float32
-_GRADIENT_OF = """{imports}
+_GRADIENT_OF = """
 def gradient_of(x):
     try:
         return {grad}
@@ -60,7 +60,6 @@ class Dialect(Struct, frozen=True, kw_only=True, dict=True, cache_hash=True):
     """One course's engine: what it has, and how each part is written."""
 
     spellings: tuple[tuple[str, str], ...]
-    imports: str
     prefix: str
     given: tuple[str, ...]
     conventions: Conventions
@@ -164,7 +163,7 @@ class ArrayCase(Case, frozen=True, kw_only=True):
         """It also reads `gradient_of(node)`, which is None where the engine has kept none."""
         labels = [f"gradient_of({name})" for name in nodes]
         steps = [*(Step(Verb.EVAL, label, (), (label,)) for label in labels), read_step(labels)]
-        prelude = _GRADIENT_OF.format(imports=self.prelude, grad=dialect.spelt["grad"])
+        prelude = _GRADIENT_OF.format(grad=dialect.spelt["grad"])
         return self.but(steps=(*self.steps, *steps), prelude=prelude)
 
 
@@ -186,7 +185,6 @@ def array_case(
     case = ArrayCase(
         steps=(*forward, *dialect.reading("data", list(nodes))),
         inputs=inputs,
-        prelude=dialect.imports,
         patches=(OrderSets(dialect.node),),
         values={dialect.label("data", x): dialect.array(trace.values[n]) for x, n in nodes.items()},
         gradients={label: dialect.array(gradient) for label, gradient in gradients.items()},

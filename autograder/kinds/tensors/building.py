@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-import gradcheck
 from autograder.cases.streams import PRACTICE_SEED, stream
+from autograder.kinds.engine.graph_case import is_proved
 from autograder.kinds.tensors.array_case import ArrayCase, Dialect, array_case
-from reference import Array, Node, Variable, backprop, evaluate, variable
+from reference import Array, Node, Variable, evaluate, variable
 from reference.array_ops import ARITHMETIC, ARRAY_OPS, ENTRYWISE, choices_of_settings
 from reference.arrays import Shape
 from reference.generate import Example
@@ -72,14 +72,10 @@ class CaseBuilder:
         return list(filter(None, found))
 
     def proved(self, example: Example, *tested: Node) -> ArrayCase | None:
-        """The case, if finite differences confirm the reference. They must never contradict it."""
-        root, point = example
-        weights = self.numbers(np.shape(evaluate(root, point)))
-        claimed = backprop(root, point, weights).grads
-        report = gradcheck.check(lambda at: np.sum(evaluate(root, at) * weights), claimed, point)
-        if report.verdict is gradcheck.Verdict.FAIL:
-            raise AssertionError(f"the reference is wrong on {root.order} at {point}:\n{report}")
-        return array_case(self.dialect, root, point, weights, tested) if report else None
+        """The case, if finite differences confirm the reference."""
+        weights = self.numbers(np.shape(evaluate(*example)))
+        is_confirmed = is_proved(*example, weights)
+        return array_case(self.dialect, *example, weights, tested) if is_confirmed else None
 
     def numbers(self, shape: Shape, is_positive: bool = False) -> Array:
         """Different ones, clear of 0, 1 and 2, and of both signs wherever there are two."""

@@ -1,6 +1,6 @@
 """Find how to send a gradient into the student's graph, with only ops that work for them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 
 import numpy as np
@@ -21,6 +21,18 @@ class Endings:
         self.misses: list[Trial[ArrayCase]] = []  # of the usual ending
         self._by_shape: dict[Shape, Ending | None] = {}
         self._goes_on: dict[Ending, bool] = {}
+
+    def ready(self, cases: Sequence[ArrayCase]) -> list[ArrayCase]:
+        """Each case with an ending that works. With none, only its values can be judged."""
+        endings = self.find({np.shape(case.weights) for case in cases})
+
+        def ended(case: ArrayCase) -> ArrayCase:
+            ending = endings[np.shape(case.weights)]
+            if ending is ENDINGS[0] or not case.gradients:
+                return case
+            return case.ended(self.dialect, ending) if ending else case.forward_only
+
+        return list(map(ended, cases))
 
     def find(self, shapes: Collection[Shape]) -> dict[Shape, Ending | None]:
         if self.dialect.takes_upstream:

@@ -61,26 +61,13 @@ class TensorGrader:
         ] or backward
         return self._op_mark(problem, forward, backward), stand_ins.asked
 
-    def ready(self, cases: Sequence[ArrayCase]) -> list[ArrayCase]:
-        """Each case with an ending that works. With none, only its values can be judged."""
-        if self.broken_backward:
-            return [case.forward_only for case in cases]
-        endings = self.endings.find({np.shape(case.weights) for case in cases})
-
-        def ended(case: ArrayCase) -> ArrayCase:
-            ending = endings[np.shape(case.weights)]
-            if ending is ENDINGS[0] or not case.gradients:
-                return case
-            return case.ended(self.dialect, ending) if ending else case.forward_only
-
-        return list(map(ended, cases))
-
     def run(self, cases: Sequence[ArrayCase]) -> list[ArrayTrial]:
         """Trials are remembered, since blame asks many times. A timeout or a death ends them."""
         known = [self._trials.get(id(case)) for case in cases]
         end = next((n for n, each in enumerate(known) if each and each[1].is_fatal), len(cases))
         new = [case for case, each in zip(cases[:end], known, strict=False) if each is None]
-        trials = self.work.run(self.ready(new)) if new else []
+        ready = [x.forward_only for x in new] if self.broken_backward else self.endings.ready(new)
+        trials = self.work.run(ready) if new else []
         self._trials |= {id(case): (case, t) for case, t in zip(new, trials, strict=False)}
         trials = []
         for case in cases:

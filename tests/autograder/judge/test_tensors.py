@@ -1,12 +1,13 @@
 from functools import cache
 
+import engines
 import msgspec
 import numpy as np
 import pytest
 from judging import faults, grade, key_of, master_source, planted, problem
 from tensor_engines import CLOSURES, FUNCTIONS, PATHS
 
-from autograder.assignment import Assignment, TensorEngine
+from autograder.assignment import Assignment, Engine, TensorEngine
 from autograder.errors import UserError
 from autograder.key.build import build_key
 from autograder.report.pictures import _graph_svg
@@ -24,7 +25,7 @@ SPELLINGS = {
     "add": "plus(x, y)",
     "div": "divide(x, y)",
     "log": "ln(x)",
-    "sum": "summation(x, dims=axes)",
+    "sum": "course.ops.summation(x, dims=axes)",
     "reshape": "view(x, *shape)",
 }
 
@@ -141,6 +142,24 @@ def test_an_op_whose_backward_pass_calls_a_wrong_op_is_not_charged():
     assert problem(result, "array_log").remarks[0].subject == "array_div"
 
 
+def test_engines_that_share_an_assignment_are_marked_apart():
+    points = dict.fromkeys(["add", "mul", "div", "pow", "graphs"], 1)
+    scalars = [
+        Engine(points=points),
+        Engine(points=points, names={"Value": "Twin"}, prefix="twin_"),
+    ]
+    arrays = TensorEngine(points=points | {"sum": 1}, prefix="array_")
+    twin = planted(engines.CLOSURES, "k * self.data ** (k - 1)", "k * self.data ** k")
+    files = {
+        "value.py": engines.CLOSURES,
+        "twin.py": twin.replace("Value", "Twin"),
+        "arrays.py": planted(CLOSURES, "other ** -1", "other ** -2"),
+    }
+    result = grade(build_key(Assignment("three", [*scalars, arrays])), files)
+    assert faults(result) == {"twin_pow": "wrong", "array_div": "wrong"}
+    assert problem(result, "twin_div").remarks[0].subject == "twin_pow"
+
+
 @pytest.mark.parametrize(
     ("fields", "complaint"),
     [
@@ -150,7 +169,6 @@ def test_an_op_whose_backward_pass_calls_a_wrong_op_is_not_charged():
         ({"spellings": {"sum": "x.sum(dim)"}}, "sum should read like"),
         ({"spellings": {"total": "x.sum(axis)"}}, "its keys may be"),
         ({"given": ["mul"]}, "give some of"),
-        ({"imports": "needle"}, "import needle as ndl"),
     ],
 )
 def test_a_slip_in_the_declaration_is_named(fields, complaint):

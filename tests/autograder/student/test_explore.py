@@ -1,6 +1,9 @@
+import json
 import textwrap
 
+import numpy as np
 import pytest
+import tensor_engines
 from engines import CLOSURES, ENGINES
 from judging import faults, key_of, planted, sandbox
 from student_repos import cloned, fill_in, run_pytest
@@ -15,8 +18,8 @@ from reference.generate.growth import NUMBERS
 def explored(tmp_path, monkeypatch):
     monkeypatch.setattr(explore, "GRAPHS", 100)
 
-    def run(source):
-        key, path = key_of("engine"), tmp_path / "work.py"
+    def run(source, assignment="engine"):
+        key, path = key_of(assignment), tmp_path / "work.py"
         path.write_text(source)
         result = judge_path(key, path, sandbox())
         return faults(result), explore.exploration(key, path, result, sandbox(), seed="0")
@@ -81,3 +84,15 @@ def test_a_bug_beyond_the_practice_cases_is_found_and_changes_no_mark(tmp_path):
     run = run_pytest(repo, "--explore", "--hypothesis-seed=0")
     assert (run.code, run.last_line) == (0, "Score: 30 / 30")
     assert ".exp()" in pasted(run.output.partition("smallest failure")[2])
+
+
+def test_a_tensor_engine_is_explored_on_arrays(explored, capsys):
+    source = planted(tensor_engines.CLOSURES, "g * np.exp(self.data)", "np.exp(self.data)")
+    text = explored(source, "tensors")[1]
+    code = pasted(text)
+    assert text.count("smallest failure") == 1 and "\nNo failure in" in text
+    assert 0 < code.count(".exp()") <= 2
+    exec(source + code, {})
+    yours = json.loads(code.partition(" is ")[2].partition(", but")[0])
+    printed = capsys.readouterr().out.replace("[", " ").replace("]", " ").split()
+    assert list(map(float, printed)) == pytest.approx(np.ravel(yours), rel=1e-5)
