@@ -3,8 +3,7 @@
     functions   Function, Layer and Loss       optimizers  Optimizer
     networks    Networks                       training    Training
     engine      Engine                         random_layers  RandomLayer
-    tensors     TensorEngine
-    custom_ops  CustomOp
+    tensors     TensorEngine                   custom_ops  CustomOp
 
 `kind` says what such a module provides. `builder` is what they share while a key is built, and
 `suspicion` holds the checks for work that needs a person's eye.

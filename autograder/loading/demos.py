@@ -7,11 +7,12 @@ from itertools import chain
 
 from autograder.loading.imports import aliases
 from autograder.loading.lookup import Lookup, last
-from autograder.loading.units import LOOPS, Unit
+from autograder.loading.units import DEFINITIONS, LOOPS, Unit
 from autograder.loading.usage import Dotted, is_builtin, scan
 from autograder.loading.walking import reachable
 
 _FRAMEWORKS = ("autograd", "cupy", "jax", "micrograd", "sympy", "tensorflow", "tinygrad", "torch")
+_PASSES = ("apply", "forward", "backward")  # `Swish.apply(x)` is a call of Swish
 
 
 class Demos:
@@ -83,7 +84,8 @@ class Demos:
 
     def _calls_graded(self, unit: Unit) -> bool:
         def any_graded(module: str, calls: set[Dotted]) -> bool:
-            return any(path[-1] in self._graded_names(module) for path in calls)
+            names = (name for path in calls for name in path[-2 if path[-1] in _PASSES else -1 :])
+            return not self._graded_names(module).isdisjoint(names)
 
         if any_graded(unit.module, unit.usage.calls):
             return True
@@ -92,7 +94,7 @@ class Demos:
         return any(
             any_graded(callee.module, callee.bodies.own.calls)
             for callee in self.called_by(unit)
-            if not (isinstance(callee.core, ast.ClassDef) and callee.core.name in receivers)
+            if not (isinstance(callee.core, DEFINITIONS) and callee.core.name in receivers)
         )
 
     def _graded_names_in(self, module: str) -> set[str]:

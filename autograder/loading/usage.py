@@ -14,8 +14,8 @@ Import = ast.Import | ast.ImportFrom
 # The only annotations that a dataclass looks up.
 _FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
 _MUTATING = re.compile(
-    "add|append|attach|clear|define|discard|extend|fill|insert|itemset|pop|push|put|register|remove"
-    "|reset|resize|reverse|set|sort|update|__(set|del)(item|attr)__"
+    "add|append|attach|clear|define|defvjp|discard|extend|fill|insert|itemset|pop|push|put|register"
+    "|remove|reset|resize|reverse|set|sort|update|__(set|del)(item|attr)__"
 )
 # Library functions that change their first argument. PyTorch ends such names with an underscore.
 _IN_PLACE = re.compile(

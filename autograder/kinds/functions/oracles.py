@@ -55,8 +55,22 @@ class SolutionOracle:
 
     def values(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         case = call_case(self.task, dict(inputs)).forward_only
-        return ask_solution(self.solution, case, self.task.definition(self.task.forward)).yours
+        return _graded(
+            ask_solution(self.solution, case, self.task.definition(self.task.forward)).yours
+        )
 
     def answer(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         case = call_case(self.task, dict(inputs))
-        return ask_solution(self.solution, case, self.task.definition(self.task.calls[-1])).yours
+        return _graded(
+            ask_solution(self.solution, case, self.task.definition(self.task.calls[-1])).yours
+        )
+
+
+def _graded(results: dict[str, Any]) -> dict[str, Any]:
+    """A dict that is updated may hold text too, such as a mode."""
+    return {
+        name: {k: x for k, x in result.items() if not isinstance(x, str)}
+        if isinstance(result, dict)
+        else result
+        for name, result in results.items()
+    }

@@ -139,6 +139,13 @@ def test_a_bug_costs_its_own_problem_and_names_its_method(in_torch, old, new, fu
     assert found.failure.location.file == "hw.py"
 
 
+def test_a_cell_that_trains_with_the_ops_is_not_run():
+    [statements] = program(MASTER, ["Swish", "Affine", "Attention"]).modules.values()
+    assert {name for each in statements for name in each.binds} == {
+        *("torch", "Swish", "Affine", "Attention")
+    }
+
+
 def test_a_bug_in_an_op_that_another_uses_costs_once(in_torch):
     assert list(faults(in_torch(planted(IN_NUMPY, "row @ w + b", "2 * row @ w + b")))) == ["affine"]
 
@@ -225,5 +232,5 @@ def test_a_custom_vjp_is_graded_by_its_parts(roomy, source, score, failure):
 
 
 def test_a_custom_op_needs_a_framework():
-    with pytest.raises(UserError, match="needs Assignment.framework="):
+    with pytest.raises(UserError, match=r"needs Assignment\(framework="):
         build_key(Assignment("hw", [SCALE]))
