@@ -95,7 +95,10 @@ class Blame:
             for culprit in reversed(charged)
             if is_spoilt(victim, by=culprit) and not is_spoilt(culprit, by=victim)
         }
-        marks |= {victim: Mark(share=0, blocker=culprit) for victim, culprit in held.items()}
+        for victim, culprit in held.items():
+            trial = marks[victim].trial
+            has_forward_half = marks[victim].share == HALF and trial and trial.values_are_right
+            marks[victim] = Mark(share=HALF if has_forward_half else 0, blocker=culprit)
         written = [x for x in charged if marks[x].is_at_fault and not marks[x].is_unwritten]
         explained: set[str] = set()
         for helper, users in self._shared_helpers({name: ran[name] for name in written}):

@@ -60,8 +60,8 @@ def _check_one_direction(run: Run, trial: Trial[Case]) -> gradcheck.Verdict:
 
     slope, yours = 0.0, {pair.label: pair.yours for pair in trial.gradients}
     for name, target in case.targets.items():
-        inputs = leaves(case.inputs[target], target).items()
-        for label, (place, x) in zip(leaves(case.gradients[name], name), inputs, strict=True):
+        for place, x in leaves(case.inputs[target], target).items():
+            label = name + place.removeprefix(target)  # a dict of gradients may be in any order
             slope += np.sum(yours[label] * direction(place, x)) / case.multiples.get(name, 1)
     if not np.isfinite(forward(0.0)):
         return gradcheck.Verdict.FAIL

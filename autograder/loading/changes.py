@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from autograder.loading.demos import Demos
+from autograder.loading.demos import Demos, names_run
 from autograder.loading.parsing import Broken
 from autograder.loading.units import DEFINITIONS, Unit
 from autograder.loading.usage import Dotted, dotted, patched_class, scan
@@ -49,7 +49,8 @@ class Changes:
 
     def _changed_by_call(self, unit: Unit, call: ast.Call, is_decorator: bool) -> Iterator[Subject]:
         path = dotted(call.func)
-        if not is_decorator and (not path or path[-1] in self.lookup.binders.graded):
+        runs_graded = any(name in self.lookup.binders.graded for name in names_run(path))
+        if not is_decorator and (not path or runs_graded):
             return
         callees = self.demos.called_by(unit) if self.lookup.origins_at(unit, path) else []
         if is_decorator or any(map(_is_class, callees)):  # any method of the student's own

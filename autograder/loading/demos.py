@@ -12,7 +12,6 @@ from autograder.loading.usage import Dotted, is_builtin, scan
 from autograder.loading.walking import reachable
 
 _FRAMEWORKS = ("autograd", "cupy", "jax", "micrograd", "sympy", "tensorflow", "tinygrad", "torch")
-_PASSES = ("apply", "forward", "backward")  # `Swish.apply(x)` is a call of Swish
 
 
 class Demos:
@@ -84,7 +83,7 @@ class Demos:
 
     def _calls_graded(self, unit: Unit) -> bool:
         def any_graded(module: str, calls: set[Dotted]) -> bool:
-            names = (name for path in calls for name in path[-2 if path[-1] in _PASSES else -1 :])
+            names = (name for path in calls for name in names_run(path))
             return not self._graded_names(module).isdisjoint(names)
 
         if any_graded(unit.module, unit.usage.calls):
@@ -105,6 +104,11 @@ class Demos:
                 if isinstance(unit.node, ast.Assign) and isinstance(unit.node.value, ast.Name):
                     names.add(unit.node.value.id)
         return names
+
+
+def names_run(call: Dotted) -> Dotted:
+    """`Swish.apply(x)` runs Swish, just as `swish(x)` runs swish."""
+    return call[-2:] if call[-1:] in (("apply",), ("forward",), ("backward",)) else call[-1:]
 
 
 def imports_framework(unit: Unit) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from autograder.loading.changes import Subject
-from autograder.loading.demos import imports_any
+from autograder.loading.demos import imports_any, names_run
 from autograder.loading.lookup import last, only_imports
 from autograder.loading.modules import Module
 from autograder.loading.parsing import Broken
@@ -147,7 +147,7 @@ class Skipped:
                     if isinstance(binder.core, DEFINITIONS) and binder not in self.kept:
                         yield binder
 
-        own = unit.usage.reads - {path for path in unit.usage.calls if len(path) == 1}
+        own = unit.usage.reads - {path for path in unit.usage.calls if path == names_run(path)}
         if isinstance(unit.core, ast.ClassDef):
             return own - set(map(dotted, unit.core.bases))
         bodies = (each.bodies.nested for each in reachable(helpers(unit), helpers))

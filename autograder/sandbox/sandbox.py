@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Self
 from weakref import WeakSet
 
+from msgspec.structs import replace
+
 from autograder.errors import UserError
 from autograder.limits import OPEN_FILES
 from autograder.program import Program
@@ -18,7 +20,7 @@ from autograder.sandbox.launchers import ForkServer, FreshInterpreters, Launcher
 from autograder.sandbox.process import Process, WorkerLost
 from autograder.sandbox.session import Session
 from autograder.sandbox.settings import Isolation, Limits
-from autograder.sandbox.worker.frameworks import NUMPY
+from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
 from autograder.sandbox.worker.protocol import Setup
 
 # Ids that no account has: systemd keeps this range for users that come and go.
@@ -92,7 +94,9 @@ class Sandbox:
     ) -> Process:
         if self.isolation is Isolation.OTHER_USER:  # each time, since a folder may be new
             _close_to_others(self._hidden, self._undo)
-        return Process(self._live_launcher(framework), files, hidden, self._limits)
+        seconds = self._limits.call_seconds * FRAMEWORKS[framework].slowness
+        limits = replace(self._limits, call_seconds=seconds)
+        return Process(self._live_launcher(framework), files, hidden, limits)
 
     def _live_launcher(self, framework: str) -> Launcher:
         with self._lock:

@@ -21,6 +21,12 @@ ENGINE_BUGS = [
     ("return upstream, -upstream", "return upstream, upstream"),
     ("if waiting[source] == 0:", "if True:"),
 ]
+CUSTOM_OP_BUGS = [
+    ("(gate + x * gate * (1 - gate))", "gate"),
+    ("dout.sum(dim=0)", "dout.mean(dim=0)"),
+    ("dscores / q.shape[1] ** 0.5", "dscores"),
+]
+BUGS = {"engine": ENGINE_BUGS, "custom_ops": CUSTOM_OP_BUGS}
 
 
 class Homework:
@@ -37,7 +43,8 @@ class Homework:
 
     def notebook(self, number, buggy=False):
         """With nbgrader's test cells, which the other two ignore."""
-        old, new = ENGINE_BUGS[number // 2 % len(ENGINE_BUGS)] if buggy and number % 2 else ("", "")
+        bugs = BUGS[self.name] if buggy and number % 2 else [("", "")]
+        old, new = bugs[number // 2 % len(bugs)]
         cells = []
         for index, (kind, text) in enumerate(self.cells):
             if kind == "markdown":
@@ -71,5 +78,9 @@ def _asserts(key):
         if isinstance(problem, OpCases | FunctionCases):
             case = problem.cases[0]
             expected = case.values | case.gradients
-            asserts = [f"assert np.allclose({n}, {literal(v)})" for n, v in expected.items()]
-            yield problem.name, "\n".join(["import numpy as np", source(case, ()), *asserts])
+            plain = ".tolist()" * (key.framework != "numpy")
+            asserts = [f"assert np.allclose({n}{plain}, {literal(v)})" for n, v in expected.items()]
+            yield (
+                problem.name,
+                "\n".join(["import numpy as np", source(case, (), "", key.framework), *asserts]),
+            )

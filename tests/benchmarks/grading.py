@@ -109,7 +109,12 @@ def spread(numbers):
 def side_by_side(rivals):
     print(f"One more notebook, one job each: the median and range of {ROUNDS} rounds")
     others = {each.__name__: partial(each, rivals) for each in (nbgrader, otter) if rivals}
-    for name, buggy in [("engine", False), ("engine", True), ("layers", False)]:
+    for name, buggy in [
+        ("engine", False),
+        ("engine", True),
+        ("layers", False),
+        ("custom_ops", True),
+    ]:
         homework, costs = Homework(name), {grader: [] for grader in ("ours", *others)}
         for _ in range(ROUNDS):
             for grader, grade in {"ours": ours, **others}.items():

@@ -144,7 +144,9 @@ class StandInArrayOps:
     def _stand_in(self, op: str, original: Any) -> Callable[..., Any]:
         def stand_in(*args: Any, **keywords: Any) -> Any:
             # The case's own way from the root to a number must stay in one piece.
-            is_ending = self.interpreter.readings and sys._getframe(1).f_code.co_filename == FILENAME
+            is_ending = (
+                self.interpreter.readings and sys._getframe(1).f_code.co_filename == FILENAME
+            )
             cut = None if is_ending else self._cut(op, args, keywords)
             return original(*args, **keywords) if cut is None else cut
 

@@ -20,6 +20,7 @@ class Framework:
     header = "import numpy as np"  # what the worker runs first, and so does pasted code
     packages: tuple[str, ...] = ()  # that it cannot work without, so they cannot be forbidden
     environment: ClassVar[dict[str, str]] = {}
+    slowness = 1  # a case gets this many times the usual limit
 
     module: Any = np
     array_type: Any = np.ndarray
@@ -91,10 +92,11 @@ class Jax(_Converting):
     constructor = "jnp.array"
     header = 'import jax\nimport jax.numpy as jnp\njax.config.update("jax_enable_x64", True)'
     packages = ("jax",)
+    slowness = 5  # it compiles each op anew for each shape
     environment: ClassVar[dict[str, str]] = {
         "JAX_PLATFORMS": "cpu",
         "PJRT_NPROC": "1",  # or it starts threads for every core
-        # Each op is compiled anew for each shape, and then runs once on a few numbers.
+        # What it compiles then runs once, on a few numbers.
         "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
         "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
     }

@@ -52,8 +52,9 @@ def install(notice: Callable[[], None]) -> None:
 
 
 def _on_cpu(argument: Any) -> Any:
-    is_gpu = isinstance(argument, str | torch.device) and str(argument).startswith(("cuda", "mps"))
-    return "cpu" if is_gpu else argument
+    """A number names a GPU, as in `device=x.get_device()`."""
+    is_device = type(argument) in (int, str, torch.device)
+    return "cpu" if is_device and str(argument) != "meta" else argument
 
 
 def _is_built_in(node: Any) -> bool:

@@ -140,7 +140,8 @@ def test_a_bug_costs_its_own_problem_and_names_its_method(in_torch, old, new, fu
 
 
 def test_a_cell_that_trains_with_the_ops_is_not_run():
-    [statements] = program(MASTER, ["Swish", "Affine", "Attention"]).modules.values()
+    modules = program(MASTER, ["Swish", "Affine", "Attention"]).modules.values()
+    statements = [each for module in modules for each in module]
     assert {name for each in statements for name in each.binds} == {
         *("torch", "Swish", "Affine", "Attention")
     }
@@ -151,7 +152,7 @@ def test_a_bug_in_an_op_that_another_uses_costs_once(in_torch):
 
 
 def test_what_is_pasted_gives_the_gradient_that_is_shown(in_torch, roomy):
-    wrong = planted(MASTER, SWISH_BACKWARD, "return dout * gate")
+    wrong = planted(RECOMPUTING, "(1 - y)", "y")
     failure = problem(in_torch(wrong), "swish").failure
     pasted = program(f"{wrong}\n{failure.code}\ndef f(x): return dx")
     with roomy.open(pasted, framework="torch") as session:

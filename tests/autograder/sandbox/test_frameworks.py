@@ -191,5 +191,6 @@ def test_an_absent_framework_is_one_line_before_grading(monkeypatch):
 
 
 def test_code_written_for_a_gpu_runs_on_the_cpu(roomy):
-    line = "return dout.cuda() * (xp.ones(1, device='cuda:0') - xp.tanh(x.to('cuda')) ** 2)"
+    one = "xp.ones(1, device='cuda:0').to(x.get_device())"
+    line = f"return dout.cuda() * ({one} - xp.tanh(x.to('cuda')) ** 2)"
     assert faults(graded(roomy, "torch", planted(WORK, TANH_BACKWARD, line))) == {}
