@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from autograder import limits
 from autograder.assignment.base import Problem as Problem
@@ -16,6 +17,7 @@ from autograder.assignment.fields import require as require
 from autograder.assignment.inputs import Draw, Sizes
 from autograder.assignment.signatures import (
     IGNORED,
+    NAMESPACE,
     Call,
     Task,
     gradient_targets,
@@ -69,9 +71,11 @@ class Calculation(Problem):
         if task.setup or len(task.upstreams) > 1:
             complaint = "it can take no objects and no second output; leave it to your solution"
             require(self.name, "reference", self.reference is None, complaint)
-        for name in (name for call in task.calls for name in call.results if "." in name):
-            complaint = f'{name} needs a call that makes {head(name)}, like "C(D) -> {head(name)}"'
-            require(self.name, "setup", head(name) in task.objects, complaint)
+        for call in task.calls:
+            for name in (name for name in call.results if name not in call.returned):
+                owner = head(name)
+                complaint = f'{name} needs a call that makes {owner}, like "C(D) -> {owner}"'
+                require(self.name, "setup", owner in (*task.objects, *call.parameters), complaint)
 
     @property
     def functions(self) -> list[str]:
@@ -82,6 +86,8 @@ class Calculation(Problem):
         raise NotImplementedError
 
     def _task(self, forward: Call, **parts: Any) -> Task:
+        if any(call.function == NAMESPACE for call in self._setup):
+            parts["prelude"] = f"from types import {NAMESPACE}"
         return Task(setup=self._setup, forward=forward, attributes=self._attributes, **parts)
 
     @cached_property
@@ -226,11 +232,12 @@ class Loss(Differentiable):
         is_known = self.penalty in (None, *self._task(call, values=()).arguments, *self._attributes)
         require(self.name, "penalty", is_known, f"it must be a parameter of {call.function}")
         if self.backward is not None:
-            return self._two_calls("call", has_upstream=False)
+            task = self._two_calls("call", has_upstream=False)
+            return replace(task, loss=task.values[0])
         with blaming(self.name, "call"):
             inputs = (*call.parameters, *self._attributes)
             gradients = gradient_targets(call.results[1:], inputs, self.gradients)
-        return self._task(call, values=call.results[:1], gradients=gradients)
+        return self._task(call, values=call.results[:1], gradients=gradients, loss=call.results[0])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,8 @@ from autograder.sandbox.worker.script import Call as Call
 from autograder.sandbox.worker.script import head as head
 
 IGNORED = "_"  # the name for a result that is not graded
+# A setup may use these, which are Python's own, to hold the student's objects.
+LIST, NAMESPACE = "[]", "SimpleNamespace"
 
 _MARK_OF_A_GRADIENT = re.compile(r"^(dl_?d|d_?|grad_?|nabla_)|_?grad$", re.IGNORECASE)
 
@@ -27,12 +29,17 @@ class Task(Struct, frozen=True, kw_only=True):
     gradients: dict[str, str] = {}  # from each result to the input that it is the gradient of
     upstreams: dict[str, str] = {}  # from each output to the input that is its gradient
     attributes: tuple[str, ...] = ()  # the inputs that are set on an object, such as "layer.W"
+    loss: str = ""  # the value that is one number, in an array of any shape
     prelude: str = ""  # Python of our own, which the calls may name
     behind: dict[str, str] = {}  # from each function of the prelude to the definition that it runs
 
     @property
     def calls(self) -> tuple[Call, ...]:
         return (self.forward, self.backward) if self.backward else (self.forward,)
+
+    @property
+    def student_setup(self) -> tuple[Call, ...]:
+        return tuple(call for call in self.setup if call.function not in (LIST, NAMESPACE))
 
     @property
     def upstream(self) -> str | None:
@@ -54,7 +61,7 @@ class Task(Struct, frozen=True, kw_only=True):
     @property
     def functions(self) -> list[str]:
         """The names that it looks up in the student's work, or in the glue."""
-        called = (call.function for call in (*self.setup, *self.calls))
+        called = (call.function for call in (*self.student_setup, *self.calls))
         heads = (head(self.behind.get(name, name)) for name in called)
         return list(dict.fromkeys(name for name in heads if name not in self.objects))
 
@@ -73,6 +80,8 @@ def parse_call(signature: object) -> Call:
         results = ast.parse(right.strip() or "()", mode="eval").body
     except SyntaxError:
         call = results = ast.Constant(None)
+    if isinstance(call, ast.List):
+        call = ast.Call(ast.Name(LIST), call.elts, [])
     if isinstance(call, ast.Call):
         parameters = [*call.args, *(keyword.value for keyword in call.keywords)]
         returned = results.elts if isinstance(results, ast.Tuple) else [results]
@@ -88,7 +97,7 @@ def parse_call(signature: object) -> Call:
 
 def _is_a_name(node: ast.expr) -> bool:
     match node:
-        case ast.Attribute(owner) | ast.Subscript(ast.Attribute() as owner, ast.Constant()):
+        case ast.Attribute(owner) | ast.Subscript(owner, ast.Constant()):
             return _is_a_name(owner)
     return isinstance(node, ast.Name)
 

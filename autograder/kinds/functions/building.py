@@ -170,7 +170,8 @@ class CaseMaker:
             for sign in (1, -1):
 
                 def far(array: Array, drawn: int, sign: int = sign) -> float | None:
-                    return sign * (FAR + drawn) if array.low < 0 < array.high else None
+                    # One array only: a far input times a far weight overflows an honest exp.
+                    return sign * FAR if drawn == 0 and array.low < 0 < array.high else None
 
                 draw = self._draw(("far", sign), 0, special=far)
                 yield from (case.but(scale=FAR) for case in self._edge(draw, like))
@@ -231,7 +232,7 @@ class CaseMaker:
             except SolutionFailed as error:
                 raise self._refusal(str(error), inputs) from error
         if isinstance(problem, Loss):
-            is_scalar = np.shape(answers[task.values[0]]) == ()
+            is_scalar = np.size(answers[task.loss]) == 1
             require(problem.name, "call", is_scalar, "its first result must be one number")
         formulas = problem.gradient_scales if isinstance(problem, Differentiable) else {}
         multiples = {
@@ -272,7 +273,11 @@ class CaseMaker:
             if isinstance(leaf, Absent):
                 raise SolutionFailed(f"the solution sets no {label}.")
             if np.asarray(leaf).dtype.kind not in "biuf":
-                raise SolutionFailed(f"the solution's {label} is not made of numbers.")
+                advice = " Name each entry to grade as a result, like -> out, state['mean']."
+                is_text = isinstance(leaf, str) and label != head(label)
+                raise SolutionFailed(
+                    f"the solution's {label} is not made of numbers.{advice * is_text}"
+                )
             if not np.isfinite(leaf).all():
                 raise SolutionFailed(
                     f"the solution's {label} is not finite. If this input is outside its domain, "

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import field
 from msgspec.structs import replace
 
-from autograder.assignment.signatures import IGNORED, Task, head
+from autograder.assignment.signatures import IGNORED, LIST, Task, head
 from autograder.assignment.sizes import calculate
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.nests import leaves, map_leaves
@@ -93,11 +93,13 @@ def call_case(
 def _steps(task: Task, inputs: Mapping[str, Any]) -> Iterator[Step]:
     def lent(call: Call, made: tuple[str, ...]) -> Iterator[str]:
         """An argument that is graded is one that the function is asked to update."""
-        given = (name for name in call.parameters if name not in (*made, *task.values))
+        updated = (*made, *map(head, task.values))
+        given = (name for name in call.parameters if name not in updated)
         return (name for name in given if isinstance(inputs.get(name), np.ndarray | list | dict))
 
     for call in task.setup:
-        yield call_step(call)
+        is_list = call.function == LIST
+        yield Step(Verb.OP, "list", call.parameters, call.results) if is_list else call_step(call)
         for owner, _, path in (name.partition(".") for name in inputs):
             if owner in call.results:
                 yield Step(Verb.SET, path, (owner, f"{owner}.{path}"))

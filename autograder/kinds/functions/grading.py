@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,7 +41,7 @@ class FunctionGrader(Evidence):
 
     def mark(self) -> Mark:
         task, problem = self.task, self.problem
-        if unloadable := self._unloadable(*task.setup, task.forward):
+        if unloadable := self._unloadable(*task.student_setup, task.forward):
             return Mark(share=0, failed=unloadable)
         no_backward = self._unloadable(task.calls[-1])
         self._run_cases(has_backward=no_backward is None)
@@ -108,16 +109,9 @@ class FunctionGrader(Evidence):
     def _less_small_faults(self, mark: Mark) -> Mark:
         """The numbers are right. What remains costs little or, as a remark, nothing."""
         costs, trials = self.grading.costs, self.forward + self.backward
-        for grader in (self, *self.extras):
-            if misshapen := next(
-                (t for t in grader.forward + grader.backward if not t.is_right), None
-            ):
-                label = next(
-                    p.label for p in misshapen.values + misshapen.gradients if not p.is_right
-                )
-                failed = grader._failed(misshapen, of_gradients=misshapen.values_are_right)
-                mark = mark.less(costs.shape, failed, Remark("shape", label))
-                break
+        misshapen = (each for grader in (self, *self.extras) for each in grader._misshapen())
+        for failed, label in islice(misshapen, 1):
+            mark = mark.less(costs.shape, failed, Remark("shape", label))
         if changed := next((trial for trial in trials if trial.reply.changed), None):
             failed = FailedTrial(changed, self._mutation)
             mark = mark.less(costs.mutation, failed, Remark("mutation", self._changed(changed)[1]))
@@ -128,6 +122,14 @@ class FunctionGrader(Evidence):
                 function = self.name_of(self.task.calls[-1 if trial.values_are_right else 0])
                 return mark.less(costs.overflow, failed, Remark("overflow", function))
         return mark
+
+    def _misshapen(self) -> Iterator[tuple[FailedTrial | None, str]]:
+        """A loss is one number, whatever array holds it."""
+        for trial in (t for t in self.forward + self.backward if not t.is_right):
+            for of_gradients, pairs in ((False, trial.values), (True, trial.gradients)):
+                for pair in pairs:
+                    if not pair.is_right and pair.label != self.task.loss:
+                        yield self._failed(trial, of_gradients), pair.label
 
     def _changed(self, trial: CallTrial) -> tuple[Call, str]:
         """The call and its argument, in our own words: the worker's could say anything."""
@@ -168,7 +170,7 @@ class FunctionGrader(Evidence):
 
 
 def _further_check(extra: FunctionGrader) -> FailedTrial | None:
-    if unloadable := extra._unloadable(*extra.task.setup, extra.task.forward):
+    if unloadable := extra._unloadable(*extra.task.student_setup, extra.task.forward):
         return unloadable
     extra._run_cases(has_backward=True)
     return extra._wrong_value()

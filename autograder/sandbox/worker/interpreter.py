@@ -16,7 +16,7 @@ from . import frameworks
 from .failures import WrongCount
 from .host import Host
 from .paths import Missing, assign, follow
-from .script import Script, Step, Verb, head
+from .script import Script, Step, Verb, head, tail
 from .values import ABSENT, PACKED, pack
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -42,10 +42,9 @@ class _Scope(dict[str, Any]):
 class Variables(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         """Such as "layer.dW"."""
-        owner, _, path = name.partition(".")
-        if not path:
+        if not tail(name):
             raise KeyError(name)
-        return follow(self[owner], path)
+        return follow(self[head(name)], tail(name))
 
 
 class PreludeNames(dict[str, Any]):

@@ -35,7 +35,8 @@ def assign(owner: Any, path: str, value: Any) -> None:
 @cache
 def _parts(path: str) -> list[tuple[bool, Any]]:
     """Each attribute or key, and whether it stands in square brackets."""
-    node, parts = ast.parse(f"owner.{path}", mode="eval").body, list[tuple[bool, Any]]()
+    whole = f"owner{path}" if path.startswith("[") else f"owner.{path}"
+    node, parts = ast.parse(whole, mode="eval").body, list[tuple[bool, Any]]()
     while isinstance(node, ast.Attribute | ast.Subscript):
         is_item = isinstance(node, ast.Subscript)
         key = ast.literal_eval(node.slice) if isinstance(node, ast.Subscript) else node.attr

@@ -36,17 +36,22 @@ class Call(NamedTuple):
 
     function: str
     parameters: tuple[str, ...]
-    results: tuple[str, ...]  # those with a dot are attributes, which the call sets
+    results: tuple[str, ...]  # or, like layer.dW and state['mean'], the places that it sets
     keywords: tuple[str, ...] = ()  # for the last parameters
 
     @property
     def returned(self) -> tuple[str, ...]:
-        return tuple(name for name in self.results if "." not in name)
+        return tuple(name for name in self.results if name == head(name))
 
 
 def head(name: str) -> str:
     """The variable, function or class with which a name such as "layer.W" starts."""
-    return name.partition(".")[0]
+    return name.partition(".")[0].partition("[")[0]
+
+
+def tail(name: str) -> str:
+    """The rest of it: "W" in "layer.W", and "['mean']" in "state['mean']"."""
+    return name.removeprefix(head(name)).removeprefix(".")
 
 
 class EngineNames(Struct, frozen=True):

@@ -12,9 +12,10 @@ from typing import Any
 from .host import Host, aliases, swap
 from .interpreter import snapshot
 from .paths import assign, follow
-from .script import Call, UseReference, head
+from .script import Call, UseReference, head, tail
 
 Function = Callable[..., Any]
+Owners = dict[str, Any]  # a call's object and arguments, in which it may leave results
 
 
 class StandIns:
@@ -66,12 +67,13 @@ class StandIns:
         def stand_in(*args: Any, **named: Any) -> Any:
             given = inspect.signature(original).bind(*args, **named)
             known = snapshot(self._inputs(call, given, this))
+            owners = {head(call.function): this} | _arguments(call, given)
             answer = None if self.patch.only_listens else self.host.ask([name, known])
             if answer is None:  # the judge knows no answer for such arguments
                 returned = original(*args, **named)
             else:
-                returned = self._give(call, answer, given.args, this)
-            results = _results(call, returned, this)
+                returned = self._give(call, answer, given.args, owners)
+            results = _results(call, returned, owners)
             if call is self.forward:
                 holders = [this] if this is not None else map(results.get, self.patch.caches)
                 self.forward_inputs |= {id(each): (each, known) for each in holders}
@@ -84,13 +86,10 @@ class StandIns:
 
     def _inputs(self, call: Call, given: inspect.BoundArguments, this: Any) -> dict[str, Any]:
         """By the signature's names. Those of a backward pass include its forward pass's."""
-        given.apply_defaults()
-        placed = len(call.parameters) - len(call.keywords)
-        known = dict(zip(call.parameters[:placed], given.args, strict=False))
-        known |= zip(call.parameters[placed:], map(given.arguments.get, call.keywords), strict=True)
+        known = _arguments(call, given)
         if call is self.forward:
             own = (x for x in self.patch.attributes if head(x) == head(call.function))
-            return known | {x: follow(this, x.partition(".")[2]) for x in own}
+            return known | {x: follow(this, tail(x)) for x in own}
         for holder in [this, *(known.pop(name, None) for name in self.patch.caches)]:
             if id(holder) in self.forward_inputs:
                 known |= self.forward_inputs[id(holder)][1]
@@ -98,10 +97,12 @@ class StandIns:
                 known |= zip(self.forward.parameters, holder, strict=False)
         return known
 
-    def _give(self, call: Call, answer: dict[str, Any], cache: tuple[Any, ...], this: Any) -> Any:
+    def _give(
+        self, call: Call, answer: dict[str, Any], cache: tuple[Any, ...], owners: Owners
+    ) -> Any:
         """Our cache is simply the forward pass's arguments."""
         for name in (name for name in call.results if name not in call.returned):
-            assign(this, name.partition(".")[2], answer[name])
+            assign(owners.get(head(name)), tail(name), answer[name])
         returned = tuple(answer.get(name, cache) for name in call.returned)
         return returned[0] if len(returned) == 1 else returned or None
 
@@ -110,8 +111,16 @@ def _absent(*args: Any, **named: Any) -> None:
     raise NotImplementedError
 
 
-def _results(call: Call, returned: Any, this: Any) -> dict[str, Any]:
+def _arguments(call: Call, given: inspect.BoundArguments) -> dict[str, Any]:
+    given.apply_defaults()
+    placed = len(call.parameters) - len(call.keywords)
+    known = dict(zip(call.parameters[:placed], given.args, strict=False))
+    known |= zip(call.parameters[placed:], map(given.arguments.get, call.keywords), strict=True)
+    return known
+
+
+def _results(call: Call, returned: Any, owners: Owners) -> dict[str, Any]:
     is_row = len(call.returned) > 1 and isinstance(returned, tuple | list)
     results = dict(zip(call.returned, returned if is_row else [returned], strict=False))
     attributes = (name for name in call.results if name not in call.returned)
-    return results | {name: follow(this, name.partition(".")[2]) for name in attributes}
+    return results | {x: follow(owners.get(head(x)), tail(x)) for x in attributes}

@@ -163,3 +163,87 @@ def test_a_function_with_no_reference_is_replaced_by_recorded_answers(tmp_path, 
     key = build_key(declare(tmp_path, MODEL_PROBLEMS, MODEL))
     result = grade(key, "import numpy as np\n" + planted(MODEL, old, new))
     assert (list(faults(result)), result.review) == (charged, ())
+
+
+CENTRE = """
+def centre_forward(x, state):
+    state["mean"] = 0.9 * state["mean"] + 0.1 * x.mean(axis=0)
+    return x - x.mean(axis=0), None
+
+def centre_backward(dout, cache):
+    return dout - dout.mean(axis=0)
+
+def twice(x, state):
+    return 2 * centre_forward(x, state)[0]
+"""
+CENTRE_PROBLEMS = """
+    Layer("centre", forward="centre_forward(x, state) -> out, cache, state['mean']",
+          backward="centre_backward(dout, cache) -> dx",
+          inputs=(given := {"x": array("N D"), "state": {"mode": "train", "mean": array("D")}})),
+    Function("twice", call="twice(x, state) -> out, state['mean']", inputs=given)"""
+
+
+def test_a_result_may_be_left_in_a_dict_argument(tmp_path):
+    key = build_key(declare(tmp_path, CENTRE_PROBLEMS, CENTRE))
+    assert faults(grade(key, CENTRE)) == {}
+    result = grade(key, planted(CENTRE, "0.9", "0.8"))
+    assert (faults(result), result.score, result.review) == ({"centre": "wrong"}, 1.5, ())
+
+
+DESCENT = """
+class Descent:
+    def __init__(self, model):
+        self.layers = model.layers
+
+    def step(self):
+        for layer in self.layers:
+            layer.W = layer.W - 0.1 * layer.dW
+"""
+DESCENT_PROBLEM = """
+    Function("descent", call="opt.step() -> a.W, b.W",
+             setup=["SimpleNamespace() -> a", "SimpleNamespace() -> b", "[a, b] -> layers",
+                    "SimpleNamespace(layers=layers) -> model", "Descent(model) -> opt"],
+             inputs={name: array("D") for name in ("a.W", "a.dW", "b.W", "b.dW")})"""
+
+
+def test_a_setup_may_hold_objects_in_a_list_or_a_namespace(tmp_path, capsys):
+    key = build_key(declare(tmp_path, DESCENT_PROBLEM, DESCENT))
+    assert faults(grade(key, DESCENT)) == {}
+    wrong = planted(DESCENT, "in self.layers", "in self.layers[:1]")
+    exec(wrong + problem(grade(key, wrong), "descent").failure.code, {})
+    assert capsys.readouterr().out.startswith("[")
+
+
+SQUARES = "def squares(x):\n    return (x * x).sum().reshape(%s), 2 * x\n"
+
+
+@pytest.mark.parametrize("shape", ["()", "1, 1"])
+def test_a_loss_is_one_number_in_an_array_of_any_shape(tmp_path, shape):
+    declared = 'Loss("squares", call="squares(x) -> loss, dx", inputs={"x": array("N D")})'
+    key = build_key(declare(tmp_path, declared, SQUARES % shape))
+    assert [grade(key, SQUARES % each).score for each in ("()", "1", "1, 1")] == [1, 1, 1]
+    assert grade(key, planted(SQUARES % "1", "2 * x", "2 * x[None]")).score == 0.9
+
+
+CELL = """
+def cell_forward(x, w):
+    out = np.tanh(x @ w)
+    return out, (out, w)
+
+def cell_backward(dout, cache):
+    return (dout * (1 - cache[0] ** 2)) @ cache[1].T
+
+def twice(x, w):
+    return 2 * cell_forward(x, w)[0]
+"""
+CELL_PROBLEMS = """
+    Layer("cell", forward="cell_forward(x, w) -> out, cache",
+          backward="cell_backward(dout, cache) -> dx",
+          inputs=(given := {"x": array("N 1"), "w": array("1 H")})),
+    Function("twice", call="twice(x, w) -> out", inputs=given)"""
+
+
+def test_large_entries_do_not_overflow_a_textbook_formula(tmp_path):
+    key = build_key(declare(tmp_path, CELL_PROBLEMS, CELL))
+    textbook = planted(CELL, "np.tanh(x @ w)", "np.sinh(x @ w) / np.cosh(x @ w)")
+    assert faults(grade(key, "import numpy as np\n" + textbook)) == {}
