@@ -87,17 +87,24 @@ class LoadedSubmission:
         return definitions.get(name) or definitions.get(f"{name}.__init__")
 
     def locate(self, name: str) -> Location | None:
+        """The line of its `def`, which may stand below decorators."""
         start = self.start_of(name)
-        return self.program.locate(start.filename, start.line) if start else None
+        if start is None:
+            return None
+        line = next((node.lineno for node in self._written_at(start)), start.line)
+        return self.program.locate(start.filename, line)
 
     def looks_blank(self, name: str) -> bool:
         """Whether it may be starter code. Of glue, or of a whole class, we cannot tell."""
         start = self.session.definitions.get(name)
         if start is None or start.filename not in self.program.sources:
             return name in self.glue or bool(self.methods(name))
-        nodes = (node for each in self.statements[start.filename] for node in ast.walk(each))
-        return any(
-            computes_nothing(node)
+        return any(map(computes_nothing, self._written_at(start)))
+
+    def _written_at(self, start: Frame) -> Iterator[ast.FunctionDef | ast.Lambda]:
+        nodes = (x for each in self.statements.get(start.filename, ()) for x in ast.walk(each))
+        return (
+            node
             for node in nodes
             if isinstance(node, ast.FunctionDef | ast.Lambda) and first_line(node) == start.line
         )

@@ -3,7 +3,7 @@
 A short prelude has the framework run its two passes. From there on, it is graded as any layer is.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,9 +19,10 @@ from autograder.kinds.functions import FunctionCases
 from autograder.kinds.functions.building import CaseMaker
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark
+from autograder.sandbox.worker.frameworks import FRAMEWORKS
 from autograder.sandbox.worker.script import UseReference
 
-_TORCH = """import torch
+_TORCH = """{header}
 
 def run_forward({inputs}):
     inputs = [each.requires_grad_() for each in [{varied}]]
@@ -33,14 +34,14 @@ def run_backward({upstreams}, graph):
     torch.autograd.backward(outputs, [torch.as_tensor(each) for each in [{upstreams}]])
     return {grads}
 """
-_JAX = """import jax
+_JAX = """{header}
 
 def run_forward({inputs}):
-    ({outputs}), graph = jax.vjp(lambda {varied}: {op}({inputs}), {varied})
+    {output_group}, graph = jax.vjp(lambda {varied}: {op}({inputs}), {varied})
     return {outputs}, graph
 
 def run_backward({upstreams}, graph):
-    [{gradients}] = graph(({upstreams}))
+    [{gradients}] = graph({upstream_group})
     return {gradients}
 """
 
@@ -68,12 +69,11 @@ class CustomOpCases(FunctionCases, frozen=True, kw_only=True):
         framework, call = builder.assignment.framework, declared.parse("call")
         complaint = 'a CustomOp needs Assignment(framework="torch") or "jax"'
         require(declared.name, "call", framework in SPELLINGS, complaint)
-        spelling = SPELLINGS[framework]
-        task = _spelt_out(declared.task(), call.function, spelling)
+        task = _spelt_out(declared.task(), call.function, framework)
         problem = cls.made_by(CaseMaker(declared, builder, task))
         # Outside a gradient, JAX runs the function itself and not its fwd. Both must be right.
         also = FunctionCases.build(_plain_call(declared), builder) if framework == "jax" else ()
-        outer = call._replace(function=spelling.call.format(call.function))
+        outer = call._replace(function=SPELLINGS[framework].call.format(call.function))
         yield replace(problem, also=tuple(also), call=outer)
 
     def grade(self, grading: Grading) -> Mark:
@@ -94,9 +94,13 @@ class CustomOpGrader(FunctionGrader):
         return name if self.work.is_defined(name) else self.problem.needs[0]
 
 
-def _spelt_out(task: Task, op: str, spelling: Spelling) -> Task:
+def _spelt_out(task: Task, op: str, framework: str) -> Task:
+    spelling = SPELLINGS[framework]
     prelude = spelling.prelude.format(
+        header=FRAMEWORKS[framework].header,
         op=op,
+        output_group=_grouped(task.values),
+        upstream_group=_grouped([f"jnp.asarray({x})" for x in task.upstreams.values()]),
         inputs=", ".join(task.forward.parameters),
         varied=", ".join(task.gradients.values()),
         outputs=", ".join(task.values),
@@ -106,6 +110,10 @@ def _spelt_out(task: Task, op: str, spelling: Spelling) -> Task:
     )
     behind = {FORWARD: f"{op}.{spelling.forward}", BACKWARD: f"{op}.{spelling.backward}"}
     return replace(task, prelude=prelude, behind=behind)
+
+
+def _grouped(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"({', '.join(names)})"
 
 
 def _plain_call(op: CustomOp) -> Function:

@@ -70,7 +70,7 @@ class Host:
 def _passes_of(name: str, value: Any) -> dict[str, Any]:
     """The three functions in a `jax.custom_vjp`, which may be jitted."""
     for each in (value, getattr(value, "__wrapped__", None)):
-        if type(each).__name__ == "custom_vjp":
+        if each is not None and type(each).__name__ == "custom_vjp":
             passes = {name: each.fun, f"{name}.fwd": each.fwd, f"{name}.bwd": each.bwd}
             return {label: function for label, function in passes.items() if function}
     return {}

@@ -209,3 +209,21 @@ def test_a_mix_of_conventions_fails_even_where_they_are_free(key, convention, mi
 )
 def test_a_convention_that_changes_no_number_is_always_free(key, same):
     assert faults(grade(key, SOLUTION + same)) == {}
+
+
+def test_a_dict_may_hold_text_and_list_its_gradients_in_any_order(tmp_path):
+    solution = """
+def f(params, config):
+    config["calls"] += 1
+    a, b = params["a"], params["b"]
+    return (a**2).sum() + (b**2).sum(), {"b": 2 * b, "a": 2 * a}
+"""
+    inputs = '{"params": {"a": array("2"), "b": array("3")}, "config": {"mode": "on", "calls": 0}}'
+    problems = f"""
+        Loss("loss", call="f(params, config) -> loss, dparams", inputs={inputs}, cases=1),
+        Function("count", call="f(params, config) -> _, _", updates=["config"], inputs={inputs}),
+    """
+    key = build_key(declare(tmp_path, problems, solution))
+    cubed = solution.replace("**2", "**3").replace("2 * b", "3 * b**2").replace("2 * a", "3 * a**2")
+    outcome = grade(key, cubed)
+    assert [each.score for each in outcome.problems] == [0.5, 1]
