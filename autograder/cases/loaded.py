@@ -87,10 +87,11 @@ class LoadedSubmission:
         return definitions.get(name) or definitions.get(f"{name}.__init__")
 
     def locate(self, name: str) -> Location | None:
-        """The line of its `def`, which may stand below decorators."""
         start = self.start_of(name)
-        if start is None:
-            return None
+        return self.def_line(start) if start else None
+
+    def def_line(self, start: Frame) -> Location | None:
+        """The line of a function's `def`, which may stand below decorators."""
         line = next((node.lineno for node in self._written_at(start)), start.line)
         return self.program.locate(start.filename, line)
 

@@ -60,6 +60,12 @@ class KeyBuilder(ExitStack):
         )
         return LoadedSubmission(program, self.enter_context(session), glue)
 
+    def places_of(self, names: Sequence[str]) -> dict[str, str]:
+        """An engine's cases never ask the solution, so it may not have been read yet."""
+        if self.assignment.has_solution_folder:
+            self._load(list(dict.fromkeys(names)))
+        return self.places
+
     def is_building_block(self, problem: str, functions: Sequence[str]) -> bool:
         """Whether another problem uses this one, and so may feed it far larger numbers."""
         declared = self.assignment.problems

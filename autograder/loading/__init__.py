@@ -9,7 +9,7 @@
     usage      what a statement binds, reads and changes
     units      statements into the smallest pieces that can be left out
     modules    files into modules of units
-    imports    which of the student's files an import means
+    imports    which of the student's files an import means, and which it runs
     binders    which units may bind a name
     lookup     which of those a use of the name refers to
     demos      which units only try the work out

@@ -94,7 +94,7 @@ class Lookup:
             unit, (name, *rest) = link
             for target in self.binders.imported(unit, name):
                 yield from self.inside(Target(target.module, (*target.path, *rest)))
-            if isinstance(unit.node, ast.Assign) and (alias := dotted(unit.node.value)):
+            if isinstance(unit.core, ast.Assign) and (alias := dotted(unit.core.value)):
                 longer = (*alias, *rest)[:_LONGEST_PATH]
                 yield from ((each, longer) for each in self.before(unit, alias[0]))
 

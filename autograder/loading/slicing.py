@@ -64,9 +64,9 @@ class Slicer:
         links: list[Link] = []
         for node, alias in aliases([*unit.usage.imports, *late]):
             if target := self.imports.bound(importer, node, alias):
-                links += self.lookup.inside(target, unit.module)
-                if unit.is_doubtful:
-                    links += self.lookup.inside(Target(target.module, ("__all__",)), unit.module)
+                for path in (target.path, ("__all__",)) if unit.is_doubtful else (target.path,):
+                    binders = self.lookup.inside(Target(target.module, path), unit.module)
+                    yield from (binder for binder, _ in binders)
                 for name, *rest in _local_reads(unit) if node in late else ():
                     if name == bound_name(alias):
                         links += self._links(Target(target.module, (*target.path, *rest)), unit)

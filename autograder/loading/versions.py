@@ -10,7 +10,7 @@ from functools import cached_property
 
 from autograder import limits
 from autograder.loading.demos import imports_framework
-from autograder.loading.lookup import only_imports
+from autograder.loading.lookup import Lookup
 from autograder.loading.modules import Module
 from autograder.loading.reading import stem
 from autograder.loading.slicing import Slicer
@@ -32,7 +32,7 @@ class Version:
     module: Module
     units: list[Unit]
     fit: int = 0  # how many parts at the end of its path are those of the solution's file
-    is_borrowed: bool = False  # its package has the definition in another module
+    lenders: frozenset[str] = frozenset()  # the modules of a package from which it takes the name
 
     @property
     def import_name(self) -> str:
@@ -141,25 +141,31 @@ def _versions(slicer: Slicer, name: str, favourite: str | None, place: str) -> l
             module,
             slicer.slice(module.name, name),
             fit=len(posixpath.commonprefix([p.split("/")[::-1] for p in (module.path, place)])),
-            is_borrowed=module.in_package and only_imports(unit, name),
+            lenders=_lenders(slicer.lookup, module, name),
         )
-        for module, unit in dict(owned).items()
+        for module in dict(owned)
     ]
     authors = [each for each in found if any(unit.module == each.module.name for unit in each.work)]
     authored = {frozenset(each.work) for each in authors}
-    defined = {unit for each in found if not each.is_borrowed for unit in each.work}
 
     def only_passes_on(version: Version) -> bool:
-        if version.is_borrowed and not defined.isdisjoint(version.work):
-            more = (unit for unit in version.work if unit not in defined)
-            return not any(_adds_behaviour(unit) for unit in more if not _lists_exports(unit))
-        return version.passed_on() in authored
+        lenders = [each for each in found if each.module.name in version.lenders]
+        if not lenders:
+            return version.passed_on() in authored
+        lent = {unit for each in lenders for unit in each.work}
+        changers = map(slicer.changers, slicer.modules_under(version.module.name))
+        changes = {change for each in changers for unit in lent for change in each.get(unit, ())}
+        return changes.intersection(version.work) <= lent
 
     return [version for version in found if not only_passes_on(version)]
 
 
-def _lists_exports(unit: Unit) -> bool:
-    return "__all__" in unit.usage.binds or ("__all__",) in unit.usage.changes
+def _lenders(lookup: Lookup, module: Module, name: str) -> frozenset[str]:
+    """There are none if the module defines the name, and does not just import it or alias it."""
+    origins = lookup.origins(lookup.at_end(module.name, name), (name,))
+    authors = {unit.module for unit in origins if name in defined_names(unit.core)}
+    in_packages = (author for author in authors if lookup.modules[author].in_package)
+    return frozenset(() if module.name in authors else in_packages)
 
 
 def _without_namesakes(versions: list[Version]) -> list[Version]:
@@ -168,7 +174,7 @@ def _without_namesakes(versions: list[Version]) -> list[Version]:
 
     def is_namesake(other: Version) -> bool:
         is_beside = other.module.in_package and other.module.root == best.module.root
-        return is_beside and other.fit < best.fit and not other.is_borrowed
+        return is_beside and other.fit < best.fit and not other.lenders
 
     return [each for each in versions if not (best.module.in_package and is_namesake(each))]
 
@@ -183,7 +189,7 @@ def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:
     is_leftover = bool(_LEFTOVER.search(path.lower()))
     is_begun = version.stub_share < 1 / 2
     is_in_place = version.fit > 1  # a file's name alone says little, if the work in it is not begun
-    by_place = is_in_place, is_begun, not is_leftover, version.fit, not version.is_borrowed
+    by_place = is_in_place, is_begun, not is_leftover, version.fit, not version.lenders
     return *by_place, graded_names, len(version.written), -path.count("/")
 
 

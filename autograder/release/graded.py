@@ -10,7 +10,10 @@ from autograder.kinds.functions import FunctionCases
 from autograder.kinds.kind import ProblemCases
 from autograder.loading.magics import cell_magic
 from autograder.loading.parsing import parse
+from autograder.loading.walking import reachable
 from autograder.program import Source
+
+_ARITHMETIC = (ast.BinOp, ast.AugAssign, ast.USub, ast.Gt, ast.GtE, ast.Lt, ast.LtE)
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,20 @@ def left_to_write(problem: ProblemCases, key: Key, among: Sequence[Definition]) 
         names = Glue(key.glue).student_names([owner])
         return _named(names, (method or "backward",), names, among)
     return graded_by(problem, among)
+
+
+def passed_on_to(
+    caller: Definition, among: Sequence[Definition], graded: Collection[str]
+) -> list[Definition]:
+    """What does the work of a function with no arithmetic, as `Mul` does that of `__mul__`."""
+
+    def callees(each: Definition) -> Iterator[Definition]:
+        nodes = [node for statement in each.node.body for node in ast.walk(statement)]
+        if not any(isinstance(node, _ARITHMETIC) for node in nodes):
+            words = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
+            yield from (x for x in among if (x.owner or x.node.name) in words.difference(graded))
+
+    return reachable(callees(caller), callees)
 
 
 def _named(

@@ -12,7 +12,7 @@ from autograder.key.key import Key
 from autograder.loading import read_notebook
 from autograder.loading.reading import NOTEBOOK, SCRIPT, is_code, read_sources
 from autograder.release.folder import write_files
-from autograder.release.graded import definitions, left_to_write
+from autograder.release.graded import definitions, left_to_write, passed_on_to
 from autograder.release.markers import RAISE, marker_in, strip
 from autograder.release.starter import Starter, cleared_notebook
 from autograder.result import Result, Status, Symptom
@@ -57,13 +57,15 @@ def _refuse_untouched(starter: Starter, key: Key) -> None:
     in_master = {ast.dump(each.node) for each in definitions(starter.master)}
     code = (read_sources(name, data) for name, data in starter.files.items() if is_code(name))
     in_starter = definitions([source for sources in code for source in sources])
+    stubs = [each for each in in_starter if ast.dump(each.node) not in in_master]
     untouched = dict.fromkeys(
         each.node.name
         for problem in key.problems
         for each in left_to_write(problem, key, in_starter)
-        if ast.dump(each.node) in in_master and not _GIVEN.search(each.text)
+        if each not in stubs and not _GIVEN.search(each.text)
+        if not any(other in stubs for other in passed_on_to(each, in_starter, key.needs))
         # A folder may use a graded name again, for something that is handed out.
-        if key.places.get(each.owner or each.node.name, each.source.file) == each.source.file
+        if any(key.places.get(x, each.source.file) == each.source.file for x in problem.needs)
     )
     if untouched:
         raise UserError(

@@ -8,10 +8,12 @@ from msgspec.structs import replace
 from autograder.cases.failure import first_failure
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
-from autograder.kinds.engine.graph_case import GraphCase, Names
+from autograder.kinds.engine.graph_case import GraphCase, Names, problem_of
 from autograder.kinds.engine.picture import Nodes, picture
 from autograder.loading.lookalikes import method_like, misspelling_of
+from autograder.program import Location
 from autograder.result import Failure, Graph, Symptom
+from autograder.sandbox.worker.protocol import Frame
 from reference.scalar_ops import OPS
 from reference.steps import node_names
 
@@ -34,8 +36,31 @@ def graph_failure(
     else:
         failure = None if forward else first_failure(work, trial, function, Symptom.GRADIENT)
     if failure and failure.symptom in (Symptom.VALUE, Symptom.GRADIENT):
-        return replace(failure, graph=_picture(trial, names, forward))
+        is_an_op = case.tested and function != f"{names.node}.{names.backward}"
+        rule = _rule_of_its_class(work, names, case, forward) if is_an_op else None
+        location = rule or failure.location
+        return replace(failure, location=location, graph=_picture(trial, names, forward))
     return failure
+
+
+def class_behind(frame: Frame, method: str) -> str:
+    """For the method `Mul.backward`, "mul"."""
+    owner, _, name = frame.function.rpartition(".")
+    return owner.lower() if name == method and owner.isidentifier() else ""
+
+
+def _rule_of_its_class(
+    work: LoadedSubmission, names: Names, case: GraphCase, forward: bool
+) -> Location | None:
+    """Where each op is a class, `__mul__` only calls it, and the fault lies in `Mul.backward`."""
+    method = "forward" if forward else "backward"
+    (trial,) = work.run([case], traced=True)
+    rules = {class_behind(frame, method): frame for frame in trial.reply.ran}
+    problems = {name: problem_of(op) for op, spec in OPS.items() for name in (op, *spec.helpers)}
+    own = [name for name in rules if problems.get(name) == case.problem]
+    spare = [name for name in rules if name not in ("", names.node.lower(), *problems)]  # as Inv is
+    found = own or spare
+    return work.def_line(rules[found[0]]) if len(found) == 1 else None
 
 
 def lookalikes(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from autograder.cases.failure import load_failure
 from autograder.cases.loaded import Patches
 from autograder.kinds import suspicion
-from autograder.kinds.engine.failures import graph_failure, lookalikes
+from autograder.kinds.engine.failures import class_behind, graph_failure, lookalikes
 from autograder.kinds.engine.graph_case import (
     GraphCase,
     Names,
@@ -233,6 +233,7 @@ class EngineGrader:
             ran = {x for trial in self.work.run(list(cases), traced=True) for x in trial.reply.ran}
             ran -= self._starts(name)  # one decorator or factory may be behind them all
             functions = {frame.function.rpartition(".")[2] for frame in ran}
+            functions |= {class_behind(frame, "forward") for frame in ran}
             calls[name] = {
                 x for x in calls[name] if ran & self._starts(x) or functions & _helpers(x)
             }

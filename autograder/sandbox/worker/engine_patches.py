@@ -40,6 +40,13 @@ def _places(methods: OpMethods, node_class: type, host: Host) -> list[tuple[Any,
     return places + [(o, name) for o in owners for name in helpers if callable(vars(o).get(name))]
 
 
+def _function_classes(methods: OpMethods, host: Host) -> list[tuple[Any, str]]:
+    """Where each op is a class, one op uses another as `Mul.apply(a, b)`."""
+    named = ((x, name.lower()) for module in host.modules for name, x in vars(module).items())
+    classes = (x for x, name in named if name in methods.names and isinstance(x, type))
+    return [(each, "apply") for each in dict.fromkeys(classes) if hasattr(each, "apply")]
+
+
 class StandInOps:
     """We cannot write a node in the student's format, so a stand-in op cuts the graph.
 
@@ -68,7 +75,8 @@ class StandInOps:
 
         yield node_class, "__init__", create_and_keep
         for methods in self.patch.ops:
-            for owner, name in _places(methods, node_class, self.host):
+            places = _places(methods, node_class, self.host) + _function_classes(methods, self.host)
+            for owner, name in places:
                 yield owner, name, self._stand_in(methods.op, getattr(owner, name, None))
             if methods.reflected:
                 yield node_class, methods.reflected, lambda x, c, op=methods.op: self._cut(op, c, x)
@@ -106,6 +114,8 @@ class StandInOps:
             for node in nodes:
                 setattr(node, grad, 0.0)
             own(start)
+            if not getattr(start, grad):  # an engine need not give the root a gradient of its own
+                setattr(start, grad, 1.0)
             for node in nodes:
                 totals[id(node)] += weight * float(getattr(node, grad) or 0)
 

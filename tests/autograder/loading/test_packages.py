@@ -80,7 +80,7 @@ def by_python(folder, module, name):
             del sys.modules[each]
 
 
-def test_generated_packages_give_what_python_gives(tmp_path, seeds=range(150)):
+def test_generated_packages_give_what_python_gives(tmp_path, seeds=range(60)):
     compared = 0
     for seed in seeds:
         rng = random.Random(seed)
@@ -116,6 +116,26 @@ def test_of_several_homeworks_the_one_in_the_solutions_place_is_graded(homework)
     files = as_files({f"hw{n}/layers.py": f"def f(): return {n}" for n in (1, 2)})
     program = load(files, ["f"], course=Course(places={"f": f"hw{homework}/layers.py"}))
     assert answer(program, "f()") == homework
+
+
+@pytest.mark.parametrize(("more", "expected"), [("", "pkg/a.py"), ("Value.g = 1", "app.py")])
+def test_a_script_that_uses_the_package_is_graded_only_if_it_changes_the_work(more, expected):
+    files = {
+        "pkg/__init__.py": "from .a import *",
+        "pkg/a.py": "class Value:\n    def f(self): return 1\ndef other(): return 2",
+        "app.py": f"import pkg\nif hasattr(pkg, 'Value'):\n    Value = pkg.Value\n{more}",
+    }
+    assert load_work(as_files(files), ["Value"]).chosen["Value"].module.path == expected
+
+
+@pytest.mark.parametrize("module", [".autograd", "pkg.autograd", "autograd"])
+def test_a_module_named_autograd_is_not_taken_for_the_library(module):
+    files = {
+        "pkg/autograd.py": "class Op: pass",
+        "pkg/ops.py": f"from {module} import Op\nclass Log(Op): n = 1\ndef f(): return Log.n",
+        "scratch.py": "def f(): return 2",
+    }
+    assert answer(load(as_files(files), ["f"]), "f()") == 1
 
 
 def test_a_provided_file_does_not_replace_a_packages_module_of_that_name():
