@@ -84,6 +84,13 @@ def as_drawn(trial: CallTrial) -> CallTrial:
     return judged
 
 
+def _on_positive_input(case: CallCase) -> CallCase:
+    (output,), (name,) = case.upstreams, case.targets.values()
+    x = case.inputs[name]
+    values = {output: case.values[output] * np.sign(x)}
+    return case.but(inputs=case.inputs | {name: np.abs(x)}, values=values)
+
+
 class RandomGrader(FunctionGrader):
     problem: RandomCases
 
@@ -104,6 +111,15 @@ class RandomGrader(FunctionGrader):
         function = self.name_of(self.task.forward)
         rate = next((t for t in self.grading.run(self.problem.rates) if not t.is_right), None)
         return FailedTrial.of(self.work, rate, function, Symptom.VALUE) if rate else None
+
+    def _wrong_gradient(self) -> FailedTrial | None:
+        """A forward pass that also clips, as a ReLU does, hides its mask where x is negative."""
+        wrong = super()._wrong_gradient()
+        if wrong and self.has_masks and self._wrong_value():
+            trials = self.grading.run([_on_positive_input(t.case) for t in self.backward])
+            if all(as_drawn(trial).is_right for trial in trials):
+                return None
+        return wrong
 
     def _failed(self, trial: CallTrial | None, of_gradients: bool) -> FailedTrial | None:
         """The case is run again to be shown, and then draws another mask."""

@@ -45,6 +45,7 @@ def test_right_work_earns_full_marks(source):
         ("dropout", [" / (1 - self.p)", ""], "wrong", 0.5, "forward"),
         ("dropout", ["random(x.shape)", "random(x.shape[1])"], "wrong", 0.5, "forward"),
         ("dropout", ["np.random.", "np.random.RandomState(0)."], "wrong", 0.5, "forward"),
+        ("dropout", ["x * self.mask", "np.maximum(x, 0) * self.mask"], "wrong", 0.5, "forward"),
         ("dropout", ["if not self.training", "if False"], "wrong", 0.5, "forward"),
         ("dropout", ["dout * self.mask", "self.forward(dout)"], "wrong", 0.5, "backward"),
         ("dropout", ["dout * self.mask", "dout * (self.mask > 0)"], "wrong", 0.5, "backward"),
