@@ -28,7 +28,9 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading).replace(" ", "-").lower() for heading in headings}
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/checker.md", "docs/reference.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/checker.md", "docs/reference.md", "docs/engines.md"]
+)
 def test_the_python_examples_run(name, tmp_path):
     code = "\n".join(blocks(ROOT / name, "python"))
     done = subprocess.run(

@@ -7,7 +7,12 @@ from autograder.cases.loaded import LoadedSubmission
 from autograder.diagnosis.catalogue import MISTAKES
 from autograder.diagnosis.evidence.calls import Calls
 from autograder.diagnosis.evidence.failure import ShownFailure, Unresponsive, responsive
-from autograder.diagnosis.evidence.gates import EngineGates, FunctionGates, activation_in
+from autograder.diagnosis.evidence.gates import (
+    EngineGates,
+    FunctionGates,
+    TensorGates,
+    activation_in,
+)
 from autograder.diagnosis.evidence.graphs import Op, SecondPass, Traversal
 from autograder.diagnosis.evidence.network import network_in
 from autograder.diagnosis.mistakes.classifiers import classifier_in
@@ -18,8 +23,10 @@ from autograder.kinds.engine.grading import OpTrials, TraversalTrials
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Mark
 from autograder.kinds.optimizers import OptimizerGrader
+from autograder.kinds.tensors.grading import ArrayTrials
 from autograder.kinds.training import TrainingGrader
 from autograder.result import Status, Symptom
+from reference.array_ops import ENTRYWISE
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +72,8 @@ def _gather(mark: Mark, work: LoadedSubmission) -> Iterator[object]:
         case OpTrials() | TraversalTrials():
             graphs = Op(grader, trial) if isinstance(grader, OpTrials) else Traversal(grader)
             yield from [graphs, EngineGates(graphs)] if graphs.misses else []
+        case ArrayTrials() if grader.problem in ENTRYWISE:
+            yield TensorGates(grader)
         case OptimizerGrader() if not trial.case.is_edge:
             yield Descent(grader)
         case TrainingGrader():

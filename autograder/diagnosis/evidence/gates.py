@@ -13,6 +13,8 @@ from autograder.diagnosis.evidence.calls import Answer, Calls
 from autograder.diagnosis.evidence.graphs import Graph, Graphs
 from autograder.kinds.functions.grading import CallTrial
 from autograder.kinds.suspicion import direction
+from autograder.kinds.tensors.array_case import ArrayCase
+from autograder.kinds.tensors.grading import ArrayTrials
 from autograder.nests import leaves
 from reference.arrays import Array, unbroadcast
 from reference.layers import ACTIVATIONS
@@ -120,6 +122,30 @@ def _is_curved(gates: list[Gate]) -> bool:
     is_proportional = all(close(gate.out, gate.slope * gate.x) for gate in gates)
     is_rectifier = any(close(np.maximum(gate.out, 0), np.maximum(gate.x, 0)) for gate in gates)
     return not same(slopes, slopes[0]).all() and (is_rectifier or not is_proportional)
+
+
+class TensorGates(Gates):
+    """An op of a tensor engine that works entry by entry, in the cases where it stands alone."""
+
+    def __init__(self, op: ArrayTrials) -> None:
+        self.is_activation = op.problem in ACTIVATIONS
+        self.trials = [t for t in op.trials if len(t.case.graph) == len(t.case.point) + 1]
+
+    def follow(self, rule: Rule) -> bool:
+        if not all(t.values_are_right and t.gradients and not t.fault for t in self.trials):
+            return False
+        # An op may be right for one operand and wrong for the other.
+        faulty = {n for t in self.trials for n, pair in enumerate(t.gradients) if not pair.is_right}
+        return bool(faulty) and all(
+            close(t.gradients[n].yours, rule(self._gate(t.case, n)), 0, t.case.looseness)
+            for t in self.trials
+            for n in faulty
+        )
+
+    def _gate(self, case: ArrayCase, side: int) -> Gate:
+        others = list(case.point.values())
+        x, slopes = others.pop(side), list(case.gradients.values())[side] / case.weights
+        return Gate(x, others, case.trace.value, case.weights, slopes)
 
 
 class EngineGates(Gates):

@@ -18,6 +18,7 @@ from reference.array_ops import ARITHMETIC, ARRAY_OPS, Conventions
 from reference.steps import node_names, settings, sources
 
 UPSTREAM = "w"  # the gradient that arrives at the root
+LOSS = "loss"
 SHALLOW = 4.0  # the looseness of a few gates, which may work in float32
 _GRADIENT_OF = """
 def gradient_of(x):
@@ -107,28 +108,34 @@ class Dialect(Struct, frozen=True, kw_only=True, dict=True, cache_hash=True):
     def leaf(self, name: str) -> Step:
         return Step(Verb.EVAL, self.write("leaf", data=data_of(name)), (data_of(name),), (name,))
 
-    def gates(self, graph: Sequence[Any], names: Sequence[str]) -> Iterator[Step]:
+    def expression(self, step: Sequence[Any], earlier: Sequence[str]) -> str:
+        """Python for one gate, given that for each of the steps before it."""
+        blanks = dict(zip("xy", (earlier[n] for n in sources(step)), strict=False))
+        blanks |= {key: _text(key, x) for key, x in settings(step).items()}
+        blanks.setdefault("axes", blanks.get("axis", ""))
+        return self.write(step[0], **blanks)
+
+    def gates(self, graph: Graph, names: Sequence[str]) -> Iterator[Step]:
         for name, step in zip(names, graph, strict=True):
             if sources(step):
-                blanks = dict(zip("xy", (names[n] for n in sources(step)), strict=False))
-                blanks |= {key: _text(key, x) for key, x in settings(step).items()}
-                blanks.setdefault("axes", blanks.get("axis", ""))
-                yield Step(Verb.EVAL, self.write(step[0], **blanks), (), (name,))
+                yield Step(Verb.EVAL, self.expression(step, names), (), (name,))
 
     def backward(
         self, root: str, upstream: Array | None, ending: Ending
     ) -> tuple[list[Step], dict[str, Array]]:
         """The steps that send this gradient back from a node, and the inputs that they need."""
-        steps: list[Step] = []
         leaves = {} if upstream is None else {UPSTREAM: upstream}
+        steps = []
         if upstream is not None and not self.takes_upstream:
             loss, leaves = ending.loss(variable(root), np.asarray(upstream))
-            graph, root = flatten(loss), "loss"
-            names = [f"t{n}" if sources(step) else step[1] for n, step in enumerate(graph)]
-            steps += self.gates(graph, [*names[:-1], root])
-        steps.append(Step(Verb.EVAL, self.write("backward", x=root, upstream=UPSTREAM)))
+            parts: list[str] = []
+            for step in flatten(loss):
+                parts.append(self.expression(step, parts) if sources(step) else step[1])
+            steps.append(Step(Verb.EVAL, parts[-1], (), (LOSS,)))
+            root = LOSS
+        call = Step(Verb.EVAL, self.write("backward", x=root, upstream=UPSTREAM))
         inputs = {data_of(name): self.array(value) for name, value in leaves.items()}
-        return [*map(self.leaf, leaves), *steps], inputs
+        return [*map(self.leaf, leaves), *steps, call], inputs
 
 
 class ArrayCase(Case, frozen=True, kw_only=True):

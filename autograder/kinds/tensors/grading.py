@@ -10,6 +10,7 @@ from autograder.cases.failure import load_failure
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds import suspicion
+from autograder.kinds.engine.grading import MOST_GRAPHS_SPLIT, SAME_FAULT
 from autograder.kinds.kind import HALF, Evidence, FailedTrial, Mark, forward_and_backward
 from autograder.kinds.tensors.array_case import ENDINGS, ArrayCase, Dialect, array_case, problem_of
 from autograder.kinds.tensors.building import JOINERS
@@ -19,8 +20,6 @@ from autograder.kinds.tensors.stand_ins import StandIns
 from reference import variable
 from reference.array_ops import ARITHMETIC, ARRAY_OPS
 from reference.steps import settings, sources
-
-MOST_GRAPHS_SPLIT = 2
 
 ArrayTrial = Trial[ArrayCase]
 
@@ -89,8 +88,24 @@ class TensorGrader:
     @cached_property
     def _joiner(self) -> set[str]:
         """One op that may help to test the others, if there is any."""
-        right = (op for op in JOINERS if op in self.dialect.ops and self._passes(op))
-        return {next(right, "")}
+        right = [op for op in JOINERS if op in self.dialect.ops and self._passes(op)]
+        if len(right) == 2 and right[0] in self.cases and (misses := self._misses_with(right[0])):
+            others = misses.keys() - self._misses_with(right[1]).keys()
+            if len(others) >= SAME_FAULT:  # it is right among its own kind, and spoils the rest
+                self.cases[right[0]].append(misses[min(others)])
+                return {right[1]}
+        return set(right[:1])
+
+    def _misses_with(self, joiner: str) -> dict[str, ArrayCase]:
+        """For each op, a case that fails with this helper."""
+        return {
+            op: trial.case
+            for op in self.dialect.ops
+            for trial in self.run(
+                [case for case in self.cases.get(op, ()) if case.uses == {joiner}]
+            )
+            if not trial.is_right
+        }
 
     def _passes(self, op: str) -> bool:
         if op in self.dialect.given:
@@ -123,9 +138,9 @@ class TensorGrader:
             blocked = Mark(share=0, blocker=self.dialect.prefix + "graphs", failed=unwritten)
             return broken if problem == "graphs" else blocked
         trials = self._on_sound_ops(problem, sound)
-        if miss := next((trial for trial in trials if not trial.is_right), None):
-            part = miss.case.graph[-1][0] if problem != "graphs" else "backward"
-            failed = self.failed(miss, self.dialect.definition(part))
+        if misses := [trial for trial in trials if not trial.is_right]:
+            part = self._behind(misses) if problem == "graphs" else misses[0].case.graph[-1][0]
+            failed = self.failed(misses[0], self.dialect.definition(part))
             return Mark(share=0, failed=failed, evidence=ArrayTrials(self, problem, trials))
         if trials:
             return Mark()
@@ -134,13 +149,20 @@ class TensorGrader:
 
     def _on_sound_ops(self, problem: str, sound: frozenset[str]) -> list[ArrayTrial]:
         trials = self.run([case for case in self.cases[problem] if case.uses <= sound])
-        return [trial for trial in trials if trial.case.gradients]
+        return [trial for trial in trials if trial.case.gradients or not trial.is_right]
+
+    def _behind(self, misses: list[ArrayTrial]) -> str:
+        """Where to look for a fault at shared nodes: an op that every miss has, or `backward`."""
+        common = frozenset.intersection(*(trial.case.uses for trial in misses))
+        suspects = common.intersection(self.dialect.ops) - self._joiner
+        return min(suspects) if len(suspects) == 1 else "backward"
 
     @cached_property
     def sound(self) -> frozenset[str]:
         """The problems, apart from `graphs`, that are right as the student wrote them."""
         while True:
-            sound = frozenset(filter(self._passes, self.dialect.ops))
+            ops = sorted(self.dialect.ops, key=JOINERS.__contains__)  # last, as others expose them
+            sound = frozenset(filter(self._passes, ops))
             for problem in self.cases.keys() & {"broadcasting", "constants"}:
                 trials = self._on_sound_ops(problem, sound)
                 sound |= {problem} if all(trial.is_right for trial in trials) else set()

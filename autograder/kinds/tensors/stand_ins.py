@@ -16,7 +16,7 @@ from autograder.assignment.spellings import USUAL, definition
 from autograder.cases.compare import as_array
 from autograder.cases.loaded import Patches
 from autograder.cases.trial import Trial
-from autograder.kinds.tensors.array_case import ArrayCase, problem_of
+from autograder.kinds.tensors.array_case import LOSS, ArrayCase, problem_of
 from autograder.kinds.tensors.endings import Endings
 from autograder.sandbox.worker.script import OpMethods, UseReferenceArrayOps
 from reference import Array, Backward
@@ -41,7 +41,8 @@ class StandIns:
         is_general = not {"broadcasting", "constants"}.isdisjoint(problems)
         ops = [x for x in self.dialect.ops if x in problems or (is_general and x in ARITHMETIC)]
         spelt, methods = self.dialect.spelt, tuple(map(self._methods, ops))
-        patch = UseReferenceArrayOps(self.dialect.node, spelt["leaf"], spelt["data"], methods)
+        loss = "" if self.dialect.takes_upstream else LOSS
+        patch = UseReferenceArrayOps(self.dialect.node, spelt["leaf"], spelt["data"], loss, methods)
         self._patches = Patches((patch,), {op: partial(self._answer, op) for op in ops})
 
     def run(self, case: ArrayCase) -> Trial[ArrayCase]:

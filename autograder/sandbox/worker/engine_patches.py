@@ -1,7 +1,6 @@
 """Stand-ins for the parts of an engine, whose nodes are in a format of the student's own."""
 
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from numbers import Real
@@ -9,7 +8,7 @@ from typing import Any
 
 from .bugs import spoil
 from .host import Host, aliases, swap
-from .interpreter import FILENAME, Interpreter
+from .interpreter import Interpreter
 from .script import Bug, EngineNames, OpMethods, UseReferenceArrayOps, UseReferenceOps
 
 Backward = Callable[[Any], None]  # from a root
@@ -153,14 +152,16 @@ class StandInArrayOps:
 
     def _stand_in(self, op: str, original: Any) -> Callable[..., Any]:
         def stand_in(*args: Any, **keywords: Any) -> Any:
-            # The case's own way from the root to a number must stay in one piece.
-            is_ending = (
-                self.interpreter.readings and sys._getframe(1).f_code.co_filename == FILENAME
-            )
-            cut = None if is_ending else self._cut(op, args, keywords)
+            cut = None if self._is_ending else self._cut(op, args, keywords)
             return original(*args, **keywords) if cut is None else cut
 
         return stand_in
+
+    @property
+    def _is_ending(self) -> bool:
+        """The case's own way from the root to a number must stay in one piece."""
+        loss, interpreter = self.patch.loss, self.interpreter
+        return bool(loss and interpreter.readings) and loss not in interpreter.variables
 
     def _cut(self, op: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         evaluate, variables = self.interpreter.evaluate, self.interpreter.variables

@@ -25,7 +25,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "asarray": lambda x: frameworks.current.module.asarray(x),
 }
 CALL, OP, METHOD, GET, SET, READ, REPEAT, EVAL = Verb
-FILENAME = "<case>"
 
 
 class _Scope(dict[str, Any]):
@@ -128,12 +127,12 @@ class Interpreter:
 
 @cache
 def _compiled(prelude: str) -> CodeType:
-    return compile(prelude, FILENAME, "exec")
+    return compile(prelude, "<case>", "exec")
 
 
 @cache
 def _expression(text: str) -> CodeType:
-    return compile(text, FILENAME, "eval")
+    return compile(text, "<case>", "eval")
 
 
 def _parts(returned: Any, count: int) -> list[Any]:

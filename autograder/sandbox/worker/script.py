@@ -108,6 +108,7 @@ class UseReferenceArrayOps(Struct, frozen=True, tag=True):
     node: str
     leaf: str  # an expression that makes a node from `data`
     data: str  # and one that gives the numbers of the node `x`
+    loss: str  # the variable that the case makes from its root once the values are read, if any
     ops: tuple[OpMethods, ...]
 
 

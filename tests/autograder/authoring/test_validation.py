@@ -36,7 +36,7 @@ def leaky(x='array("N D")', more=""):
                      backward="leaky_backward(dout, cache) -> dx", inputs={{"x": {x}}}, {more})"""
 
 
-@pytest.mark.parametrize("name", ["engine", "gates", "network", "layers"])
+@pytest.mark.parametrize("name", ["engine", "gates", "network", "layers", "tensors"])
 def test_every_bundled_assignment_is_valid(name):
     assignment = find_assignment(name)
     is_valid, said = validated(assignment)

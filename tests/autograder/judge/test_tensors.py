@@ -57,10 +57,12 @@ def test_right_work_gets_full_marks(engine):
 
 
 ALIASED = "source.grad = source.grad.__iadd__(contribution) if source.grad.any() else contribution"
+MISPLACED = "other.step = step\n        return out\n\n    def __mul"
 BUGS = [
     ("add", "master", "Tensor(a + b, (self, other)", "Tensor(a + b, (self, self)"),
     ("add", "closures", "other.grad += shrink(out.grad, o", "other.grad -= shrink(out.grad, o"),
     ("add", "closures", "other.data, (self, other))", "other.data, (self,))"),
+    ("add", "closures", "out.step = step\n        return out\n\n    def __mul", MISPLACED),
     ("sub", "master", "unbroadcast(-upstream, b", "unbroadcast(upstream, b"),
     ("mul", "master", "upstream * b, a", "b, a"),
     ("mul", "master", "upstream * b, a", "upstream * a, a"),
@@ -77,6 +79,7 @@ BUGS = [
     ("sum", "master", "np.broadcast_to(upstream, self.data.shape)", "np.ones_like(self.data)"),
     ("sum", "closures", "g.reshape(kept)", "2 * g.reshape(kept)"),
     ("sum", "paths", "expand_dims(g, axis)", "expand_dims(g, 0)"),
+    ("sum", "paths", "keepdims=keepdims", "keepdims=axis"),
     ("reshape", "paths", "a.reshape(shape)", "a.reshape(shape, order='F')"),
     ("transpose", "master", "axis % len(axes)", "axis"),
     ("transpose", "closures", "g.transpose(back)", "g.transpose(axes)"),
@@ -96,6 +99,24 @@ BUGS = [
 @pytest.mark.parametrize(("name", "engine", "old", "new"), BUGS)
 def test_a_bug_costs_its_own_problem_alone(name, engine, old, new):
     assert list(faults(graded(engine, old, new))) == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "mistake"),
+    [
+        ("exp", "upstream * np.exp", "np.exp", "upstream-dropped"),
+        ("mul", "upstream * b, a", "b, a", "upstream-dropped"),
+        ("log", "upstream / self.data", "upstream / (self.data + 3)", None),
+    ],
+)
+def test_a_slip_in_the_chain_rule_is_named(name, old, new, mistake):
+    assert problem(graded("master", old, new), name).mistake == mistake
+
+
+def test_an_op_that_overwrites_costs_graphs_and_is_pointed_at():
+    result = graded("closures", "self.grad += out.grad @", "self.grad = out.grad @")
+    assert faults(result) == {"graphs": "wrong"}
+    assert problem(result, "graphs").failure.function == "Tensor.__matmul__"
 
 
 def test_an_op_that_is_built_on_a_wrong_one_is_still_charged_for_its_own_bug():
