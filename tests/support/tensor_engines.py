@@ -191,7 +191,8 @@ def plus(a, b):
 
 def divide(a, b):
     slope = Array(-b.numpy() ** 2 / np.where(a.numpy(), a.numpy(), 1e-30))
-    return Array(a.numpy() / b.numpy(), (a, lambda g: divide(g, b)), (b, lambda g: divide(g, slope)))
+    edges = (a, lambda g: divide(g, b)), (b, lambda g: divide(g, slope))
+    return Array(a.numpy() / b.numpy(), *edges)
 
 def ln(a):
     return Array(np.log(a.numpy()), (a, lambda g: divide(g, a)))

@@ -12,12 +12,14 @@ from collections.abc import Iterable
 
 from autograder.assignment.spellings import students_names
 from autograder.assignment.tensors import TensorEngine
+from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds.builder import KeyBuilder
-from autograder.kinds.kind import Grading, Mark, ProblemCases
-from autograder.kinds.tensors.array_case import ArrayCase, Dialect
+from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases
+from autograder.kinds.tensors.array_case import UPSTREAM, ArrayCase, Dialect
 from autograder.kinds.tensors.building import CaseBuilder
 from autograder.kinds.tensors.grading import TensorGrader
+from autograder.sandbox.worker.script import Bug, InjectBug
 
 
 class TensorCases(ProblemCases, frozen=True, kw_only=True):
@@ -70,6 +72,12 @@ class TensorCases(ProblemCases, frozen=True, kw_only=True):
     def definitions(self) -> tuple[str, ...]:
         part = "backward" if self.topic == "graphs" else self.topic
         return (self.dialect.definition(part),) if part in self.dialect.spelt else ()
+
+    def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
+        """The op at the root of each graph passes on a spoilt gradient."""
+        upstream = self.dialect.leaf(UPSTREAM).name
+        bugs = (Bug.UPSTREAM, Bug.SIGN, Bug.SCALE)
+        return [Mutant.of(InjectBug(upstream, bug, 0, "before")) for bug in bugs]
 
     def failing_trial(self, grading: Grading) -> Trial[ArrayCase] | None:
         """Most bugs show in the first few graphs, so the rest need not run."""

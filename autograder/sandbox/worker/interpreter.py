@@ -4,7 +4,7 @@ import builtins
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from numbers import Real
 from types import CodeType
 from typing import Any
@@ -85,7 +85,7 @@ class Interpreter:
             elif verb is READ:
                 self.readings += [_reading(arg, step.name) for arg in args]
             elif verb is EVAL:
-                self._name(self.evaluate(step.name), step.results)
+                self.call(partial(self._evaluate_step, step), step, args)
             elif verb is GET:
                 variables[step.results[0]] = getattr(args[0], step.name)
             elif verb is SET:
@@ -103,6 +103,9 @@ class Interpreter:
 
     def evaluate(self, expression: str, **given: Any) -> Any:
         return eval(_expression(expression), {}, _Scope(self.host, self.variables | given))
+
+    def _evaluate_step(self, step: Step, *args: Any) -> Any:
+        return self.evaluate(step.name, **dict(zip(map(str, step.args), args, strict=True)))
 
     def call(self, function: Callable[..., Any], step: Step, args: list[Any]) -> None:
         # Copies, so that a forward pass that changes x cannot spoil the backward one.
