@@ -57,7 +57,9 @@ def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
 def _ignore_seeds(undo: ExitStack) -> None:
     new_generator = np.random.default_rng
     swap(np.random, "default_rng", lambda *_, **__: new_generator(), undo)
-    for module, name in (("random", "seed"), ("numpy.random", "seed"), ("torch", "manual_seed")):
+    seeders = dict.fromkeys(("random", "numpy.random"), "seed")
+    seeders |= dict.fromkeys(("torch", "torch.random"), "manual_seed")
+    for module, name in seeders.items():
         if module in sys.modules:
             swap(sys.modules[module], name, lambda *_, **__: None, undo)
 
