@@ -113,7 +113,9 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
         listening = replace(self._patch, only_listens=True)
         patches = Patches((listening,), {name: partial(note, name) for name in own})
         for caller in callers:
-            builder.solution([*caller.needs, *self.needs]).run(caller.cases, patches)
+            also = caller.also if isinstance(caller, FunctionCases) else ()
+            cases = [case for part in (caller, *also) for case in part.cases]
+            builder.solution([*caller.needs, *self.needs]).run(cases, patches)
         return replace(self, recorded=tuple(calls))
 
     def stand_ins(self, work: LoadedSubmission) -> Patches:

@@ -176,12 +176,17 @@ def centre_backward(dout, cache):
 
 def twice(x, state):
     return 2 * centre_forward(x, state)[0]
+
+def twice_backward(dout):
+    return 2 * (dout - dout.mean(axis=0))
 """
 CENTRE_PROBLEMS = """
     Layer("centre", forward="centre_forward(x, state) -> out, cache, state['mean']",
           backward="centre_backward(dout, cache) -> dx",
           inputs=(given := {"x": array("N D"), "state": {"mode": "train", "mean": array("D")}})),
-    Function("twice", call="twice(x, state) -> out, state['mean']", inputs=given)"""
+    Layer("twice", forward="twice(x, state) -> out", backward="twice_backward(dout) -> dx",
+          inputs=given, also=[Function("mean", call="twice(x, state) -> state['mean']",
+                                       inputs=given)])"""
 
 
 def test_a_result_may_be_left_in_a_dict_argument(tmp_path):
