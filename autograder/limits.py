@@ -44,6 +44,7 @@ BATCH_BYTES = 64 * MB  # all that comes back from one batch of cases
 BATCH_ITEMS = 1_000_000  # in its lists and dicts; an array is one item
 QUESTIONS = 10_000  # that one case may put to the judge
 PRINTED_CHARACTERS = 2 * KB  # kept for feedback; the rest is dropped
+CALLERS = 8  # lines of the call chain that are kept for feedback
 MESSAGE_CHARACTERS = 1 * KB  # of an exception's message
 SCRATCH_BYTES = 64 * MB  # beyond the submission's own files
 SCRATCH_FILES = 5_000

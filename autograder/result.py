@@ -82,6 +82,28 @@ class Curves(Struct, frozen=True, kw_only=True):
     expected: tuple[Number, ...]
 
 
+# Why `Failure.location` is the faulty line.
+LineEvidence = Literal[
+    "edit",  # a small edit there makes every case pass
+    "first-wrong",  # it is the only line between right values and the wrong result
+    "endless-loop",
+    "raised",  # or ran out of time; the cause may lie earlier
+]
+
+
+class Listing(Struct, frozen=True, kw_only=True):
+    """One of the student's functions, as it is written."""
+
+    lines: tuple[tuple[int, str], ...]  # each with its number
+
+
+class Repair(Struct, frozen=True, kw_only=True):
+    """An edit at the faulty line that makes the cases pass. Students are never shown it."""
+
+    before: str
+    after: str
+
+
 class Failure(Struct, frozen=True, kw_only=True):
     """The smallest case that went wrong."""
 
@@ -89,7 +111,12 @@ class Failure(Struct, frozen=True, kw_only=True):
     function: str  # the student's: "Value.__mul__", "affine_backward"
     detail: str = ""
     exception: str = ""  # its class, if the symptom is RAISED
-    location: Location | None = None
+    location: Location | None = None  # the faulty line if there is evidence, or else the `def`
+    line_evidence: LineEvidence | None = None
+    suspects: tuple[Location, ...] = ()  # with no faulty line, those that feed the wrong result
+    true_gradients: dict[str, str] = {}  # the last right ones on the way, each with what it is of
+    chain: tuple[Location, ...] = ()  # the student's calls down to an exception
+    listing: Listing | None = None  # the function around the location
     code: str = ""  # repeats the case when pasted below the student's definitions
     comparisons: tuple[Comparison, ...] = ()  # wrong ones first
     printed: str = ""
@@ -122,6 +149,7 @@ class ProblemResult(Struct, frozen=True, kw_only=True):
     max_score: float
     mistake: str | None = None
     failure: Failure | None = None
+    repair: Repair | None = None
     blocker: str | None = None
     remarks: tuple[Remark, ...] = ()
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from autograder.assignment.declaration import Assignment
 from autograder.authoring.solution import Solution
-from autograder.cases.edits import Edit, EditKind, edits, replacing_node
+from autograder.cases.edits import Edit, EditKind, edits, replacing
 from autograder.cases.loaded import Patches
 from autograder.cases.trial import Trial
 from autograder.errors import UserError
@@ -80,7 +80,7 @@ class Sweep:
         for statement in sorted(statements, key=lambda node: node.lineno):
             for edit in edits(statement, function):
                 if edit.kind is not EditKind.FAR_NAME:
-                    patches = replacing_node(filename, top, edit.old, edit.new)
+                    patches = replacing(filename, top, {edit.old: edit.new})
                     location = self.solution.program.locate(filename, edit.old.lineno)
                     yield Slip(edit, location, *self._fate(patches, users))
             if self.solution.failing_trial(self.first_cases[users[0].name]):

@@ -6,7 +6,7 @@ import ast
 import copy
 import marshal
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from itertools import pairwise
@@ -31,6 +31,19 @@ class EditKind(IntEnum):
     DROPPED = auto()  # an operand, a keyword, or a call such as abs() or .copy()
     NAME = auto()  # a local name that is spelt like it, or bound next to it
     FAR_NAME = auto()  # any other local name
+    # The rest are made by `additions`, and by the search for a repair.
+    BRACKETS = auto()
+    ORDER = auto()  # of a loop, a list or two operands
+    ADDED_AXIS = auto()
+    COPY = auto()
+    ADDED_TO = auto()  # += for =, on a plain name
+    RETURNED = auto()
+    DELETED = auto()
+    MOVED = auto()
+    SCALED_INDEX = auto()
+    FACTOR = auto()
+    TERM = auto()
+    FACTOR_OF_A_TERM = auto()
 
 
 @dataclass(frozen=True)
@@ -81,16 +94,16 @@ _ALIKE = (
 
 def edits(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
     """Cheapest first. Of an `if` or a loop, only the heading is edited. It lies in `function`."""
-    bound = _bindings(function)
+    bound = local_names(function)
     found = (
         Edit(kind, node, new)
-        for node in _own_nodes(statement)
+        for node in own_nodes(statement)
         for kind, new in (*_changes(node), *_other_names(node, bound))
     )
     return sorted(found, key=lambda edit: edit.kind)
 
 
-def _own_nodes(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
+def own_nodes(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
     """Messages and signatures compute nothing."""
     if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr | ast.FunctionDef | ast.pattern):
         return
@@ -98,13 +111,13 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
         yield node
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.stmt):
-            yield from _own_nodes(child)
+            yield from own_nodes(child)
 
 
 def _changes(node: ast.AST) -> Changes:
     if isinstance(node, ast.BinOp | ast.BoolOp | ast.AugAssign):
         others = _OPERATORS.get(type(node.op), ())
-        yield from ((EditKind.OPERATOR, _but(node, op=op())) for op in others)
+        yield from ((EditKind.OPERATOR, but(node, op=op())) for op in others)
     match node:
         case ast.AugAssign(target, _, value):
             yield EditKind.ACCUMULATION, ast.Assign([target], value)
@@ -112,20 +125,20 @@ def _changes(node: ast.AST) -> Changes:
             yield EditKind.ACCUMULATION, ast.AugAssign(target, ast.Add(), value)
         case ast.Compare(ops=[op]):
             others = _OPERATORS[type(op)]
-            yield from ((EditKind.OPERATOR, _but(node, ops=[op()])) for op in others)
+            yield from ((EditKind.OPERATOR, but(node, ops=[op()])) for op in others)
         case ast.BinOp(left, op, right):
             yield from ((EditKind.DROPPED, operand) for operand in (left, right))
             if not isinstance(op, ast.Add | ast.Mult):
                 yield EditKind.SWAPPED, ast.BinOp(right, op, left)
             if isinstance(op, ast.MatMult):
-                yield EditKind.TRANSPOSE, _but(node, left=_transposed(left))
-                yield EditKind.TRANSPOSE, _but(node, right=_transposed(right))
+                yield EditKind.TRANSPOSE, but(node, left=_transposed(left))
+                yield EditKind.TRANSPOSE, but(node, right=_transposed(right))
         case ast.UnaryOp(_, operand):
             yield EditKind.SIGN, operand
         case ast.Attribute(value, "T", ast.Load()):
             yield EditKind.TRANSPOSE, value
         case ast.Attribute(attr=name):
-            yield from ((EditKind.FUNCTION, _but(node, attr=x)) for x in _alike(name))
+            yield from ((EditKind.FUNCTION, but(node, attr=x)) for x in _alike(name))
         case ast.Constant(bool(truth)):
             yield EditKind.CONSTANT, ast.Constant(not truth)
         case ast.Constant(int(number) | float(number)):
@@ -134,18 +147,18 @@ def _changes(node: ast.AST) -> Changes:
             )
             yield from ((EditKind.CONSTANT, ast.Constant(x)) for x in nearby)
         case ast.Tuple(parts):
-            yield from ((EditKind.SWAPPED, _but(node, elts=x)) for x in _swaps(parts))
+            yield from ((EditKind.SWAPPED, but(node, elts=x)) for x in _swaps(parts))
         case ast.Call():
             yield from _call_changes(node)
     if isinstance(node, ast.Assign | ast.Return) and isinstance(node.value, ast.Name | ast.BinOp):
-        yield EditKind.SIGN, _but(node, value=ast.UnaryOp(ast.USub(), node.value))
+        yield EditKind.SIGN, but(node, value=ast.UnaryOp(ast.USub(), node.value))
 
 
 def _call_changes(call: ast.Call) -> Changes:
-    yield from ((EditKind.SWAPPED, _but(call, args=x)) for x in _swaps(call.args))
+    yield from ((EditKind.SWAPPED, but(call, args=x)) for x in _swaps(call.args))
     for keyword in call.keywords:
         kind = EditKind.AXIS if keyword.arg in ("axis", "keepdims") else EditKind.DROPPED
-        yield kind, _but(call, keywords=[x for x in call.keywords if x is not keyword])
+        yield kind, but(call, keywords=[x for x in call.keywords if x is not keyword])
     match call:
         case ast.Call(args=[argument], keywords=[]) if not isinstance(argument, ast.Starred):
             yield EditKind.DROPPED, argument
@@ -154,12 +167,12 @@ def _call_changes(call: ast.Call) -> Changes:
     match call.func:
         case ast.Name(name):
             yield from (
-                (EditKind.FUNCTION, _but(call, func=_but(call.func, id=x))) for x in _alike(name)
+                (EditKind.FUNCTION, but(call, func=but(call.func, id=x))) for x in _alike(name)
             )
         case ast.Attribute(attr="dot" | "matmul"):
             for arg in (x for x in call.args if not isinstance(x, ast.Starred)):
                 args = [_transposed(x) if x is arg else x for x in call.args]
-                yield EditKind.TRANSPOSE, _but(call, args=args)
+                yield EditKind.TRANSPOSE, but(call, args=args)
 
 
 def _other_names(node: ast.AST, bound: dict[str, int]) -> Changes:
@@ -170,10 +183,10 @@ def _other_names(node: ast.AST, bound: dict[str, int]) -> Changes:
                 is_near = abs(line - bound[node.id]) <= 1 or {short, f"d{short}"} & {
                     *long.split("_")
                 }
-                yield EditKind.NAME if is_near else EditKind.FAR_NAME, _but(node, id=name)
+                yield EditKind.NAME if is_near else EditKind.FAR_NAME, but(node, id=name)
 
 
-def _bindings(function: ast.FunctionDef) -> dict[str, int]:
+def local_names(function: ast.FunctionDef) -> dict[str, int]:
     """The line on which each local name is first bound."""
     found = [(x.lineno, x.arg) for x in ast.walk(function) if isinstance(x, ast.arg)]
     names = (x for x in ast.walk(function) if isinstance(x, ast.Name) and x.id != "_")
@@ -195,7 +208,7 @@ def _transposed(node: ast.expr) -> ast.expr:
     return ast.Attribute(node, "T", ast.Load())
 
 
-def _but(node: ast.AST, **fields: Any) -> Any:
+def but(node: ast.AST, **fields: Any) -> Any:
     changed = ast.AST.__new__(type(node))
     vars(changed).update(vars(node), **fields)
     return changed
@@ -212,31 +225,42 @@ def edit_line(
             inside = [node for node in ast.walk(top) if isinstance(node, ast.stmt)]
             old = list(filter(_covers(line.line), inside))[-1]
             if new := change(old):
-                return replacing_node(filename, top, old, new)
+                return replacing(filename, top, {old: new})
     return None
 
 
-def replacing_node(filename: str, top: ast.stmt, old: ast.AST, new: ast.AST) -> Patches:
-    """`old` lies inside a function, somewhere in the top-level statement `top`."""
-    placed = ast.fix_missing_locations(ast.copy_location(copy.copy(new), old))
-    module = ast.Module([_replaced(top, old, placed)], type_ignores=[])
+def replacing(filename: str, top: ast.stmt, new: Mapping[Any, ast.AST]) -> Patches:
+    """The keys of `new` are nodes of one function, somewhere in the top-level statement `top`."""
+    placed = {
+        old: ast.fix_missing_locations(ast.copy_location(copy.copy(node), old))
+        for old, node in new.items()
+    }
+    lines = {old.lineno for old in new}
+    module = ast.Module([_replaced(top, placed, lines)], type_ignores=[])
     flags = __future__.annotations.compiler_flag
-    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-        code = compile(module, filename, "exec", flags, dont_inherit=True, optimize=0)
+    try:
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            code = compile(module, filename, "exec", flags, dont_inherit=True, optimize=0)
+    except SyntaxError:  # as when a `break` has left its loop
+        return Patches()
     return Patches((EditLine(marshal.dumps(code)),))
 
 
-def _replaced(node: Any, old: Any, new: ast.AST) -> Any:
-    """Only the nodes around the old one's line are copied, since a sweep makes thousands."""
-    if node is old:
-        return new
+def _replaced(node: Any, new: Mapping[Any, ast.AST], lines: set[int]) -> Any:
+    """Only the nodes around those lines are copied or compiled, since a search makes thousands."""
     if isinstance(node, list):
-        return [_replaced(part, old, new) for part in node]
+        return [_replaced(part, new, lines) for part in node]
     if not isinstance(node, ast.AST) or not node._fields:
         return node
-    if isinstance(node, ast.stmt) and not _covers(old.lineno)(node):
-        return node
-    return _but(node, **{name: _replaced(x, old, new) for name, x in ast.iter_fields(node)})
+    if node in new or (isinstance(node, ast.stmt) and not _covers_any(node, lines)):
+        return new.get(node, node)
+    if isinstance(node, ast.ClassDef):
+        node = but(node, body=[each for each in node.body if _covers_any(each, lines)] or node.body)
+    return but(node, **{name: _replaced(x, new, lines) for name, x in ast.iter_fields(node)})
+
+
+def _covers_any(node: ast.stmt, lines: set[int]) -> bool:
+    return any(_covers(line)(node) for line in lines)
 
 
 def _covers(line: int) -> Callable[[ast.stmt], bool]:

@@ -126,6 +126,8 @@ def fault_failure(work: LoadedSubmission, trial: Trial[Case], shown: Failure) ->
         detail=detail,
         exception=fault.type if fault.kind == "raised" else "",
         location=location or shown.location,
+        line_evidence="raised" if location else None,
+        chain=(*fault.callers, location) if location else (),
     )
 
 

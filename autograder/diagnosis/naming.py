@@ -1,7 +1,9 @@
 """Pick the one mistake that explains a failure. A wrong name is worse than none."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from autograder.cases.loaded import LoadedSubmission
 from autograder.diagnosis.catalogue import MISTAKES
@@ -15,13 +17,15 @@ from autograder.diagnosis.evidence.gates import (
 )
 from autograder.diagnosis.evidence.graphs import Op, SecondPass, Traversal
 from autograder.diagnosis.evidence.network import network_in
+from autograder.diagnosis.lines import Finding, find_line
+from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.classifiers import classifier_in
 from autograder.diagnosis.mistakes.optimizers import Descent
 from autograder.diagnosis.mistakes.pooling import pooling_in
 from autograder.diagnosis.mistakes.training import Training
 from autograder.kinds.engine.grading import OpTrials, TraversalTrials
 from autograder.kinds.functions.grading import FunctionGrader
-from autograder.kinds.kind import Mark
+from autograder.kinds.kind import Grading, Mark, ProblemCases
 from autograder.kinds.optimizers import OptimizerGrader
 from autograder.kinds.tensors.grading import ArrayTrials
 from autograder.kinds.training import TrainingGrader
@@ -31,24 +35,41 @@ from reference.array_ops import ENTRYWISE
 log = logging.getLogger(__name__)
 
 
-def diagnose(mark: Mark, work: LoadedSubmission) -> str | None:
-    """The id of the mistake, if exactly one fits. The work's session must still be open."""
-    try:
-        fitting = {
-            mistake
-            for evidence in _gather(mark, work)
-            for mistake in MISTAKES.values()
-            if mistake.fits(evidence)
-        }
-    except Unresponsive:
-        return None
-    except Exception as error:  # a bug of ours must not cost a grade; in our tests, this log raises
-        message = "A mistake could not be named (%s). No mark is affected."
-        log.warning(message, type(error).__name__, exc_info=log.isEnabledFor(logging.DEBUG))
-        return None
+@dataclass(frozen=True)
+class Diagnosis:
+    mistake: str | None = None
+    finding: Finding = field(default_factory=Finding)
+
+
+def diagnose(
+    problem: ProblemCases, mark: Mark, grading: Grading, cleared: Sequence[str]
+) -> Diagnosis:
+    """`grading` replaces the other faulty problems, and `cleared` are the definitions that pass."""
+    fitting: set[Mistake] = set()
+    finding = Finding()
+    with _costing_no_grade():
+        fitting = _fitting(_gather(mark, grading.work))
+    with _costing_no_grade():
+        finding = find_line(problem, mark, grading, cleared)
+        fitting = fitting or _fitting([finding.repair])
     broader = {name for mistake in fitting for name in mistake.refines}
     names = {mistake.id for mistake in fitting} - broader
-    return names.pop() if len(names) == 1 else None
+    return Diagnosis(names.pop() if len(names) == 1 else None, finding)
+
+
+@contextmanager
+def _costing_no_grade() -> Iterator[None]:
+    try:
+        yield
+    except Unresponsive:
+        pass
+    except Exception as error:  # a bug of ours must not cost a grade; in our tests, this log raises
+        message = "A mistake could not be diagnosed (%s). No mark is affected."
+        log.warning(message, type(error).__name__, exc_info=log.isEnabledFor(logging.DEBUG))
+
+
+def _fitting(evidence: Iterable[object]) -> set[Mistake]:
+    return {mistake for each in evidence for mistake in MISTAKES.values() if mistake.fits(each)}
 
 
 def _gather(mark: Mark, work: LoadedSubmission) -> Iterator[object]:

@@ -2,6 +2,7 @@
 
 versions   the way in: load a submission, and try its other versions if marks are lost
 grading    one loaded program, from its key to its result
+explaining what is said of a settled mark
 blame      one bug costs once
 review     what needs a person
 single     the way in for one student's own file or folder

@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import combinations, islice
 
 from autograder.cases.case import Case
-from autograder.cases.loaded import LoadedSubmission
-from autograder.diagnosis.repair import places_in, repairs
-from autograder.kinds.kind import HALF, Grading, Mark
+from autograder.cases.loaded import LoadedSubmission, Patches
+from autograder.diagnosis.lines.code import Line, functions_of
+from autograder.diagnosis.lines.repair import slips
+from autograder.kinds.kind import HALF, FailedTrial, Grading, Mark
 from autograder.program import Location
 from autograder.result import Remark, Status
 from autograder.sandbox.worker.protocol import Frame
@@ -19,6 +20,7 @@ Marks = dict[str, Mark]
 
 # Problems charged beyond those that fail whatever is replaced. Past it, all that fail are charged.
 LARGEST_SEARCH = 3
+MOST_REPAIRS = 200  # that are tried in one helper
 
 
 def settle(grading: Grading) -> Marks:
@@ -138,19 +140,29 @@ class Blame:
         self, helper: Frame, users: list[str], marks: Marks, charged: list[str]
     ) -> Marks:
         """A helper has no reference, but one small edit may put it right."""
-        failures = [failed for name in users if (failed := marks[name].failed) and failed.trial]
-        if len(failures) < len(users):
+        failures = [failed for name in users if (failed := marks[name].failed)]
+        if any(each.trial is None or each.trial.is_fatal for each in failures):
             return {}
-        try:
-            for repair in islice(repairs(self.work, places_in(self.work, helper), failures), 3):
-                patched = replace(self.grading, work=self.work.patched(repair.patches), shared={})
-                others = patched.replacing(set(charged) - set(users))
-                repaired = {name: self.problems[name].grade(others) for name in users}
-                if all(mark.status is Status.CORRECT for mark in repaired.values()):
-                    return repaired
-            return {}
-        finally:
+        functions = (each for each in functions_of(self.work) if each.covers(helper))
+        lines = [
+            Line(x, each) for x in functions if not x.may_loop_for_ever for each in x.statements
+        ]
+        candidates = (x.patches for x in slips(lines)[:MOST_REPAIRS])
+        likely = (x for x in candidates if all(self._passes(each, x) for each in failures))
+        repaired: Marks = {}
+        for patches in islice(likely, 3):
+            patched = replace(self.grading, work=self.work.patched(patches), shared={})
+            others = patched.replacing(set(charged) - set(users))
+            again = {name: self.problems[name].grade(others) for name in users}
+            if all(mark.status is Status.CORRECT for mark in again.values()):
+                repaired = again
+                break
+        if lines:
             self.work.session.close()  # a bad edit may have spoilt a global
+        return repaired
+
+    def _passes(self, failed: FailedTrial, patches: Patches) -> bool:
+        return bool(failed.trial and failed.passes(*self.work.run([failed.trial.case], patches)))
 
     def _ran_in_failure(self, name: str, mark: Mark, charged: list[str]) -> list[Frame]:
         """The student's functions and constants behind a failure, and a name that was missed."""

@@ -6,19 +6,26 @@ import msgspec
 import numpy as np
 
 from autograder.cases.loaded import LoadedSubmission
-from autograder.diagnosis import diagnose
+from autograder.diagnosis import Diagnosis
 from autograder.judge.blame import settle
+from autograder.judge.explaining import diagnosis_of, problem_result
 from autograder.judge.review import reasons_to_review
 from autograder.key.key import Key
-from autograder.kinds.kind import Grading, Mark, ProblemCases, status_of
+from autograder.kinds.kind import Grading
 from autograder.program import Program
-from autograder.result import Concern, Failure, ProblemResult, Result, Standing, Status
+from autograder.result import Concern, ProblemResult, Result, Standing, Status
 from autograder.sandbox import Sandbox
 from autograder.submission import Submission
 
 
 def judge_program(
-    key: Key, submission: Submission, program: Program, sandbox: Sandbox, only: Sequence[str] = ()
+    key: Key,
+    submission: Submission,
+    program: Program,
+    sandbox: Sandbox,
+    only: Sequence[str] = (),
+    *,
+    diagnosed: bool = True,
 ) -> Result:
     """Grade loaded code on all the key's problems, or `only` on some."""
     chosen = key.select(only)
@@ -29,7 +36,8 @@ def judge_program(
         work = LoadedSubmission(program, session, key.glue)
         # Always every problem, since the mark of one can rest on the others.
         everything = {problem.name: problem for problem in key.problems}
-        marks = settle(Grading(work=work, problems=everything, costs=key.costs))
+        grading = Grading(work=work, problems=everything, costs=key.costs)
+        marks = settle(grading)
         review = [Concern(reason=reason) for reason in (*submission.concerns, *program.concerns)]
         review += [
             Concern(problem=problem.name, reason=reason)
@@ -37,10 +45,12 @@ def judge_program(
             for reason in reasons_to_review(work, problem, marks)
         ]
         # After the marks, so that nothing a diagnosis provokes in the student's code can touch one.
-        mistakes = {problem.name: diagnose(marks[problem.name], work) for problem in chosen}
+        found = {
+            x.name: diagnosis_of(x, marks, grading) if diagnosed else Diagnosis() for x in chosen
+        }
         if key.seed is not None:
             session.close()  # the next process has seen no private case
-        problems = tuple(_problem_result(work, x, marks[x.name], mistakes[x.name]) for x in chosen)
+        problems = tuple(problem_result(work, x, marks[x.name], found[x.name]) for x in chosen)
     if not program.homes and not program.unparsable:
         wanted = ", ".join(key.needs[:3])
         review.append(Concern(reason=f"It defines none of the graded names ({wanted}, ...)."))
@@ -57,40 +67,6 @@ def ungraded(key: Key, submission: Submission, why: str, only: Sequence[str] = (
     )
     review = [Concern(reason=reason) for reason in (why, *submission.concerns)]
     return msgspec.structs.replace(_result(key, submission, problems, None, review), ungraded=why)
-
-
-def _problem_result(
-    work: LoadedSubmission, problem: ProblemCases, mark: Mark, mistake: str | None
-) -> ProblemResult:
-    failure = _failure_to_show(work, mark)
-    return ProblemResult(
-        name=problem.name,
-        status=status_of(failure) if failure else mark.status,
-        score=round(float(mark.share * problem.points), 4),
-        max_score=problem.points,
-        mistake=mistake,
-        failure=failure,
-        blocker=None if failure else mark.blocker,
-        remarks=mark.remarks,
-    )
-
-
-def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
-    """The case runs again on the code as it is, so that pasting it gives what the student is shown.
-
-    Code that has seen other cases could carry them out in what it prints, raises or returns. So
-    nothing is shown of the first run but its kind and its place.
-    """
-    if mark.failed is None:
-        return None
-    trial, first = mark.failed.trial, mark.failed.failure
-    if trial is None or mark.is_unwritten:
-        return first
-    bare = Failure(symptom=first.symptom, function=first.function, location=first.location)
-    # Twice, for a fault that needs an earlier call, as a mutable default does.
-    again = work.run([trial.case] * 2)
-    failures = (failure for failure in map(mark.failed.describe, again) if failure)
-    return next(failures, msgspec.structs.replace(bare, code=first.code))
 
 
 def _result(

@@ -38,14 +38,14 @@ def judge_work(
     result = run(work.program, only=only)
     if not only and not _failed(result):
         return result
-    search = _Search(key, work, run, result, is_whole=not only)
+    search = _Search(key, work, partial(run, diagnosed=False), result, is_whole=not only)
     try:
         search.try_skipped()
         search.try_rivals()
     except UnreadableCode as error:
         search.ask(None, f"Other ways to load it could not be tried. {error}")
     if search.program is not work.program:
-        result = run(search.program, only=only) if only else search.result
+        result = run(search.program, only=only)
     judged = {None, *(problem.name for problem in result.problems)}
     concerns = [each for each in search.concerns() if each.problem in judged]
     if not concerns:

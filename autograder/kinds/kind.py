@@ -133,14 +133,14 @@ class FailedTrial:
 
     trial: Trial[Case] | None  # None if the code could not even be loaded
     describe: Callable[[Any], Failure | None]  # from a trial of that case; None if it passed
-    is_plain: bool = False  # the case holds its answers, so a wrong run needs no describing
+    may_pass: Callable[[Any], bool] = lambda trial: True  # quicker than describing it
 
     @classmethod
     def of(
         cls, work: LoadedSubmission, trial: Trial[Case], function: str, symptom: Symptom
     ) -> "FailedTrial":
         describe = partial(first_failure, work, function=function, symptom=symptom)
-        return cls(trial, describe, is_plain=True)
+        return cls(trial, describe, lambda again: again.is_right)
 
     @classmethod
     def at_load(cls, failure: Failure | None) -> "FailedTrial | None":
@@ -148,9 +148,7 @@ class FailedTrial:
 
     def passes(self, again: Trial[Any]) -> bool:
         """Whether another run of the case no longer fails."""
-        if again.fault or (self.is_plain and not again.is_right):
-            return False
-        return self.describe(again) is None
+        return not again.fault and self.may_pass(again) and self.describe(again) is None
 
     @cached_property
     def failure(self) -> Failure:

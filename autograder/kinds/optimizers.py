@@ -141,7 +141,8 @@ class OptimizerGrader(Evidence):
             return Mark()
         self.formula = max(formulas, key=lambda n: sum(steps_right(t, n) for t in self.trials))
         wrong = next(t for t in self.trials if steps_right(t, self.formula) < STEPS)
-        return Mark(share=0, failed=FailedTrial(wrong, self._failure), evidence=self)
+        failed = FailedTrial(wrong, self._failure, lambda t: steps_right(t, self.formula) == STEPS)
+        return Mark(share=0, failed=failed, evidence=self)
 
     def look_closer(self, mark: Mark) -> Mark:
         trial = next(t for t in self.trials if steps_right(t, self.formula) < STEPS)

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from autograder.program import Location
+from autograder.report import listing
 from autograder.report.evidence import Evidence, evidence_for
 from autograder.report.headlines import headline, remark_text
+from autograder.report.listing import Row
 from autograder.report.text import names, points
 from autograder.result import (
     Adjustment,
@@ -29,13 +32,16 @@ class Hint:
 class Feedback:
     problem: ProblemResult
     headline: str
+    hint: Hint | None = None
     place: str = ""
     line: str = ""  # the student's own, at that place
+    listing: Sequence[Row] = ()  # the function around that place
+    line_facts: Sequence[str] = ()
+    chain: Sequence[Location] = ()
     error: str = ""  # Python's words
     code: str = ""
     evidence: Sequence[Evidence] = ()
     printed: str = ""
-    hint: Hint | None = None
     remarks: Sequence[str] = ()
     is_adjusted: bool = False
 
@@ -65,6 +71,9 @@ def feedback_on(problem: ProblemResult) -> Feedback:
         brief,
         place=str(failure.location or ""),
         line=_shortened(failure.location.text, width=120) if failure.location else "",
+        listing=listing.rows(failure),
+        line_facts=list(listing.line_facts(failure)),
+        chain=listing.chain(failure),
         error=_shortened(failure.detail) if has_error else "",
         code=failure.code,
         evidence=list(evidence_for(failure, with_patterns=hint is None)),

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from autograder.report.evidence import Evidence
 from autograder.report.feedback import Feedback, feedback_on, feedback_on_each, notes_on
+from autograder.report.listing import Row
 from autograder.report.tables import Table
 from autograder.report.text import CODE_SPAN, points, visible
 from autograder.result import ProblemResult, Result, Status
@@ -95,8 +96,21 @@ def _marks(each: Sequence[Feedback]) -> Iterator[Line]:
 
 def _explanation(feedback: Feedback) -> Iterator[Line]:
     yield _plain(feedback.headline), Ink.BOLD
-    if feedback.place:
+    if hint := feedback.hint:
+        yield BLANK
+        yield from _paragraph(hint.title, Ink.BOLD, "mistake: ")
+        yield from _paragraph(hint.text, Ink.CYAN, "hint: ")
+    if feedback.listing:
+        yield from [BLANK, (f"{feedback.place}:", Ink.NONE), BLANK, *map(_row, feedback.listing)]
+    elif feedback.place:
         yield f"  at {feedback.place}" + (f":  {feedback.line}" if feedback.line else ""), Ink.NONE
+    if feedback.line_facts:
+        yield from [BLANK, *_paragraph(" ".join(feedback.line_facts))]
+    if feedback.chain:
+        yield from [BLANK, ("The calls that led to the error:", Ink.NONE), BLANK]
+        yield from (
+            (f"{INDENT}{place}:  {place.text[:WIDTH]}", Ink.NONE) for place in feedback.chain
+        )
     if feedback.error:
         yield from [BLANK, *_indented(feedback.error, Ink.RED)]
     if feedback.code:
@@ -107,10 +121,17 @@ def _explanation(feedback: Feedback) -> Iterator[Line]:
     if feedback.printed:
         yield from [BLANK, ("Your code printed:", Ink.NONE)]
         yield from _indented(feedback.printed, Ink.FAINT, f"{INDENT}| ")
-    if hint := feedback.hint:
-        yield BLANK
-        yield from _paragraph(hint.title, Ink.BOLD, "mistake: ")
-        yield from _paragraph(hint.text, Ink.CYAN, "hint: ")
+
+
+def _row(row: Row) -> Line:
+    mark, ink = (
+        (">", Ink.RED)
+        if row.is_faulty
+        else ("?", Ink.YELLOW)
+        if row.is_suspect
+        else (" ", Ink.NONE)
+    )
+    return f"  {mark} {row.number or '':>3} | {row.text}", ink
 
 
 def _remarks(feedback: Feedback) -> Iterator[Line]:

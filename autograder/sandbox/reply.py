@@ -24,6 +24,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     is_total: bool = False  # the limit that was passed is the whole submission's
     location: Location | None = None  # the innermost line of student code
     function: str = ""  # the qualified name of the function around that line
+    callers: tuple[Location, ...] = ()  # the student's lines that led there, outermost first
 
     @property
     def is_fatal(self) -> bool:

@@ -244,7 +244,13 @@ class Session:
             field: getattr(raised, field)[: limits.MESSAGE_CHARACTERS]
             for field in ("type", "message", "cause", "name")
         }
-        return self._located(Fault(kind=raised.kind, count=raised.count, **texts), raised.frame)
+        callers = (
+            self._program.locate(x.filename, x.line) for x in raised.callers[-limits.CALLERS :]
+        )
+        fault = Fault(
+            kind=raised.kind, count=raised.count, callers=tuple(filter(None, callers)), **texts
+        )
+        return self._located(fault, raised.frame)
 
     def _located(self, fault: Fault, frame: Frame | None) -> Fault:
         if frame is None:

@@ -116,7 +116,7 @@ class EngineGrader:
 
     def failed(self, trial: GraphTrial, function: str, forward: bool = False) -> FailedTrial:
         describe = partial(graph_failure, self.work, self.names, function, forward)
-        return FailedTrial(trial, describe, is_plain=True)
+        return FailedTrial(trial, describe, lambda again: again.is_right)
 
     @cached_property
     def broken_class(self) -> Mark | None:

@@ -40,7 +40,10 @@ class Describer:
             return Raised("miscounted", "", "", frame, count=error.count)
         name = error.name if isinstance(error, NameError | AttributeError) else None
         cause = self._message(error.__cause__) if error.__cause__ else ""
-        return Raised("raised", type(error).__name__, message, frame, str(name or ""), cause)
+        stack = (self.student_frame([each]) for each in traceback.walk_tb(error.__traceback__))
+        callers = tuple(each for each in dict.fromkeys(stack) if each and each != frame)
+        kind = type(error).__name__
+        return Raised("raised", kind, message, frame, str(name or ""), cause, callers=callers)
 
     def student_frame(self, innermost_first: Iterable[tuple[FrameType, int]]) -> Frame | None:
         for frame, line in innermost_first:

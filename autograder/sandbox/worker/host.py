@@ -34,6 +34,9 @@ class Host:
         function = self._glue.function(name)
         return getattr(self._modules.home(name), name) if function is None else function
 
+    def is_students(self, code: CodeType) -> bool:
+        return code.co_filename in self._load.filenames
+
     def definitions(self) -> dict[str, Frame | None]:
         """Where each graded function is written, and each method of a graded class."""
         found: dict[str, Any] = {}
@@ -52,7 +55,7 @@ class Host:
 
         def note(frame: FrameType, event: str, _: object) -> None:
             code = frame.f_code
-            if event == "call" and code.co_filename in self._load.filenames and code not in seen:
+            if event == "call" and self.is_students(code) and code not in seen:
                 seen.add(code)
                 ran.append(Frame(code.co_filename, code.co_firstlineno, code.co_qualname))
                 for name in code.co_names:

@@ -27,8 +27,11 @@ from .script import (
     UseReferenceArrayOps,
     UseReferenceOps,
     UseReferenceTraversal,
+    WatchLines,
+    WatchValues,
 )
 from .stand_ins import StandIns
+from .watching import watch_lines, watch_values
 
 
 def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
@@ -40,6 +43,10 @@ def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
             _order_sets(host.find(node), direction)
         case UseReference():
             StandIns(patch, host).install(undo)
+        case WatchLines():
+            watch_lines(patch, host, undo)
+        case WatchValues():
+            watch_values(patch, host, undo)
         case IgnoreSeeds():
             _ignore_seeds(undo)
         case UseReferenceOps():

@@ -61,6 +61,7 @@ class Raised(Struct, array_like=True, frozen=True):
     name: str = ""
     cause: str = ""
     count: int = 0
+    callers: tuple[Frame, ...] = ()  # the student's own, outermost first
 
 
 class Ready(Message, frozen=True):

@@ -3,9 +3,11 @@
 None of it holds an answer. `interpreter` runs the steps, and `patches` applies the patches.
 """
 
+import math
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 Argument = str | int | float  # a variable's name, or a number that stands for itself
@@ -133,6 +135,27 @@ class InjectBug(Struct, frozen=True, tag=True):
     part: Literal["before", "after", "change"]  # of the variable, with respect to the call
 
 
+class WatchLines(Struct, frozen=True, tag=True):
+    """The judge is told how often each line ran."""
+
+    most: int  # lines in all, after which the case is stopped
+
+
+NOTE = "__gradcheck_note__"
+
+
+class WatchValues(Struct, frozen=True, tag=True):
+    """The judge is told of each value that edited code passes to NOTE, or else one is nudged."""
+
+    nudged: int | None = None  # by its turn
+    step: float = 0.0
+
+
+def nudge_direction(shape: tuple[int, ...]) -> Any:
+    """Every entry moves differently, and about as far."""
+    return 1 + np.sin(np.arange(1, math.prod(shape) + 1) ** 2).reshape(shape) / 2
+
+
 class OrderSets(Struct, frozen=True, tag=True):
     """Sets of these objects keep the same order in every process."""
 
@@ -141,7 +164,9 @@ class OrderSets(Struct, frozen=True, tag=True):
 
 
 Patch = (
-    IgnoreSeeds
+    WatchLines
+    | WatchValues
+    | IgnoreSeeds
     | UseReference
     | UseReferenceOps
     | UseReferenceArrayOps

@@ -1,0 +1,12 @@
+"""Find the faulty line. A wrong line is worse than none, so each claim rests on evidence.
+
+search   leads the way
+code     the statements that the failing case runs
+feeding  those of them that feed the wrong result
+slopes   the values on the way that are true gradients already
+repair   the small edits to try
+"""
+
+from autograder.diagnosis.lines.search import Finding, find_line
+
+__all__ = ["Finding", "find_line"]

@@ -1,0 +1,92 @@
+"""The student's statements that a case runs."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from msgspec import convert
+
+from autograder.cases.case import Case
+from autograder.cases.loaded import LoadedSubmission, Patches, first_line
+from autograder.cases.trial import Trial
+from autograder.program import Location
+from autograder.sandbox.worker.protocol import Frame
+from autograder.sandbox.worker.script import WatchLines
+
+MOST_LINES = 100_000  # that one small case may run
+
+Run = Callable[[Case, Patches], Trial[Any]]
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function or method. Any function inside it is a part of it."""
+
+    filename: str
+    top: ast.stmt  # the top-level statement that holds it
+    node: ast.FunctionDef
+
+    @cached_property
+    def statements(self) -> list[ast.stmt]:
+        inside = (each for each in ast.walk(self.node) if isinstance(each, ast.stmt))
+        own = (each for each in inside if not isinstance(each, ast.FunctionDef))
+        return sorted(own, key=lambda each: each.lineno)
+
+    @cached_property
+    def may_loop_for_ever(self) -> bool:
+        return any(isinstance(each, ast.While) for each in self.statements)
+
+    def covers(self, frame: Frame | None) -> bool:
+        lines = range(first_line(self.node), (self.node.end_lineno or 0) + 1)
+        return frame is not None and frame.filename == self.filename and frame.line in lines
+
+
+@dataclass(frozen=True)
+class Line:
+    """A statement. Of an `if` or a loop, only the heading."""
+
+    function: Function
+    statement: ast.stmt
+
+    def location(self, work: LoadedSubmission) -> Location:
+        found = work.program.locate(self.function.filename, self.statement.lineno)
+        assert found is not None
+        return found
+
+
+def functions_of(work: LoadedSubmission) -> Iterator[Function]:
+    def within(node: ast.AST) -> Iterator[ast.FunctionDef]:
+        if isinstance(node, ast.FunctionDef):
+            yield node
+        elif isinstance(node, ast.stmt):
+            for child in ast.iter_child_nodes(node):
+                yield from within(child)
+
+    for filename, tops in work.statements.items():
+        yield from (Function(filename, top, node) for top in tops for node in within(top))
+
+
+class Trace:
+    """How often each statement ran in one case."""
+
+    def __init__(self, run: Run, case: Case, functions: Sequence[Function]) -> None:
+        counts: Counter[tuple[str, int]] = Counter()
+
+        def note(rows: Any) -> None:
+            counts.update({(f, n): k for f, n, k in convert(rows, list[tuple[str, int, int]])})
+
+        self.trial = run(case, Patches((WatchLines(MOST_LINES),), {"lines": note}))
+        self.total = counts.total()
+        self.runs = {
+            Line(function, statement): count
+            for function in functions
+            for statement in function.statements
+            if (count := counts[function.filename, statement.lineno])
+        }
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return list(dict.fromkeys(line.function for line in self.runs))

@@ -1,0 +1,98 @@
+"""From a settled mark to all that is said of it. Nothing here can change a mark."""
+
+import ast
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from autograder.cases.loaded import LoadedSubmission, first_line
+from autograder.diagnosis import Diagnosis, diagnose
+from autograder.diagnosis.lines import Finding
+from autograder.diagnosis.lines import repair as repairs
+from autograder.diagnosis.lines.code import functions_of
+from autograder.kinds.kind import Grading, Mark, ProblemCases, status_of
+from autograder.program import Location
+from autograder.result import Failure, Listing, ProblemResult, Repair, Status
+
+LONGEST_LISTING = 300  # lines
+
+
+def diagnosis_of(problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading) -> Diagnosis:
+    others = (name for name, mark in marks.items() if mark.is_at_fault and name != problem.name)
+    right = (grading.problems[x] for x, mark in marks.items() if mark.status is Status.CORRECT)
+    cleared = [name for each in right for name in each.definitions()]
+    return diagnose(problem, marks[problem.name], grading.replacing(others), cleared)
+
+
+def problem_result(
+    work: LoadedSubmission, problem: ProblemCases, mark: Mark, diagnosis: Diagnosis
+) -> ProblemResult:
+    failure, finding = _failure_to_show(work, mark), diagnosis.finding
+    if failure and not mark.is_unwritten:
+        failure = _with_lines(work, failure, finding)
+    return ProblemResult(
+        name=problem.name,
+        status=status_of(failure) if failure else mark.status,
+        score=round(float(mark.share * problem.points), 4),
+        max_score=problem.points,
+        mistake=diagnosis.mistake,
+        failure=failure,
+        repair=_in_words(finding.repair) if finding.repair else None,
+        blocker=None if failure else mark.blocker,
+        remarks=mark.remarks,
+    )
+
+
+def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
+    """The case runs again on the code as it is, so that pasting it gives what the student is shown.
+
+    Code that has seen other cases could carry them out in what it prints, raises or returns. So
+    nothing is shown of the first run but its kind and its place.
+    """
+    if mark.failed is None:
+        return None
+    trial, first = mark.failed.trial, mark.failed.failure
+    if trial is None or mark.is_unwritten:
+        return first
+    if trial.is_fatal and not first.printed:  # nothing of it is shown, and it would hang again
+        return first
+    bare = Failure(symptom=first.symptom, function=first.function, location=first.location)
+    # Twice, for a fault that needs an earlier call, as a mutable default does.
+    again = work.run([trial.case] * 2)
+    failures = (failure for failure in map(mark.failed.describe, again) if failure)
+    return next(failures, replace(bare, code=first.code))
+
+
+def _with_lines(work: LoadedSubmission, failure: Failure, finding: Finding) -> Failure:
+    if finding.line:
+        failure = replace(
+            failure, location=finding.line.location(work), line_evidence=finding.evidence
+        )
+    suspects = tuple(line.location(work) for line in finding.suspects)
+    place = next(iter(suspects), failure.location)
+    return replace(
+        failure,
+        suspects=suspects,
+        true_gradients={each.gradient.variable: each.of for each in finding.right_so_far},
+        listing=_listing(work, place) if place else None,
+    )
+
+
+def _in_words(repair: repairs.Repair) -> Repair:
+    before, after = repair.texts()
+    return Repair(before=before, after=after)
+
+
+def _listing(work: LoadedSubmission, place: Location) -> Listing | None:
+    for function in functions_of(work):
+        source, node = work.program.sources[function.filename], function.node
+        lines = range(first_line(node), (node.end_lineno or node.lineno) + 1)
+        if (source.file, source.cell) == (place.file, place.cell) and place.line in lines:
+            text = source.text.split("\n")
+            told = node.body[0] if ast.get_docstring(node) else None
+            docstring = range(told.lineno, (told.end_lineno or 0) + 1) if told else range(0)
+            near = (
+                n for n in lines if abs(n - place.line) < LONGEST_LISTING and n not in docstring
+            )
+            return Listing(lines=tuple((n, text[n - 1].rstrip()) for n in near))
+    return None

@@ -1,0 +1,67 @@
+"""The student's own function, with the faulty line marked, and what is known of that line."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from autograder.program import Location
+from autograder.report.text import listed
+from autograder.result import Failure, Symptom
+
+WHOLE = 16  # a function of up to this many lines is shown whole
+AROUND = 4  # of a longer one, this many on each side of a marked line
+WIDEST = 160
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int | None  # None where lines are left out
+    text: str
+    is_faulty: bool = False
+    is_suspect: bool = False
+
+
+def rows(failure: Failure) -> list[Row]:
+    """Blank lines and comments are left out, since starter code is full of them."""
+    if failure.listing is None or failure.location is None:
+        return []
+    faulty = {failure.location.line} if failure.line_evidence and not failure.suspects else set()
+    suspects = {place.line for place in failure.suspects}
+    code = [(n, x) for n, x in failure.listing.lines if x and not x.lstrip().startswith("#")]
+    marked = [turn for turn, (n, _) in enumerate(code) if n in faulty | suspects]
+    texts = textwrap.dedent("\n".join(text.expandtabs(4) for _, text in code)).split("\n")
+    shown: list[Row] = []
+    for turn, ((number, _), text) in enumerate(zip(code, texts, strict=True)):
+        is_near = any(abs(turn - each) <= AROUND for each in marked) if marked else turn < 2 * WHOLE
+        if turn == 0 or is_near or len(code) <= WHOLE:
+            shown.append(Row(number, text[:WIDEST], number in faulty, number in suspects))
+        elif shown[-1].number:
+            shown.append(Row(None, "..."))
+    return shown
+
+
+def line_facts(failure: Failure) -> Iterator[str]:
+    """A guess is never worded as a fact."""
+    number = failure.location.line if failure.location else 0
+    match failure.line_evidence:
+        case "edit":
+            yield f"Line {number} is at fault: a small change there makes the failing cases pass."
+        case "first-wrong":
+            yield f"Line {number} is where a right value first turns wrong."
+        case "endless-loop":
+            yield f"The loop at line {number} never ends."
+        case "raised" if failure.symptom is Symptom.RAISED:
+            yield f"The error is raised at line {number}. Its cause may lie earlier."
+    if failure.suspects:
+        numbers = listed([str(place.line) for place in failure.suspects])
+        lines = "Line {} feeds" if len(failure.suspects) == 1 else "Lines {} feed"
+        yield f"We could not single out the faulty line. {lines.format(numbers)} the wrong result."
+    if right := [
+        f"`{x}` is the true gradient of `{of}`" for x, of in failure.true_gradients.items()
+    ]:
+        yield f"Still right before that: {listed(right[-3:])}."
+
+
+def chain(failure: Failure) -> tuple[Location, ...]:
+    """It is left out if it would only repeat the marked line."""
+    return () if failure.chain == (failure.location,) else failure.chain
