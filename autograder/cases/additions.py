@@ -15,6 +15,11 @@ def additions(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
     found = [Edit(kind, statement, new) for kind, new in _of_statement(statement)]
     for node in own_nodes(statement):
         found += [Edit(kind, node, new) for kind, new in _of_node(node)]
+    if statement is function.body[-1] and not isinstance(statement, ast.Return):
+        endings = (
+            ast.If(ast.Constant(True), [statement, ast.Return(x)], []) for x in _names(function)
+        )
+        found += [Edit(EditKind.RETURNED, statement, ending) for ending in endings]
     for value in _values(statement):
         found += [Edit(kind, value, new) for kind, new in _of_value(value, numbers)]
     found += [Edit(kind, statement, new) for kind, new in _of_indices(statement, numbers)]
@@ -84,7 +89,7 @@ def _of_value(value: ast.expr, numbers: list[ast.expr]) -> Changes:
         yield EditKind.ADDED_AXIS, _filled(form, value)
     yield EditKind.FACTOR, ast.UnaryOp(ast.USub(), value)
     yield from ((EditKind.FACTOR, new) for new in _scaled(value, numbers))
-    for number in [*numbers, ast.Constant(1)]:
+    for number in numbers:
         yield from ((EditKind.TERM, ast.BinOp(value, op(), number)) for op in (ast.Add, ast.Sub))
 
 
@@ -109,6 +114,10 @@ def _of_indices(statement: ast.stmt, numbers: list[ast.expr]) -> Changes:
 
 def _is_a_span(node: ast.AST) -> bool:
     return isinstance(node, ast.Slice | ast.BinOp)
+
+
+def _names(function: ast.FunctionDef) -> list[ast.expr]:
+    return [ast.Name(name, ast.Load()) for name in local_names(function)]
 
 
 def _numbers_at(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[ast.expr]:

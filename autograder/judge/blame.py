@@ -89,7 +89,12 @@ class Blame:
 
         def is_spoilt(victim: str, by: str) -> bool:
             has_own = not set(self.problems[victim].needs) <= set(self.problems[by].needs)
-            return has_own and bool(self._among(ran[victim], self._suspects(by, marks[by])))
+            has_wrong_numbers = marks[by].share <= HALF  # and not only a small fault
+            return (
+                has_own
+                and has_wrong_numbers
+                and bool(self._among(ran[victim], self._suspects(by, marks[by])))
+            )
 
         held = {
             victim: culprit

@@ -9,7 +9,18 @@ from autograder.cases.edits import own_nodes
 Variable = str
 Assignment = tuple[ast.stmt, Variable]
 
-_ONLY_ARRANGE = {"zeros", "zeros_like", "empty", "empty_like", "len", "get", "range", "copy", "int"}
+_ONLY_ARRANGE = {
+    "zeros",
+    "zeros_like",
+    "empty",
+    "empty_like",
+    "len",
+    "get",
+    "setdefault",
+    "range",
+    "copy",
+    "int",
+}
 
 
 class Feeders:
@@ -54,8 +65,7 @@ class Feeders:
         place, count = self._result
         if isinstance(value, ast.Tuple) and len(value.elts) == count > 1:
             value = value.elts[place]
-        if not isinstance(value, ast.Name):
-            self.found.add(statement)
+        self.found.add(statement)
         return reads(value)
 
     def _block(self, block: ast.stmt, needed: set[Variable]) -> set[Variable]:

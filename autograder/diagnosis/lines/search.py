@@ -18,12 +18,14 @@ from autograder.diagnosis.lines.repair import Repair, rounds
 from autograder.diagnosis.lines.slopes import TrueGradient, true_gradients
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark, ProblemCases
+from autograder.nests import leaves
 from autograder.result import LineEvidence, Status, Symptom
 from autograder.sandbox.worker.script import WatchLines
 
 # Counts, and not times, so that every run finds the same.
 MOST_TRIES = 2_000
 MOST_LINES_RUN = 400_000  # in all the tries together, so a slow case gets fewer
+LINES_FOR_AN_ARRAY = 20  # what it costs to send one back and compare it
 MOST_CONFIRMATIONS = 12  # each runs all the cases
 MOST_DEATHS = 2  # each costs seconds
 MOST_SUSPECTS = 6
@@ -89,6 +91,7 @@ class Search:
         if self.trial.fault or self.failure.symptom is Symptom.MUTATION:
             return Finding()
         suspects = [line for line in self.feeding_only_wrong if computes(line.statement)]
+        suspects = suspects or self.feeding_only_wrong[-1:]
         if len(suspects) == 1 and not self.helpers:
             return Finding(suspects[0], "first-wrong", right_so_far=self.right_so_far)
         shown = suspects if len(suspects) <= MOST_SUSPECTS else []
@@ -153,7 +156,7 @@ class Search:
         if self.grader is None or len(self.own) != 1:
             return None
         call = self.grader.task.calls[-1 if self.trial.values_are_right else 0]
-        node, name = self.own[0].node, label.partition("[")[0]
+        node, name = self.own[0].node, _result(label)
         if self.grader.name_of(call) != self.grader.task.definition(call):  # glue lies between
             return None
         feeders = Feeders({line.statement for line in self.trace.runs}, known)
@@ -176,7 +179,7 @@ class Search:
     @cached_property
     def _true_gradients(self) -> list[TrueGradient]:
         is_worth_it = sum(computes(line.statement) for line in self.feeding) > 1
-        if self.grader is None or self.failure.symptom is not Symptom.GRADIENT or not is_worth_it:
+        if self.grader is None or not self.trial.values_are_right or not is_worth_it:
             return []
         functions = [each for each in self.trace.functions if each not in self.cleared]
         return true_gradients(self.run, self.case, functions)
@@ -200,9 +203,10 @@ class Search:
             return self.feeding
         pairs = self.trial.gradients if self.trial.values_are_right else []
         right = [pair.label for pair in self.trial.values + pairs if pair.is_right]
-        names = {label.partition("[")[0] for label in self.wrong}
-        apart = (x for x in right if x.partition("[")[0] not in names)
+        names = {_result(label) for label in self.wrong}
+        apart = (x for x in right if _result(x) not in names)
         innocent = {x for each in map(self._feeding, apart) if each for x in each.found}
+        innocent = {each for each in innocent if not isinstance(each, ast.Return)}
         return [x for x in self.feeding if x.statement in self._since_right.found - innocent]
 
     # Which edit repairs it
@@ -238,7 +242,8 @@ class Search:
 
     def _search(self) -> tuple[tuple[int, int] | None, Repair | None]:
         """An edit that mends every result is best. Otherwise there may be two bugs."""
-        tries = min(MOST_TRIES, MOST_LINES_RUN // max(1, self.trace.total))
+        cost = 1 + self.trace.total + LINES_FOR_AN_ARRAY * len(leaves(self.trial.reply.readings))
+        tries = min(MOST_TRIES, MOST_LINES_RUN // cost)
         partial: list[tuple[tuple[int, int], Repair]] = []
         for number, group in enumerate(self._candidates()):
             whole: dict[Line, tuple[tuple[int, int], Repair]] = {}
@@ -271,8 +276,9 @@ class Search:
         """The first wrong result is right now, and no other has turned wrong."""
         if self.grader is None or not self.wrong or (after.fault and not before.fault):
             return False
-        was_right = {pair.label for pair in _pairs(before) if pair.is_right}
-        return all(x.is_right for x in _pairs(after) if x.label in {self.wrong[0], *was_right})
+        still_wrong = {_result(pair.label) for pair in _pairs(before) if not pair.is_right}
+        still_wrong.discard(_result(self.wrong[0]))
+        return all(x.is_right for x in _pairs(after) if _result(x.label) not in still_wrong)
 
     def _confirmed(self, repair: Repair) -> bool:
         """On every case of the problem."""
@@ -291,6 +297,11 @@ class Search:
         if self.failure.symptom is Symptom.MUTATION:
             return all(trial.is_right and not trial.reply.changed for trial in after)
         return len(after) == len(before) and all(map(self._mends_first, before, after))
+
+
+def _result(label: str) -> str:
+    """Such as "dweights" for "dweights[0]"."""
+    return label.partition("[")[0]
 
 
 def _pairs(trial: Trial[Any]) -> list[Pair]:
