@@ -87,6 +87,8 @@ LineEvidence = Literal[
     "edit",  # a small edit there makes every case pass
     "first-wrong",  # it is the only line between right values and the wrong result
     "endless-loop",
+    "wrong-order",  # a traversal runs the rules here, and its order is known to be wrong
+    "rule-not-run",  # an op defines a backward rule, and this line should have handed it on
     "raised",  # or ran out of time; the cause may lie earlier
 ]
 

@@ -52,7 +52,7 @@ class Checks:
         wrong = [problem for problem in result.problems if problem.status is not Status.CORRECT]
         for problem in wrong:
             self.say(f"\nproblem {problem.name!r}: {problem_text(problem)}")
-            if problem.failure and problem.failure.symptom is Symptom.MUTATION:
+            if problem.failure and problem.failure.symptom is Symptom.MUTATION:  # by a `reference`
                 self._advise("To allow that, give the assignment mutation_cost=0.")
         for concern in result.review:
             where = f"problem {concern.problem!r}" if concern.problem else "the solution"

@@ -32,6 +32,9 @@ class EditKind(IntEnum):
     NAME = auto()  # a local name that is spelt like it, or bound next to it
     FAR_NAME = auto()  # any other local name
     # The rest are made by `additions`, and by the search for a repair.
+    SEED = auto()  # the root's gradient is set to 1
+    NODE_OR_NUMBER = auto()  # x.data for x, or x for x.data
+    INPUTS = auto()  # that a new node is given
     BRACKETS = auto()
     ORDER = auto()  # of a loop, a list or two operands
     ADDED_AXIS = auto()

@@ -20,6 +20,7 @@ from autograder.diagnosis.evidence.network import network_in
 from autograder.diagnosis.lines import Finding, find_line
 from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.classifiers import classifier_in
+from autograder.diagnosis.mistakes.engines import WRONG_ORDERS
 from autograder.diagnosis.mistakes.optimizers import Descent
 from autograder.diagnosis.mistakes.pooling import pooling_in
 from autograder.diagnosis.mistakes.training import Training
@@ -50,8 +51,8 @@ def diagnose(
     with _costing_no_grade():
         fitting = _fitting(_gather(mark, grading.work))
     with _costing_no_grade():
-        finding = find_line(problem, mark, grading, cleared)
-        fitting = fitting or _fitting([finding.repair])
+        finding = find_line(problem, mark, grading, cleared, bool(fitting & WRONG_ORDERS))
+        fitting = fitting or _fitting([finding, finding.repair])
     broader = {name for mistake in fitting for name in mistake.refines}
     names = {mistake.id for mistake in fitting} - broader
     return Diagnosis(names.pop() if len(names) == 1 else None, finding)

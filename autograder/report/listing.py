@@ -48,6 +48,10 @@ def line_facts(failure: Failure) -> Iterator[str]:
             yield f"Line {number} is at fault: a small change there makes the failing cases pass."
         case "first-wrong":
             yield f"Line {number} is where a right value first turns wrong."
+        case "rule-not-run":
+            yield f"The rule that is defined above line {number} never runs in the backward pass."
+        case "wrong-order":
+            yield f"At line {number}, the nodes have their turns in a wrong order."
         case "endless-loop":
             yield f"The loop at line {number} never ends."
         case "raised" if failure.symptom is Symptom.RAISED:

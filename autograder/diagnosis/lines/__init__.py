@@ -5,6 +5,7 @@ code     the statements that the failing case runs
 feeding  those of them that feed the wrong result
 slopes   the values on the way that are true gradients already
 repair   the small edits to try
+engines  what is particular to an engine
 """
 
 from autograder.diagnosis.lines.search import Finding, find_line

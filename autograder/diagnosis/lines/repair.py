@@ -24,6 +24,7 @@ class Repair:
 
     line: Line
     edits: tuple[Edit, ...]
+    elsewhere: tuple["Repair", ...] = ()  # the same in other functions
 
     @property
     def kind(self) -> EditKind:
@@ -32,7 +33,8 @@ class Repair:
     @cached_property
     def patches(self) -> Patches:
         function = self.line.function
-        return replacing(function.filename, function.top, {x.old: x.new for x in self.edits})
+        own = replacing(function.filename, function.top, {x.old: x.new for x in self.edits})
+        return sum((each.patches for each in self.elsewhere), own)
 
     def texts(self) -> tuple[str, str]:
         """The statements that it changes, before and after."""
@@ -122,6 +124,13 @@ def _moves(lines: Sequence[Line]) -> Iterator[Repair]:
                         yield from moved(before, loop, but(loop, body=[before, *loop.body]))
                     for after in body[n + 1 : n + 2]:  # type: ignore[index]
                         yield from moved(after, loop, but(loop, body=[*loop.body, after]))
+                    if isinstance(loop, ast.If) and len(rest_of_block := body[n + 1 :]) > 1:  # type: ignore[index]
+                        gone = (Edit(EditKind.MOVED, each, ast.Pass()) for each in rest_of_block)
+                        there = Edit(
+                            EditKind.MOVED, loop, but(loop, body=loop.body + rest_of_block)
+                        )
+                        if line := by_statement.get(rest_of_block[0]):
+                            yield Repair(line, (there, *gone))
                     if rest:
                         yield from moved(last, loop, but(loop, body=rest), last)
                         yield from moved(rest[0], loop, rest[0], but(loop, body=loop.body[1:]))

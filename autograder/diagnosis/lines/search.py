@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from autograder.cases.case import Case
@@ -13,6 +14,12 @@ from autograder.cases.edits import EditKind
 from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.cases.trial import Trial
 from autograder.diagnosis.lines.code import Function, Line, Trace, functions_of
+from autograder.diagnosis.lines.engines import (
+    engine_repairs,
+    influencing,
+    passing_on,
+    unattached_rule,
+)
 from autograder.diagnosis.lines.feeding import Assignment, Feeders, computes
 from autograder.diagnosis.lines.repair import Repair, rounds
 from autograder.diagnosis.lines.slopes import TrueGradient, true_gradients
@@ -20,7 +27,7 @@ from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark, ProblemCases
 from autograder.nests import leaves
 from autograder.result import LineEvidence, Status, Symptom
-from autograder.sandbox.worker.script import WatchLines
+from autograder.sandbox.worker.script import EngineNames, WatchLines
 
 # Counts, and not times, so that every run finds the same.
 MOST_TRIES = 2_000
@@ -44,7 +51,11 @@ class Finding:
 
 
 def find_line(
-    problem: ProblemCases, mark: Mark, grading: Grading, cleared: Sequence[str]
+    problem: ProblemCases,
+    mark: Mark,
+    grading: Grading,
+    cleared: Sequence[str],
+    is_out_of_order: bool = False,
 ) -> Finding:
     """`grading` replaces the other faulty problems, and `cleared` are the definitions that pass."""
     failed = mark.failed
@@ -56,7 +67,9 @@ def find_line(
     ):
         return Finding()
     try:
-        return Search(problem, mark, grading, cleared).finding()
+        search = Search(problem, mark, grading, cleared)
+        search.is_out_of_order = is_out_of_order
+        return search.finding()
     finally:
         grading.work.session.close()  # a bad edit may have spoilt a global
 
@@ -74,12 +87,13 @@ class Search:
         self.failed, self.trial, self.failure = mark.failed, mark.failed.trial, mark.failed.failure
         self.case = self.trial.case
         self.grader = _grader_of(mark, self.trial)
+        self.engine: EngineNames | None = getattr(problem, "names", None)
         self.functions = list(functions_of(self.work))
         self.own = self._named([self.failure.function])
         others = (x for name in grading.replaced for x in grading.problems[name].definitions())
-        self.cleared = set(self._named([*cleared, *others])) - set(
-            self._named(problem.definitions())
-        )
+        own = {*self.own, *self._named(problem.definitions())}
+        self.cleared = set(self._named([*cleared, *others])) - own
+        self.is_out_of_order = False
         self.deaths = self.confirmations = 0
 
     def finding(self) -> Finding:
@@ -90,6 +104,11 @@ class Search:
             return Finding(repair.line, "edit", repair, right_so_far=earlier)
         if self.trial.fault or self.failure.symptom is Symptom.MUTATION:
             return Finding()
+        if self.engine and self.trial.values_are_right:
+            for line in filter(None, (unattached_rule(each, self.trace) for each in self.own)):
+                return Finding(line, "rule-not-run")
+            if self.is_out_of_order and (loop := passing_on(self.feeding, self.engine)):
+                return Finding(loop, "wrong-order")
         suspects = [line for line in self.feeding_only_wrong if computes(line.statement)]
         suspects = suspects or self.feeding_only_wrong[-1:]
         if len(suspects) == 1 and not self.helpers:
@@ -173,6 +192,7 @@ class Search:
     def feeding(self) -> list[Line]:
         """The lines of the failing function that feed its first wrong result."""
         own = [line for line in self._in_failing_pass if line.function in self.own]
+        own = own or [line for line in self.suspected if line.function in self.own]
         feeders = self._feeding(self.wrong[0]) if self.wrong and not self.trial.fault else None
         return [line for line in own if feeders is None or line.statement in feeders.found]
 
@@ -199,6 +219,8 @@ class Search:
     @cached_property
     def feeding_only_wrong(self) -> list[Line]:
         """Less those that lead to a true gradient, or to a result that is right."""
+        if self.engine and self.trial.values_are_right and len(self.feeding) <= MOST_SUSPECTS:
+            return influencing(self.feeding, self._changes_first_wrong) or self.feeding
         if self._since_right is None:
             return self.feeding
         pairs = self.trial.gradients if self.trial.values_are_right else []
@@ -208,6 +230,10 @@ class Search:
         innocent = {x for each in map(self._feeding, apart) if each for x in each.found}
         innocent = {each for each in innocent if not isinstance(each, ast.Return)}
         return [x for x in self.feeding if x.statement in self._since_right.found - innocent]
+
+    def _changes_first_wrong(self, patches: Patches) -> bool:
+        label, trial = self.wrong[0], self.run(self.case, patches)
+        return repr(trial.yours.get(label)) != repr(self.trial.yours.get(label))
 
     # Which edit repairs it
 
@@ -237,6 +263,10 @@ class Search:
         near = [*self.feeding, *self.helpers]
         far = [line for line in self.suspected if line not in near]
         near_rounds, far_rounds = rounds(near), rounds(far)
+        if self.engine:
+            own = [line for line in self.suspected if line.function in self.own]
+            yield [*next(near_rounds), *engine_repairs(own, self.functions, self.engine)]
+            near_rounds = chain([[]], near_rounds)
         for source in (near_rounds, near_rounds, far_rounds, near_rounds, near_rounds, far_rounds):
             yield next(source)
 
@@ -262,7 +292,7 @@ class Search:
 
     def _unlikeliness(self, repair: Repair) -> tuple[bool, int]:
         """Of several lines that an edit can mend, the one where a right value turns wrong."""
-        is_added = repair.kind >= EditKind.FACTOR
+        is_added = repair.kind >= EditKind.FACTOR or repair.kind is EditKind.SEED
         line = repair.line.statement.lineno
         return repair.line not in self.feeding_only_wrong, -line if is_added else line
 

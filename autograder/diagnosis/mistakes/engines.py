@@ -7,9 +7,12 @@ import numpy as np
 
 from autograder.cases.case import Step, Verb
 from autograder.cases.compare import close
+from autograder.cases.edits import EditKind
 from autograder.diagnosis.arrays import same
 from autograder.diagnosis.evidence.failure import raised
 from autograder.diagnosis.evidence.graphs import Graph, Graphs, Op, Traversal
+from autograder.diagnosis.lines import Finding
+from autograder.diagnosis.lines.repair import Repair
 from autograder.diagnosis.mistake import Mistake
 from autograder.kinds.engine.graph_case import GraphCase, Role, case_of_numbers, graph_case
 from autograder.kinds.engine.runs import Runner
@@ -104,6 +107,47 @@ def works_once_the_root_is_set(graphs: Traversal) -> bool:
     )
 
 
+@SEED_MISSING.shows_in(Repair)
+def is_repaired_by_a_seed(repair: Repair) -> bool:
+    return repair.kind is EditKind.SEED
+
+
+RULE_NOT_ATTACHED = Mistake(
+    "rule-not-attached",
+    "The backward rule is never attached to the result",
+    "Defining a function does not run it. How does `backward` find the rule of a node?",
+)
+
+
+@RULE_NOT_ATTACHED.shows_in(Finding)
+def never_runs(finding: Finding) -> bool:
+    return finding.evidence == "rule-not-run"
+
+
+INPUTS_NOT_RECORDED = Mistake(
+    "inputs-not-recorded",
+    "The result does not record the right inputs",
+    "`backward` walks from each node to the nodes that it was made from. What will it find here?",
+)
+
+
+@INPUTS_NOT_RECORDED.shows_in(Repair)
+def is_repaired_by_other_inputs(repair: Repair) -> bool:
+    return repair.kind is EditKind.INPUTS
+
+
+NODE_FOR_NUMBER = Mistake(
+    "node-for-number",
+    "A node and its number are mixed up",
+    "For each name in that line: is it a node, or a plain number? Which does the line need?",
+)
+
+
+@NODE_FOR_NUMBER.shows_in(Repair)
+def is_repaired_by_reading_the_number(repair: Repair) -> bool:
+    return repair.kind is EditKind.NODE_OR_NUMBER
+
+
 NO_TOPOLOGICAL_ORDER = Mistake(
     "no-topological-order",
     "A node passes its gradient back more than once",
@@ -122,6 +166,9 @@ VISITED_TOO_EARLY = Mistake(
     "Follow your order on this graph. Have all of a node's users had their turn before it has "
     "its own?",
 )
+
+
+WRONG_ORDERS = {NO_TOPOLOGICAL_ORDER, VISITED_TOO_EARLY}
 
 
 @VISITED_TOO_EARLY.shows_in(Traversal)

@@ -40,6 +40,7 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
     scales: tuple[float | str, ...] = (1,)
     penalty_scales: tuple[float | str, ...] = (1,)
     forward_is_given: bool = False  # then it earns nothing
+    may_change: tuple[str, ...] = ()  # the arguments that the solution changes
     reference: str | None = None  # a function of `reference` that can stand in for the student's
     recorded: tuple[RecordedCall, ...] = ()  # or else these answers of the solution's can
     also: tuple["FunctionCases", ...] = ()
@@ -76,6 +77,7 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
             needs=builder.needs(declared.name, declared.functions),
             task=maker.task,
             cases=cases,
+            may_change=maker.changed_arguments(cases),
             reference=next(named, None),
             also=tuple(each for extra in extras for each in FunctionCases.build(extra, builder)),
             never_one=tuple(maker.never_one),

@@ -72,6 +72,13 @@ class CaseMaker:
         require(problem.name, "sizes", not unused, f"no input's shape mentions {unused}")
         return tuple(cases)
 
+    def changed_arguments(self, cases: Sequence[CallCase]) -> tuple[str, ...]:
+        """Those that the solution itself changes. Students may then change them too."""
+        if not isinstance(self.oracle, SolutionOracle):
+            return ()
+        trials = self.oracle.solution.run(cases)
+        return tuple(sorted({name for trial in trials for _, name in trial.reply.changed}))
+
     def wide_cases(self) -> tuple[CallCase, ...]:
         """Those of many wide draws that the solution can take, smallest first."""
         name, sizes = self.problem.name, self.problem.sizes

@@ -112,7 +112,7 @@ class FunctionGrader(Evidence):
         misshapen = (each for grader in (self, *self.extras) for each in grader._misshapen())
         for failed, label in islice(misshapen, 1):
             mark = mark.less(costs.shape, failed, Remark("shape", label))
-        if changed := next((trial for trial in trials if trial.reply.changed), None):
+        if changed := next((trial for trial in trials if self._changes(trial)), None):
             failed = FailedTrial(changed, self._mutation)
             mark = mark.less(costs.mutation, failed, Remark("mutation", self._changed(changed)[1]))
         for trial in self.grading.run(self.problem.extreme):
@@ -131,14 +131,17 @@ class FunctionGrader(Evidence):
                     if not pair.is_right and pair.label != self.task.loss:
                         yield self._failed(trial, of_gradients), pair.label
 
+    def _changes(self, trial: CallTrial) -> list[tuple[str, str]]:
+        return [each for each in trial.reply.changed if each[1] not in self.problem.may_change]
+
     def _changed(self, trial: CallTrial) -> tuple[Call, str]:
         """The call and its argument, in our own words: the worker's could say anything."""
-        function, argument = trial.reply.changed[0]
+        function, argument = self._changes(trial)[0]
         call = self.task.calls[0 if function == self.task.forward.function else -1]
         return call, argument if argument in trial.case.inputs else "?"
 
     def _mutation(self, trial: CallTrial) -> Failure | None:
-        if not trial.reply.changed:
+        if not self._changes(trial):
             return None
         call, argument = self._changed(trial)
         function, case = self.name_of(call), trial.case

@@ -118,7 +118,7 @@ class Interpreter:
         self._name(function(*args[:placed], **named), step.results)
         # Earlier calls' copies too: a backward pass can reach them through its cache.
         for name, copy, original in self._lent:
-            if not self.changed and _has_changed(copy, original):
+            if all(name != x for _, x in self.changed) and _has_changed(copy, original):
                 self.changed.append((step.name, name))
 
     def _name(self, returned: Any, names: Sequence[str]) -> None:

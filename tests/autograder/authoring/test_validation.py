@@ -64,11 +64,10 @@ def test_a_solution_that_disagrees_with_the_reference_is_refused(tmp_path):
     assert "Planted" not in said
 
 
-def test_a_solution_that_changes_its_argument_is_told_how_to_allow_that(tmp_path):
+def test_a_solution_that_changes_its_argument_lets_students_do_so_too(tmp_path):
     in_place = LEAKY + "def leaky_backward(dout, x):\n    dout[x < 0] *= 0.01\n    return dout"
     is_valid, said = validated(declare(tmp_path, leaky(), in_place))
-    assert not is_valid
-    assert "mutation_cost=0" in said
+    assert is_valid, said
 
 
 def test_a_solution_that_would_go_to_review_is_refused(tmp_path):
