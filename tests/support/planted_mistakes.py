@@ -25,6 +25,9 @@ DENSE_STEP = "dW, dx = linear_backward(dx, linear_cache)"
 LAST_STEP = "dW, dx = linear_backward(dy_hat, last_cache)"
 
 PLANTED = {
+    "rule-not-attached": [plant("closures.pow", "out.push = push  # pow", "out.rule = push")],
+    "inputs-not-recorded": [plant("tuples.exp", "exp(self.data), (self,))", "exp(self.data))")],
+    "node-for-number": [plant("closures.exp", "+= out.data * out.grad", "+= out * out.grad")],
     "grad-overwrite": [
         plant("closures.tanh", "+= (1 - out", "= (1 - out"),
         plant("closures.pow", "+= k *", "= k *"),
