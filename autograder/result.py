@@ -85,6 +85,7 @@ class Curves(Struct, frozen=True, kw_only=True):
 # Why `Failure.location` is the faulty line.
 LineEvidence = Literal[
     "edit",  # a small edit there makes every case pass
+    "partial-edit",  # an edit there is confirmed, but another line needs one too
     "first-wrong",  # it is the only line between right values and the wrong result
     "endless-loop",
     "wrong-order",  # a traversal runs the rules here, and its order is known to be wrong

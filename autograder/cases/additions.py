@@ -6,7 +6,7 @@ from typing import Any
 
 from autograder.cases.edits import Changes, Edit, EditKind, but, local_names, own_nodes
 
-_REDUCTIONS = {"sum", "mean", "max", "min", "var", "std", "amax"}
+REDUCTIONS = {"sum", "mean", "max", "min", "var", "std", "amax"}
 
 
 def additions(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
@@ -20,7 +20,7 @@ def additions(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
             ast.If(ast.Constant(True), [statement, ast.Return(x)], []) for x in _names(function)
         )
         found += [Edit(EditKind.RETURNED, statement, ending) for ending in endings]
-    for value in _values(statement):
+    for value in values_of(statement):
         found += [Edit(kind, value, new) for kind, new in _of_value(value, numbers)]
     found += [Edit(kind, statement, new) for kind, new in _of_indices(statement, numbers)]
     for node in own_nodes(statement):
@@ -66,7 +66,7 @@ def _of_node(node: ast.AST) -> Changes:
         case ast.Call(args=[ast.BinOp(argument, ast.Add() as op, term)]):
             yield EditKind.BRACKETS, ast.BinOp(but(node, args=[argument]), op, term)
     match node:
-        case ast.Call(ast.Attribute(attr=name), keywords=given) if name in _REDUCTIONS:
+        case ast.Call(ast.Attribute(attr=name), keywords=given) if name in REDUCTIONS:
             keepdims = [ast.keyword("keepdims", ast.Constant(True))]
             axes = [[ast.keyword("axis", ast.Constant(axis))] for axis in (0, 1)]
             for more in [keepdims, *axes, *(axis + keepdims for axis in axes)]:
@@ -74,7 +74,7 @@ def _of_node(node: ast.AST) -> Changes:
                     yield EditKind.ADDED_AXIS, but(node, keywords=given + more)
 
 
-def _values(statement: ast.stmt) -> list[ast.expr]:
+def values_of(statement: ast.stmt) -> list[ast.expr]:
     """What it stores or returns."""
     if not isinstance(statement, ast.Assign | ast.AugAssign | ast.Return) or not statement.value:
         return []

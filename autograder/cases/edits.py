@@ -44,6 +44,7 @@ class EditKind(IntEnum):
     DELETED = auto()
     MOVED = auto()
     SCALED_INDEX = auto()
+    KNOWN = auto()  # offered by a mistake of the catalogue
     FACTOR = auto()
     TERM = auto()
     FACTOR_OF_A_TERM = auto()

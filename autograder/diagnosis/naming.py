@@ -18,11 +18,13 @@ from autograder.diagnosis.evidence.gates import (
 from autograder.diagnosis.evidence.graphs import Op, SecondPass, Traversal
 from autograder.diagnosis.evidence.network import network_in
 from autograder.diagnosis.lines import Finding, find_line
+from autograder.diagnosis.lines.repair import Repair
 from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.classifiers import classifier_in
 from autograder.diagnosis.mistakes.engines import WRONG_ORDERS
 from autograder.diagnosis.mistakes.optimizers import Descent
 from autograder.diagnosis.mistakes.pooling import pooling_in
+from autograder.diagnosis.mistakes.slips import slip_of
 from autograder.diagnosis.mistakes.training import Training
 from autograder.kinds.engine.grading import OpTrials, TraversalTrials
 from autograder.kinds.functions.grading import FunctionGrader
@@ -34,6 +36,8 @@ from autograder.result import Status, Symptom
 from reference.array_ops import ENTRYWISE
 
 log = logging.getLogger(__name__)
+
+_REWRITERS = [(mistake.id, each) for mistake in MISTAKES.values() for each in mistake.rewriters]
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,9 @@ def diagnose(
     with _costing_no_grade():
         fitting = _fitting(_gather(mark, grading.work))
     with _costing_no_grade():
-        finding = find_line(problem, mark, grading, cleared, bool(fitting & WRONG_ORDERS))
-        fitting = fitting or _fitting([finding, finding.repair])
+        is_out_of_order = bool(fitting & WRONG_ORDERS)
+        finding = find_line(problem, mark, grading, cleared, _REWRITERS, is_out_of_order)
+        fitting = fitting or _fitting([finding, finding.repair]) or _named_by(finding.repair)
     broader = {name for mistake in fitting for name in mistake.refines}
     names = {mistake.id for mistake in fitting} - broader
     return Diagnosis(names.pop() if len(names) == 1 else None, finding)
@@ -71,6 +76,12 @@ def _costing_no_grade() -> Iterator[None]:
 
 def _fitting(evidence: Iterable[object]) -> set[Mistake]:
     return {mistake for each in evidence for mistake in MISTAKES.values() if mistake.fits(each)}
+
+
+def _named_by(repair: Repair | None) -> set[Mistake]:
+    """The mistake that offered the edit, or else a general name for its kind."""
+    named = repair and (MISTAKES[repair.mistake] if repair.mistake else slip_of(repair))
+    return {named} if named else set()
 
 
 def _gather(mark: Mark, work: LoadedSubmission) -> Iterator[object]:

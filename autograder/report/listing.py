@@ -46,6 +46,8 @@ def line_facts(failure: Failure) -> Iterator[str]:
     match failure.line_evidence:
         case "edit":
             yield f"Line {number} is at fault: a small change there makes the failing cases pass."
+        case "partial-edit":
+            yield f"Line {number} is at fault, and something else is wrong too."
         case "first-wrong":
             yield f"Line {number} is where a right value first turns wrong."
         case "rule-not-run":

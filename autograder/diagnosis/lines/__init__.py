@@ -5,6 +5,8 @@ code     the statements that the failing case runs
 feeding  those of them that feed the wrong result
 slopes   the values on the way that are true gradients already
 repair   the small edits to try
+rewriting  the edits that known mistakes offer
+mending  puts edits to the cases, on a budget
 engines  what is particular to an engine
 """
 

@@ -39,6 +39,11 @@ class Function:
     def may_loop_for_ever(self) -> bool:
         return any(isinstance(each, ast.While) for each in self.statements)
 
+    @cached_property
+    def fingerprint(self) -> tuple[str, tuple[int, ...]]:
+        """Its code, and how far apart its statements are, which decides what edits are near."""
+        return ast.dump(self.node), tuple(x.lineno - self.node.lineno for x in self.statements)
+
     def covers(self, frame: Frame | None) -> bool:
         lines = range(first_line(self.node), (self.node.end_lineno or 0) + 1)
         return frame is not None and frame.filename == self.filename and frame.line in lines

@@ -96,7 +96,7 @@ def stores(statement: ast.stmt) -> list[Variable]:
 
 
 def _targets(target: ast.expr) -> Iterator[Variable]:
-    if name := _variable(target):
+    if name := variable_of(target):
         yield name
     elif isinstance(target, ast.Tuple | ast.List):
         yield from (name for part in target.elts for name in _targets(part))
@@ -104,7 +104,7 @@ def _targets(target: ast.expr) -> Iterator[Variable]:
         yield from _targets(target.value)
 
 
-def _variable(node: ast.AST) -> Variable | None:
+def variable_of(node: ast.AST) -> Variable | None:
     match node:
         case ast.Name(name):
             return name
@@ -116,11 +116,13 @@ def _variable(node: ast.AST) -> Variable | None:
 def reads(node: ast.AST) -> set[Variable]:
     nodes = list(own_nodes(node))
     parts = {
-        id(x.value) for x in nodes if isinstance(x, ast.Attribute | ast.Subscript) and _variable(x)
+        id(x.value)
+        for x in nodes
+        if isinstance(x, ast.Attribute | ast.Subscript) and variable_of(x)
     }
     is_update = isinstance(node, ast.AugAssign)
     loads = (x for x in nodes if is_update or isinstance(getattr(x, "ctx", None), ast.Load))
-    return {name for x in loads if id(x) not in parts and (name := _variable(x))}
+    return {name for x in loads if id(x) not in parts and (name := variable_of(x))}
 
 
 def _overlaps(variable: Variable, others: Iterable[Variable]) -> bool:
@@ -134,7 +136,7 @@ def _replaces(statement: ast.stmt) -> bool:
     if not isinstance(statement, ast.Assign):
         return False
     parts = (x.elts if isinstance(x, ast.Tuple) else [x] for x in statement.targets)
-    return all(_variable(target) for each in parts for target in each)
+    return all(variable_of(target) for each in parts for target in each)
 
 
 def computes(statement: ast.stmt) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, pairwise
 
@@ -25,10 +25,23 @@ class Repair:
     line: Line
     edits: tuple[Edit, ...]
     elsewhere: tuple["Repair", ...] = ()  # the same in other functions
+    mistake: str | None = None  # the id of the one that offered the edits
+    is_whole: bool = True  # false once it is known to leave the problem failing
 
     @property
     def kind(self) -> EditKind:
         return self.edits[0].kind
+
+    @property
+    def only_adds(self) -> bool:
+        """It puts in a sign, a factor or a term, and so points at nothing that is written."""
+        edit = self.edits[0]
+        is_new_sign = edit.kind is EditKind.SIGN and isinstance(edit.old, ast.stmt)
+        return is_new_sign or edit.kind >= EditKind.FACTOR
+
+    @property
+    def is_in_one_line(self) -> bool:
+        return not self.elsewhere and (self.kind is EditKind.MOVED or len(self._changed) <= 1)
 
     @cached_property
     def patches(self) -> Patches:
@@ -36,11 +49,21 @@ class Repair:
         own = replacing(function.filename, function.top, {x.old: x.new for x in self.edits})
         return sum((each.patches for each in self.elsewhere), own)
 
+    def together_with(self, other: "Repair") -> "Repair | None":
+        """None unless they change different statements of one function."""
+        if other.line.function != self.line.function or self._changed & other._changed:
+            return None
+        return replace(self, edits=self.edits + other.edits)
+
+    @cached_property
+    def _changed(self) -> set[ast.stmt]:
+        old = {edit.old for edit in self.edits}
+        return {x for x in self.line.function.statements if not old.isdisjoint(own_nodes(x))}
+
     def texts(self) -> tuple[str, str]:
         """The statements that it changes, before and after."""
         new = {edit.old: edit.new for edit in self.edits}
-        statements = self.line.function.statements
-        changed = [x for x in statements if not new.keys().isdisjoint(own_nodes(x))]
+        changed = sorted(self._changed, key=lambda each: each.lineno)
         before = "\n".join(map(_text, changed))
         return before, "\n".join(_text(with_nodes(each, new)) for each in changed)
 

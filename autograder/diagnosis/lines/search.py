@@ -1,17 +1,14 @@
 """From a failed mark to its faulty line, or else to the few lines that may be it."""
 
 import ast
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
-from autograder.cases.case import Case
-from autograder.cases.compare import Pair
+from autograder.cases.case import Verb
 from autograder.cases.edits import EditKind
-from autograder.cases.loaded import NO_PATCHES, Patches
+from autograder.cases.loaded import Patches
 from autograder.cases.trial import Trial
 from autograder.diagnosis.lines.code import Function, Line, Trace, functions_of
 from autograder.diagnosis.lines.engines import (
@@ -21,22 +18,17 @@ from autograder.diagnosis.lines.engines import (
     unattached_rule,
 )
 from autograder.diagnosis.lines.feeding import Assignment, Feeders, computes
+from autograder.diagnosis.lines.mending import Mender, result_of
 from autograder.diagnosis.lines.repair import Repair, rounds
+from autograder.diagnosis.lines.rewriting import Rewriter, known_repairs, two_at_once
 from autograder.diagnosis.lines.slopes import TrueGradient, true_gradients
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark, ProblemCases
-from autograder.nests import leaves
-from autograder.result import LineEvidence, Status, Symptom
-from autograder.sandbox.worker.script import EngineNames, WatchLines
+from autograder.kinds.optimizers import OptimizerGrader
+from autograder.result import LineEvidence, Symptom
+from autograder.sandbox.worker.script import EngineNames
 
-# Counts, and not times, so that every run finds the same.
-MOST_TRIES = 2_000
-MOST_LINES_RUN = 400_000  # in all the tries together, so a slow case gets fewer
-LINES_FOR_AN_ARRAY = 20  # what it costs to send one back and compare it
-MOST_CONFIRMATIONS = 12  # each runs all the cases
-MOST_DEATHS = 2  # each costs seconds
 MOST_SUSPECTS = 6
-REMEMBERED = 500
 
 _NOT_IN_A_LINE = (Symptom.FORBIDDEN, Symptom.AUTODIFF, Symptom.DIED)
 
@@ -55,6 +47,7 @@ def find_line(
     mark: Mark,
     grading: Grading,
     cleared: Sequence[str],
+    rewriters: Sequence[tuple[str, Rewriter]],
     is_out_of_order: bool = False,
 ) -> Finding:
     """`grading` replaces the other faulty problems, and `cleared` are the definitions that pass."""
@@ -69,13 +62,9 @@ def find_line(
     try:
         search = Search(problem, mark, grading, cleared)
         search.is_out_of_order = is_out_of_order
-        return search.finding()
+        return search.finding(rewriters)
     finally:
         grading.work.session.close()  # a bad edit may have spoilt a global
-
-
-# Many students in a class hand in the same wrong code. This holds the place of its repair, if any.
-_searched: OrderedDict[object, tuple[int, int] | None] = OrderedDict()
 
 
 class Search:
@@ -83,7 +72,7 @@ class Search:
         self, problem: ProblemCases, mark: Mark, grading: Grading, cleared: Sequence[str]
     ) -> None:
         assert mark.failed and mark.failed.trial
-        self.problem, self.grading, self.work = problem, grading, grading.work
+        self.work = grading.work
         self.failed, self.trial, self.failure = mark.failed, mark.failed.trial, mark.failed.failure
         self.case = self.trial.case
         self.grader = _grader_of(mark, self.trial)
@@ -94,14 +83,16 @@ class Search:
         own = {*self.own, *self._named(problem.definitions())}
         self.cleared = set(self._named([*cleared, *others])) - own
         self.is_out_of_order = False
-        self.deaths = self.confirmations = 0
+        self.mender = Mender(problem, grading, self.failed, self.grader)
+        self.run = self.mender.run
+        self.is_optimiser = isinstance(mark.evidence, OptimizerGrader)
 
-    def finding(self) -> Finding:
+    def finding(self, rewriters: Sequence[tuple[str, Rewriter]]) -> Finding:
         if self.trial.is_fatal:
             return self._endless_loop()
-        if repair := self._remembered_repair():
-            earlier = [x for x in self.right_so_far if _precedes(x.gradient.line, repair.line)]
-            return Finding(repair.line, "edit", repair, right_so_far=earlier)
+        groups = self._candidates(rewriters)
+        if repairs := self.mender.repairs(groups, self.trace, lambda: self.feeding_only_wrong):
+            return self._best_of(repairs)
         if self.trial.fault or self.failure.symptom is Symptom.MUTATION:
             return Finding()
         if self.engine and self.trial.values_are_right:
@@ -115,14 +106,6 @@ class Search:
             return Finding(suspects[0], "first-wrong", right_so_far=self.right_so_far)
         shown = suspects if len(suspects) <= MOST_SUSPECTS else []
         return Finding(suspects=shown, right_so_far=self.right_so_far)
-
-    def run(self, case: Case, patches: Patches = NO_PATCHES) -> Trial[Any]:
-        (trial,) = self._patched(patches).run([case])
-        self.deaths += trial.is_fatal
-        return trial
-
-    def _patched(self, patches: Patches) -> Grading:
-        return replace(self.grading, work=self.work.patched(patches), shared={})
 
     def _named(self, names: Sequence[str]) -> list[Function]:
         starts = [self.work.session.definitions.get(name) for name in names]
@@ -175,7 +158,7 @@ class Search:
         if self.grader is None or len(self.own) != 1:
             return None
         call = self.grader.task.calls[-1 if self.trial.values_are_right else 0]
-        node, name = self.own[0].node, _result(label)
+        node, name = self.own[0].node, result_of(label)
         if self.grader.name_of(call) != self.grader.task.definition(call):  # glue lies between
             return None
         feeders = Feeders({line.statement for line in self.trace.runs}, known)
@@ -188,12 +171,23 @@ class Search:
             feeders.of_variable(node, own + label.removeprefix(name))
         return feeders if feeders.found else None
 
+    @property
+    def _feeding_the_step(self) -> Feeders | None:
+        """An optimiser's first step rests on no stored state, so only its new weights count."""
+        if not self.is_optimiser or self.failure.step != 1 or len(self.own) != 1:
+            return None
+        results = next(step.results for step in self.case.steps if step.verb is Verb.CALL)
+        feeders = Feeders({line.statement for line in self.trace.runs})
+        is_traced = results and feeders.of_result(self.own[0].node, 0, len(results))
+        return feeders if is_traced and any(map(computes, feeders.found)) else None
+
     @cached_property
     def feeding(self) -> list[Line]:
         """The lines of the failing function that feed its first wrong result."""
         own = [line for line in self._in_failing_pass if line.function in self.own]
         own = own or [line for line in self.suspected if line.function in self.own]
         feeders = self._feeding(self.wrong[0]) if self.wrong and not self.trial.fault else None
+        feeders = feeders or self._feeding_the_step
         return [line for line in own if feeders is None or line.statement in feeders.found]
 
     @cached_property
@@ -225,8 +219,8 @@ class Search:
             return self.feeding
         pairs = self.trial.gradients if self.trial.values_are_right else []
         right = [pair.label for pair in self.trial.values + pairs if pair.is_right]
-        names = {_result(label) for label in self.wrong}
-        apart = (x for x in right if _result(x) not in names)
+        names = {result_of(label) for label in self.wrong}
+        apart = (x for x in right if result_of(x) not in names)
         innocent = {x for each in map(self._feeding, apart) if each for x in each.found}
         innocent = {each for each in innocent if not isinstance(each, ast.Return)}
         return [x for x in self.feeding if x.statement in self._since_right.found - innocent]
@@ -237,105 +231,41 @@ class Search:
 
     # Which edit repairs it
 
-    def _remembered_repair(self) -> Repair | None:
-        code = tuple(ast.dump(function.node) for function in self.trace.functions)
-        key = (
-            bytes(self.case.script),
-            len(self.problem.cases),
-            code,
-            repr(self.trial.reply.readings),
-        )
-        if key in _searched:
-            place = _searched[key]
-            if place is None:
-                return None
-            groups = (x for n, x in enumerate(self._candidates()) if n == place[0])
-            for repair in next(groups, [])[place[1] : place[1] + 1]:
-                if self._confirmed(repair):
-                    return repair
-        place, found = self._search()
-        _searched[key] = place
-        if len(_searched) > REMEMBERED:
-            _searched.popitem(last=False)
-        return found
-
-    def _candidates(self) -> Iterator[list[Repair]]:
+    def _candidates(self, rewriters: Sequence[tuple[str, Rewriter]]) -> Iterator[list[Repair]]:
         near = [*self.feeding, *self.helpers]
         far = [line for line in self.suspected if line not in near]
         near_rounds, far_rounds = rounds(near), rounds(far)
+        known = [] if self.engine else known_repairs(near, rewriters)
+        yield from known
         if self.engine:
             own = [line for line in self.suspected if line.function in self.own]
             yield [*next(near_rounds), *engine_repairs(own, self.functions, self.engine)]
-            near_rounds = chain([[]], near_rounds)
-        for source in (near_rounds, near_rounds, far_rounds, near_rounds, near_rounds, far_rounds):
+        else:
+            yield next(near_rounds)
+        yield two_at_once(known)
+        for source in (near_rounds, far_rounds, near_rounds, near_rounds, far_rounds):
             yield next(source)
 
-    def _search(self) -> tuple[tuple[int, int] | None, Repair | None]:
-        """An edit that mends every result is best. Otherwise there may be two bugs."""
-        cost = 1 + self.trace.total + LINES_FOR_AN_ARRAY * len(leaves(self.trial.reply.readings))
-        tries = min(MOST_TRIES, MOST_LINES_RUN // cost)
-        partial: list[tuple[tuple[int, int], Repair]] = []
-        for number, group in enumerate(self._candidates()):
-            whole: dict[Line, tuple[tuple[int, int], Repair]] = {}
-            for place, repair in enumerate(group):
-                if tries == 0 or self.deaths >= MOST_DEATHS or repair.line in whole:
-                    continue
-                tries -= 1
-                trial = self.run(self.case, self._guarded(repair))
-                if self.failed.passes(trial) and self._confirmed(repair):
-                    whole[repair.line] = (number, place), repair
-                elif self._mends_first(self.trial, trial) and not trial.is_right:
-                    partial.append(((number, place), repair))
-            if whole:
-                return min(whole.values(), key=lambda each: self._unlikeliness(each[1]))
-        return next((each for each in partial if self._confirmed(each[1])), (None, None))
+    def _best_of(self, repairs: Sequence[Repair]) -> Finding:
+        """What is left out can often be put in on several lines, and then none is singled out."""
+        least = min(map(self._unlikeliness, repairs))
+        best = [each for each in repairs if self._unlikeliness(each) == least]
+        best.sort(key=lambda each: each.line.statement.lineno)
+        repair = best[-1 if best[0].kind is EditKind.SEED else 0]
+        repair = replace(repair, is_whole=self.mender.mends_the_problem(repair))
+        earlier = [x for x in self.right_so_far if _precedes(x.gradient.line, repair.line)]
+        if len(best) > 1 and repair.only_adds:
+            return Finding(repair=repair, suspects=[x.line for x in best], right_so_far=earlier)
+        evidence: LineEvidence = (
+            "edit" if repair.is_whole and repair.is_in_one_line else "partial-edit"
+        )
+        return Finding(repair.line, evidence, repair, right_so_far=earlier)
 
-    def _unlikeliness(self, repair: Repair) -> tuple[bool, int]:
+    def _unlikeliness(self, repair: Repair) -> tuple[bool, ...]:
         """Of several lines that an edit can mend, the one where a right value turns wrong."""
-        is_added = repair.kind >= EditKind.FACTOR or repair.kind is EditKind.SEED
-        line = repair.line.statement.lineno
-        return repair.line not in self.feeding_only_wrong, -line if is_added else line
-
-    def _guarded(self, repair: Repair) -> Patches:
-        """An edit can make a `while` endless, and counting lines stops it at once."""
-        if not any(function.may_loop_for_ever for function in self.trace.functions):
-            return repair.patches
-        return repair.patches + Patches((WatchLines(100 * self.trace.total + 10_000),))
-
-    def _mends_first(self, before: Trial[Any], after: Trial[Any]) -> bool:
-        """The first wrong result is right now, and no other has turned wrong."""
-        if self.grader is None or not self.wrong or (after.fault and not before.fault):
-            return False
-        still_wrong = {_result(pair.label) for pair in _pairs(before) if not pair.is_right}
-        still_wrong.discard(_result(self.wrong[0]))
-        return all(x.is_right for x in _pairs(after) if _result(x.label) not in still_wrong)
-
-    def _confirmed(self, repair: Repair) -> bool:
-        """On every case of the problem."""
-        self.confirmations += 1
-        if self.confirmations > MOST_CONFIRMATIONS:
-            return False
-        grading = self._patched(self._guarded(repair))
-        if self.grader is None:
-            is_right = self.problem.failing_trial(grading) is None
-            is_among_others = not is_right and bool(grading.replaced)
-            return is_right or (
-                is_among_others and self.problem.grade(grading).status is Status.CORRECT
-            )
-        before = self.grader.backward if self.trial.values_are_right else self.grader.forward
-        after = grading.run([trial.case for trial in before])
-        if self.failure.symptom is Symptom.MUTATION:
-            return all(trial.is_right and not trial.reply.changed for trial in after)
-        return len(after) == len(before) and all(map(self._mends_first, before, after))
-
-
-def _result(label: str) -> str:
-    """Such as "dweights" for "dweights[0]"."""
-    return label.partition("[")[0]
-
-
-def _pairs(trial: Trial[Any]) -> list[Pair]:
-    return trial.values + trial.gradients
+        line = repair.line
+        is_idle = repair.only_adds and not computes(line.statement)
+        return line not in self.feeding_only_wrong, is_idle, repair.only_adds
 
 
 def _precedes(first: Line, second: Line) -> bool:

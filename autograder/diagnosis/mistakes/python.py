@@ -75,10 +75,27 @@ def leaves_its_result_in_an_input(op: Op) -> bool:
     return bool(alone) and all(map(is_overwritten, alone))
 
 
+UNDEFINED_NAME = Mistake(
+    "undefined-name",
+    "A name is used that has no value there",
+    "Which line gives this name its value? Is it spelt the same there, and does it always run?",
+)
+
+
+@UNDEFINED_NAME.shows_in(ShownFailure)
+def raises_a_name_error(shown: ShownFailure) -> bool:
+    """If a definition failed to load, the mistake lies in that."""
+    fault = shown.trial.fault if shown.trial else None
+    if fault is None or shown.failure.exception not in ("NameError", "UnboundLocalError"):
+        return False
+    return not any(fault.name in each.binds for each, _ in shown.work.session.load_faults)
+
+
 HIDDEN_GLOBAL = Mistake(
     "hidden-global",
     "The function uses a variable that it was not given",
     "Would this function work in an empty notebook? Where could it get that value from instead?",
+    refines=("undefined-name",),
 )
 
 

@@ -1,5 +1,6 @@
 """Mistakes in a training loop."""
 
+import ast
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ import numpy as np
 from autograder.cases.compare import close, flat_numbers
 from autograder.diagnosis.evidence.failure import responsive
 from autograder.diagnosis.evidence.graphs import SecondPass
+from autograder.diagnosis.lines.feeding import stores
+from autograder.diagnosis.lines.rewriting import Code, Rewrite, expression, is_spelt
 from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.optimizers import UPDATE_SIGN
 from autograder.diagnosis.mistakes.scales import BATCH_MEAN_MISSING, BATCH_MEAN_TWICE
@@ -162,6 +165,32 @@ def decays_the_decayed_rate(training: Training) -> bool:
         or training.follows(lambda u: step(u, list(range(u.epoch))))  # at each epoch's end
         or training.follows(lambda u: step(u, [each.epoch for each in (*u.earlier, u)]))
     )
+
+
+DECAY_SCHEDULE = Mistake(
+    "decay-schedule",
+    "The learning rate does not follow the decay schedule",
+    "Write down the rate that the schedule gives for epochs 0, 1 and 2. Which rates do you use?",
+)
+RATE = r"\w*(rate|lr|alpha|eta)_?\w?"
+
+
+@DECAY_SCHEDULE.is_mended_by
+def decaying_by_the_epoch(code: Code) -> Iterator[Rewrite]:
+    decay, epoch = code.setting(r"\w*decay\w*"), code.setting(r"e|ep|epoch(_?(num|index|idx))?")
+    rate = next((x for x in code.parameters if is_spelt(x, RATE) and x != decay), None)
+    if not (decay and epoch and rate):
+        return
+    places: list[ast.expr] = []
+    for each in code.statements:
+        if isinstance(each, ast.Assign) and any(is_spelt(x, RATE) for x in stores(each)):
+            places.append(each.value)
+    if epoch in code.parameters:  # the function is the schedule itself
+        places += [x.value for x in code.formulas if isinstance(x, ast.Return) and x.value]
+    uses = [x for x in code.nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Load)]
+    schedule = f"{rate} / (1 + {decay} * {epoch})"
+    yield from ({place: expression(schedule)} for place in places)
+    yield from ({x: expression(schedule)} for x in uses if x.id == rate)
 
 
 SHORT_BATCH_DIVISOR = Mistake(

@@ -1,0 +1,213 @@
+"""Put candidate repairs to the cases, on a budget."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from autograder.cases.case import Case
+from autograder.cases.compare import Pair
+from autograder.cases.edits import EditKind
+from autograder.cases.loaded import NO_PATCHES, Patches
+from autograder.cases.trial import Trial
+from autograder.diagnosis.lines.code import Function, Line, Trace
+from autograder.diagnosis.lines.repair import Repair
+from autograder.kinds.functions.grading import FunctionGrader
+from autograder.kinds.kind import FailedTrial, Grading, ProblemCases
+from autograder.nests import leaves
+from autograder.result import Status, Symptom
+from autograder.sandbox.worker.script import WatchLines
+
+# Counts, and not times, so that every run finds the same.
+MOST_TRIES = 900
+MOST_LINES_RUN = 150_000  # in all the tries together, so a slow case gets fewer
+LINES_FOR_AN_ARRAY = 20  # what it costs to send one back and compare it
+TRIES_AFTER_A_PART = 200  # for an edit that mends every result, once one is mended
+TRIES_FOR_A_SECOND_BUG = 150
+MOST_CONFIRMATIONS = 12  # each runs all the cases
+MOST_DEATHS = 2  # each costs seconds
+REMEMBERED = 500
+
+_SIGNS = {EditKind.OPERATOR, EditKind.SIGN, EditKind.SWAPPED}
+
+# Many students in a class hand in the same wrong code. This holds the tries that came to nothing.
+_in_vain: OrderedDict[object, set[int]] = OrderedDict()
+
+
+class Mender:
+    def __init__(
+        self,
+        problem: ProblemCases,
+        grading: Grading,
+        failed: FailedTrial,
+        grader: FunctionGrader | None,
+    ) -> None:
+        assert failed.trial
+        self.problem, self.grading, self.failed, self.grader = problem, grading, failed, grader
+        self.shown: Trial[Any] = failed.trial
+        self.result = next(iter(_wrong_results(self.shown)), None)
+        self.deaths = self.confirmations = self.tried = 0
+        self.guard = NO_PATCHES
+        self.in_vain: set[int] = set()
+        self.refuted: list[tuple[Repair, Trial[Any]]] = []  # each with a case that still fails
+
+    def run(self, case: Case, patches: Patches = NO_PATCHES) -> Trial[Any]:
+        (trial,) = self._patched(patches).run([case])
+        self.deaths += trial.is_fatal
+        return trial
+
+    def _patched(self, patches: Patches) -> Grading:
+        return replace(self.grading, work=self.grading.work.patched(patches), shared={})
+
+    @property
+    def _trials(self) -> list[Trial[Any]]:
+        """Those of the pass that fails."""
+        if self.grader is None:
+            return []
+        return list(self.grader.backward if self.shown.values_are_right else self.grader.forward)
+
+    def repairs(
+        self,
+        groups: Iterable[Sequence[Repair]],
+        trace: Trace,
+        likely: Callable[[], Collection[Line]],
+    ) -> list[Repair]:
+        """The confirmed repairs of the first group that has any, one for each line."""
+        probe, budget = self._prepare(trace)
+        parts: list[Repair] = []
+        seen: list[Repair] = []
+        for group in groups:
+            found: dict[Line, Repair] = {}
+            for repair in group:
+                if self.tried >= budget:
+                    break
+                if repair.line in found or not _rivals(repair, list(found.values()), likely):
+                    continue
+                after = self._try(repair, probe)
+                if after is None or not self._is_confirmed(repair):
+                    continue
+                if self._passes(after):
+                    found[repair.line] = repair
+                else:
+                    parts.append(repair)
+                    spare = 0 if repair.mistake else TRIES_AFTER_A_PART
+                    budget = min(budget, self.tried + spare)
+            if found:
+                return list(found.values())
+            seen += group
+            if self.tried >= budget:
+                break
+        return parts[:1] or self._with_a_second_bug(seen)
+
+    def mends_the_problem(self, repair: Repair) -> bool:
+        if self.grader is None:  # that is what confirmed it
+            return True
+        grading = self._patched(repair.patches + self.guard)
+        return self.problem.grade(grading).status is Status.CORRECT
+
+    def _prepare(self, trace: Trace) -> tuple[Trial[Any], int]:
+        """The smallest case that fails as the shown one does, and the tries that it affords."""
+        if any(function.may_loop_for_ever for function in trace.functions):
+            # An edit can make a `while` endless, and counting lines stops it at once.
+            self.guard = Patches((WatchLines(100 * trace.total + 10_000),))
+        kind = _wrong_results(self.shown), bool(self.shown.fault)
+        alike = [x for x in self._trials if (_wrong_results(x), bool(x.fault)) == kind]
+        probe = min([self.shown, *(alike if self.result else ())], key=_size)
+        lines = (trace if probe is self.shown else Trace(self.run, probe.case, ())).total
+        cost = 1 + lines + LINES_FOR_AN_ARRAY * len(leaves(probe.reply.readings))
+        self._remember(probe, trace.functions)
+        return probe, min(MOST_TRIES, MOST_LINES_RUN // cost)
+
+    def _remember(self, probe: Trial[Any], functions: Sequence[Function]) -> None:
+        key = (
+            bytes(probe.case.script),
+            bytes(self.shown.case.script),
+            (self.problem.name, len(self.problem.cases), tuple(self.grading.replaced)),
+            tuple(function.fingerprint for function in functions),
+            repr(probe.reply.readings),
+        )
+        self.in_vain = _in_vain.setdefault(key, set())
+        if len(_in_vain) > REMEMBERED:
+            _in_vain.popitem(last=False)
+
+    def _try(self, repair: Repair, before: Trial[Any]) -> Trial[Any] | None:
+        """The trial with the repair, if it mends at least the first wrong result."""
+        self.tried += 1
+        if self.tried in self.in_vain or self.deaths >= MOST_DEATHS:
+            return None
+        after = self.run(before.case, repair.patches + self.guard)
+        if self._passes(after) or self._mends_first(before, after):
+            return after
+        if not after.is_fatal:  # deaths are counted, so they must repeat
+            self.in_vain.add(self.tried)
+        return None
+
+    def _passes(self, trial: Trial[Any]) -> bool:
+        if trial.case is self.shown.case:
+            return self.failed.passes(trial)
+        return trial.is_right
+
+    def _mends_first(self, before: Trial[Any], after: Trial[Any]) -> bool:
+        """The first wrong result is right now, and no other has turned wrong."""
+        if self.grader is None or self.result is None or (after.fault and not before.fault):
+            return False
+        return set(_wrong_results(after)) <= set(_wrong_results(before)) - {self.result}
+
+    def _is_confirmed(self, repair: Repair) -> bool:
+        """On every case. One that has refuted an earlier repair is a cheap first test."""
+        patches = repair.patches + self.guard
+        for _, before in self.refuted[-1:]:
+            if not self._mends_first(before, self.run(before.case, patches)):
+                return False
+        self.confirmations += 1
+        if self.confirmations > MOST_CONFIRMATIONS:
+            return False
+        grading = self._patched(patches)
+        if self.grader is None:
+            is_right = self.problem.failing_trial(grading) is None
+            is_among_others = not is_right and bool(grading.replaced)
+            return is_right or (
+                is_among_others and self.problem.grade(grading).status is Status.CORRECT
+            )
+        after = grading.run([trial.case for trial in self._trials])
+        if len(after) < len(self._trials):
+            return False
+        if self.failed.failure.symptom is Symptom.MUTATION:
+            return all(trial.is_right and not trial.reply.changed for trial in after)
+        pairs = zip(self._trials, after, strict=True)
+        against = [before for before, now in pairs if not self._mends_first(before, now)]
+        self.refuted += [(repair, min(against, key=_size))] if against else []
+        return not against
+
+    def _with_a_second_bug(self, candidates: Sequence[Repair]) -> list[Repair]:
+        """An edit that mends only some of the failing cases may need another beside it."""
+        for first, before in self.refuted[:1]:
+            if before.is_right:  # the edit broke this case, so it was a coincidence
+                continue
+            pairs = (both for other in candidates if (both := first.together_with(other)))
+            for both, _ in zip(pairs, range(TRIES_FOR_A_SECOND_BUG), strict=False):
+                if self._try(both, before) and self._is_confirmed(both):
+                    return [both]
+        return []
+
+
+def _rivals(repair: Repair, found: list[Repair], likely: Callable[[], Collection[Line]]) -> bool:
+    """Whether it could be as good as what has been found."""
+    if not found or all(each.line not in likely() for each in found):
+        return True
+    is_alike = repair.kind is found[0].kind or {repair.kind, found[0].kind} <= _SIGNS
+    return is_alike and len(repair.edits) <= len(found[0].edits)
+
+
+def result_of(label: str) -> str:
+    """Such as "dweights" for "dweights[0]"."""
+    return label.partition("[")[0]
+
+
+def _wrong_results(trial: Trial[Any]) -> list[str]:
+    pairs: list[Pair] = trial.values + trial.gradients
+    return [result_of(pair.label) for pair in pairs if not pair.is_right]
+
+
+def _size(trial: Trial[Any]) -> int:
+    return len(trial.case.script)

@@ -1,0 +1,129 @@
+"""Mistakes in Adam's moving averages, and in correcting them for their start at zero."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from autograder.cases.additions import with_nodes
+from autograder.cases.edits import own_nodes
+from autograder.diagnosis.lines.feeding import Variable, reads, stores, variable_of
+from autograder.diagnosis.lines.rewriting import (
+    Code,
+    Rewrite,
+    block,
+    each_and_all,
+    expression,
+    mentions,
+    statement,
+    text,
+)
+from autograder.diagnosis.mistake import Mistake
+
+BETAS = ("b(eta)?_?1", "b(eta)?_?2")
+COUNT = "t|steps?|iter(ation)?s?"
+
+
+def _averages(code: Code) -> list[tuple[ast.Assign | ast.AugAssign, Variable]]:
+    """The statement that updates each of the two averages, and its beta."""
+    found = []
+    for pattern in BETAS:
+        updates = (x for x in code.formulas if not isinstance(x, ast.Return))
+        update = next((x for x in updates if mentions(x, pattern)), None)
+        if update is None or not stores(update) or not (beta := code.setting(pattern)):
+            return []
+        found.append((update, beta))
+    return found
+
+
+MOVING_AVERAGE = Mistake(
+    "moving-average",
+    "A moving average of the gradients is updated wrongly",
+    "How much of the old average is kept, how much of the new value comes in, and what is that "
+    "value for each of the two averages?",
+)
+
+
+@MOVING_AVERAGE.is_mended_by
+def mixing_old_and_new(code: Code) -> Iterator[Rewrite]:
+    if len(code.parameters) < 2:
+        return
+    gradient, rewrite = code.parameters[1], {}
+    for (update, beta), name, power in zip(_averages(code), "mv", ("", " ** 2"), strict=False):
+        old = code.setting(name) or stores(update)[0]
+        if isinstance(update, ast.Assign):
+            rewrite[update.value] = expression(f"{beta} * {old} + (1 - {beta}) * {gradient}{power}")
+    yield from each_and_all(rewrite)
+
+
+STEP_COUNT = Mistake(
+    "step-count",
+    "The count of steps is wrong",
+    "Which value of t does your first call use, and which does the second? Where is it kept "
+    "between them?",
+)
+
+
+@STEP_COUNT.is_mended_by
+def counting(code: Code) -> Iterator[Rewrite]:
+    powers = [x.right for x in code.nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Pow)]
+    calls = (x for x in code.nodes if isinstance(x, ast.Call) and "pow" in text(x.func))
+    powers += [argument for call in calls for argument in call.args[1:]]
+    powers = [power for power in powers if mentions(power, COUNT)]
+    if not powers or not (count := code.setting(COUNT)):
+        return
+    readers = [x for x in code.statements if count in reads(x) and not hasattr(x, "body")]
+    if readers and not any(isinstance(x, ast.AugAssign) and count in stores(x) for x in readers):
+        yield {readers[0]: block(statement(f"{count} += 1"), readers[0])}
+        yield {readers[-1]: block(readers[-1], statement(f"{count} += 1"))}
+    for change in ("+ 1", "- 1"):
+        yield {power: expression(f"{text(power)} {change}") for power in powers}
+
+
+BIAS_CORRECTION = Mistake(
+    "bias-correction",
+    "The bias correction is missing or incomplete",
+    "Both averages start at 0. With a constant gradient, what fraction of it has each one reached "
+    "after one step? After t steps?",
+)
+
+
+@BIAS_CORRECTION.is_mended_by
+def correcting(code: Code) -> Iterator[Rewrite]:
+    if not (averages := _averages(code)) or not (count := code.setting(COUNT)):
+        return
+    later = [x for x in code.formulas if x.lineno > averages[0][0].lineno]
+    later = [x for x in later if x is not averages[1][0]]
+    for t, also_counts in (count, False), (f"({count} + 1)", True):
+        first, second = (list(_corrections(later, *average, t)) for average in averages)
+        for one, other in product([{}, *first], [{}, *second]):
+            if rewrite := {**one, **other}:
+                yield _also_counting(rewrite, later, count) if also_counts else rewrite
+
+
+def _corrections(
+    later: Sequence[ast.stmt], update: ast.stmt, beta: Variable, t: str
+) -> Iterator[Rewrite]:
+    """Either there is a divisor to put right, or there is none yet."""
+    nodes = [node for each in later for node in own_nodes(each)]
+    divisor, pattern = f"1 - {beta} ** {t}", BETAS["2" in beta]
+    for node in nodes:
+        match node:
+            case ast.BinOp(ast.Constant(), ast.Sub(), power) if mentions(power, pattern):
+                yield {node: expression(divisor)}
+                return
+    operands = (x for node in nodes if isinstance(node, ast.BinOp | ast.Call) for x in _parts(node))
+    if uses := [x for x in operands if variable_of(x) in stores(update)]:
+        yield {use: expression(f"{text(use)} / ({divisor})") for use in uses}
+    elif plain := [x for x in nodes if variable_of(x) in stores(update)]:
+        yield {plain[0]: expression(f"{text(plain[0])} / ({divisor})")}
+
+
+def _parts(node: ast.BinOp | ast.Call) -> list[ast.expr]:
+    return [node.left, node.right] if isinstance(node, ast.BinOp) else node.args
+
+
+def _also_counting(rewrite: Rewrite, later: Sequence[ast.stmt], count: Variable) -> Rewrite:
+    """Work without a correction has had no reason to count its steps."""
+    last = [x for x in later if not rewrite.keys().isdisjoint(own_nodes(x))][-1]
+    others = {old: new for old, new in rewrite.items() if old not in own_nodes(last)}
+    return others | {last: block(with_nodes(last, rewrite), statement(f"{count} += 1"))}
