@@ -60,6 +60,9 @@ def _of_node(node: ast.AST) -> Changes:
             yield EditKind.BRACKETS, ast.BinOp(left, inner.op, inner.right)
         if isinstance(node.op, ast.Add | ast.Mult):
             yield EditKind.ORDER, ast.BinOp(node.right, node.op, node.left)
+    for count in _counts(node):
+        for op in (ast.Add, ast.Sub):
+            yield EditKind.OFF_BY_ONE, with_nodes(node, {count: ast.BinOp(count, op(), ast.Constant(1))})
     match node:
         case ast.BinOp(ast.Call(args=[argument]) as call, ast.Add() as op, term):
             yield EditKind.BRACKETS, but(call, args=[ast.BinOp(argument, op, term)])
@@ -74,8 +77,24 @@ def _of_node(node: ast.AST) -> Changes:
                     yield EditKind.ADDED_AXIS, but(node, keywords=given + more)
 
 
+def _counts(node: ast.AST) -> list[ast.expr]:
+    """Its parts that are whole numbers, and not written as such."""
+    parts: list[ast.expr | None] = []
+    match node:
+        case ast.Call(ast.Name("range"), arguments):
+            parts += arguments[:2]
+        case ast.Slice(lower, upper):
+            parts += [lower, upper]
+        case ast.BinOp(_, ast.Pow(), number) | ast.Subscript(_, ast.Name() as number):
+            parts += [number]
+    return [x for x in parts if x and not isinstance(x, ast.Constant | ast.Starred)]
+
+
 def values_of(statement: ast.stmt) -> list[ast.expr]:
     """What it stores or returns."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(attr="append"), [item])):
+            return [item]
     if not isinstance(statement, ast.Assign | ast.AugAssign | ast.Return) or not statement.value:
         return []
     value = statement.value
@@ -87,6 +106,8 @@ def _of_value(value: ast.expr, numbers: list[ast.expr]) -> Changes:
     yield EditKind.COPY, _filled("_.copy()", value)
     for form in ("_[:, None]", "_.T", "_.ravel()", "_.sum(0)"):
         yield EditKind.ADDED_AXIS, _filled(form, value)
+    for like in numbers[:5]:  # the first few are the arguments, or come from the cache
+        yield EditKind.ADDED_AXIS, _filled("_.reshape(_.shape)", value, like)
     yield EditKind.FACTOR, ast.UnaryOp(ast.USub(), value)
     yield from ((EditKind.FACTOR, new) for new in _scaled(value, numbers))
     for number in numbers:

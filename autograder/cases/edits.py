@@ -40,6 +40,7 @@ class EditKind(IntEnum):
     ADDED_AXIS = auto()
     COPY = auto()
     ADDED_TO = auto()  # += for =, on a plain name
+    OFF_BY_ONE = auto()
     RETURNED = auto()
     DELETED = auto()
     MOVED = auto()

@@ -68,8 +68,14 @@ STATEMENT_MISPLACED = Mistake(
     "A statement runs at the wrong time",
     "How often should this line run, and what must have happened before it does?",
 )
+OFF_BY_ONE = Mistake(
+    "off-by-one",
+    "A count or an index is slightly off",
+    "Follow the smallest case by hand. Which is the first value here, and which is the last?",
+)
 
 _BY_KIND = {
+    EditKind.OFF_BY_ONE: OFF_BY_ONE,
     EditKind.OPERATOR: WRONG_OPERATION,
     EditKind.FUNCTION: WRONG_OPERATION,
     EditKind.SIGN: WRONG_SIGN,
@@ -92,7 +98,7 @@ _BY_KIND = {
 
 
 def slip_of(repair: Repair) -> Mistake | None:
-    """An edit that leaves the problem failing may only have hidden a crash, so it names less."""
+    """None if the kind of edit says little of what the student did."""
     edit = repair.edits[0]
     operators = {type(getattr(node, "op", None)) for node in (edit.old, edit.new)}
     match edit:
@@ -106,9 +112,17 @@ def slip_of(repair: Repair) -> Mistake | None:
             return WRONG_VARIABLE
         case Edit(EditKind.CONSTANT) if edit.old in _axes(repair.line.statement):
             return WRONG_AXIS
-        case Edit(EditKind.DROPPED) if not repair.is_whole:
+        case Edit(EditKind.TERM, old, ast.BinOp(right=term)) if ast.dump(old) == ast.dump(term):
+            return None  # it only doubles the value, or makes it 0
+        case Edit(EditKind.SIGN) if edit.old in _steps(repair.line.statement):
+            return WRONG_ORDER
+        case Edit(EditKind.DROPPED) if not repair.is_whole:  # it may only have hidden a crash
             return None
     return _BY_KIND.get(edit.kind)
+
+
+def _steps(statement: ast.stmt) -> list[ast.expr | None]:
+    return [x.step for x in own_nodes(statement) if isinstance(x, ast.Slice)]
 
 
 def _axes(statement: ast.stmt) -> Iterator[ast.AST]:
