@@ -25,9 +25,6 @@ DENSE_STEP = "dW, dx = linear_backward(dx, linear_cache)"
 LAST_STEP = "dW, dx = linear_backward(dy_hat, last_cache)"
 
 PLANTED = {
-    "rule-not-attached": [plant("closures.pow", "out.push = push  # pow", "out.rule = push")],
-    "inputs-not-recorded": [plant("tuples.exp", "exp(self.data), (self,))", "exp(self.data))")],
-    "node-for-number": [plant("closures.exp", "+= out.data * out.grad", "+= out * out.grad")],
     "grad-overwrite": [
         plant("closures.tanh", "+= (1 - out", "= (1 - out"),
         plant("closures.pow", "+= k *", "= k *"),
@@ -392,6 +389,11 @@ PLANTED = {
             "in np.ndindex(*dout.shape[:3], dout.shape[2]):\n        place",
         ),
     ],
+    "undefined-name": [
+        plant("slopes.exp", "(self, np.exp(self.data))", "(self, numpy.exp(self.data))"),
+        plant("layers.affine", "rows.T @ dout", "rows.T @ duot"),
+        plant("layers.relu", "dout * (x > 0)", "dout * mask(x)"),
+    ],
     "hidden-global": [
         plant("loops.svm_loss", "dx / len(x)", "dx / num_train"),
         plant("loops.svm_loss", "dx / len(x)", "dx / N", "def sgd(", "N, D = 50, 3\n\ndef sgd("),
@@ -498,7 +500,6 @@ UNLISTED = [
     plant("closures.sgd", "p.data -= lr *", "p.data +="),
     plant("slopes.div", "-a.data / b.data ** 2", "a.data / b.data ** 2"),
     plant("slopes.mul", "(a, b.data), (b, a.data)", "(a, 1.0), (b, 1.0)"),
-    plant("slopes.exp", "(self, np.exp(self.data))", "(self, numpy.exp(self.data))"),
     plant("paths.sub", "a.backward(up); b.backward(-up)", "a.backward(-up); b.backward(up)"),
     plant("paths.graphs", "self.grad += up", "self.grad = self.grad or up"),
     plant(
@@ -524,7 +525,6 @@ UNLISTED = [
     plant("layers.affine", "db = dout.sum(axis=0)", "db = dout[0]"),
     plant("layers.affine", "(dout @ w.T).reshape(x.shape)", "dout @ w.T"),
     plant("layers.affine", "rows.T @ dout", "x.T @ dout"),
-    plant("layers.affine", "rows.T @ dout", "rows.T @ duot"),
     plant("layers.affine", "rows @ w + b", "rows @ w - b"),
     plant("layers.affine", "(dout @ w.T)", "len(x) * (dout @ w.T)"),
     plant("layers.affine", "return dx, dw, db", "return dw, dx, db"),
@@ -537,7 +537,6 @@ UNLISTED = [
         "loops.relu", "    return dx\n\ndef sigmoid", "    return dx * (len(x) > 1)\n\ndef sigmoid"
     ),
     plant("layers.relu", "dout * (x > 0)", "x * (x > 0)"),
-    plant("layers.relu", "dout * (x > 0)", "dout * mask(x)"),
     plant("layers.sigmoid", "out * (1 - out)", "out * (1 + out)"),
     plant("layers.batchnorm", " - through_variance", ""),
     plant("layers.batchnorm", "dx = (dx_hat - through_mean - through_variance) / std", "dx = dout"),
@@ -580,3 +579,61 @@ UNLISTED = [
     plant("course.shrink", "g + strength * w", "g"),
     plant("course.shrink", "g + strength * w", "g + 2 * strength * w"),
 ]
+
+CROP = "pad:pad+x.shape[2], pad:pad+x.shape[3]"
+ROOT = 'np.sqrt(var + bn_param["eps"])'
+CORRECTED = 'c["m"] / (1 - c["beta1"] ** c["t"]), c["v"] / (1 - c["beta2"] ** c["t"])'
+
+# These are named by the edit that mends them.
+MENDED = {
+    "rule-not-attached": [plant("closures.pow", "out.push = push  # pow", "out.rule = push")],
+    "inputs-not-recorded": [plant("tuples.exp", "exp(self.data), (self,))", "exp(self.data))")],
+    "node-for-number": [plant("closures.exp", "+= out.data * out.grad", "+= out * out.grad")],
+    "empty-crop": [plant("loops.conv", CROP, "pad:-pad, pad:-pad")],
+    "padding-not-cropped": [
+        plant("loops.conv", CROP, "1:-1, 1:-1"),
+        plant("loops.conv", f"dxp[:, :, {CROP}]", "dxp"),
+    ],
+    "stride-forgotten": [plant("layers.max_pool", "i * stride, j * stride", "i, j")],
+    "output-size": [plant("loops.max_pool", "(x.shape[2] - ph) // s + 1", "x.shape[2] // ph")],
+    "epsilon-missing": [plant("layers.batchnorm", ROOT, 'np.sqrt(var); eps = bn_param["eps"]')],
+    "epsilon-misplaced": [
+        plant("layers.batchnorm", ROOT, 'np.sqrt(var) + bn_param["eps"]'),
+        plant("loops.adam", 'v ** 0.5 + c["epsilon"]', '(v + c["epsilon"]) ** 0.5'),
+    ],
+    "epsilon-in-running-variance": [
+        plant("layers.batchnorm", "momentum) * var", 'momentum) * (var + bn_param["eps"])')
+    ],
+    "running-statistics": [plant("layers.batchnorm", "momentum) * var", "momentum) * x.std(0)")],
+    "scale-or-shift-missing": [plant("layers.batchnorm", "gamma * x_hat + beta", "1 * x_hat")],
+    "batch-paths-missing": [plant("layers.batchnorm", " - through_mean - through_variance", "")],
+    "moving-average": [plant("layers.adam", "(1 - beta2) * dw**2", "dw")],
+    "step-count": [
+        plant("loops.adam", 'c["t"] += 1', "pass"),
+        plant("layers.adam", ', "t": t}', "}"),
+    ],
+    "bias-correction": [
+        plant("loops.adam", CORRECTED, '1 * c["m"], 1 * c["v"]'),
+        plant("layers.adam", "m / (1 - beta1**t)", "m"),
+    ],
+    "decay-schedule": [
+        plant("network.decay", "1 + decay * epoch", "1 + decay"),
+        plant("network.train", EPOCH_RATE, "epoch_rate = rate"),
+    ],
+    "setting-ignored": [plant("loops.conv", "(pad, pad), (pad, pad)", "(1, 1), (pad, pad)")],
+    "wrong-sign": [plant("layers.sigmoid", "out * (1 - out)", "out * (1 + out)")],
+    "wrong-operation": [plant("loops.max_pool", "x[place].max())", "x[place].min())")],
+    "wrong-variable": [plant("layers.affine", "rows.T @ dout", "x.T @ dout")],
+    "wrong-constant": [plant("layers.svm_loss", "[:, None] + 1.0", "[:, None] + 2.0")],
+    "wrong-axis": [plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.sum(axis=1)")],
+    "wrong-order": [plant("layers.affine", "return dx, dw, db", "return dw, dx, db")],
+    "wrong-grouping": [plant("layers.batchnorm", "(x - mean) / std", "x - mean / std")],
+    "off-by-one": [plant("closures.pow", "(k - 1)", "k")],
+    "factor-missing": [plant("network.neuron", "dz * x, dz", "dz, dz")],
+    "term-missing": [plant("loops.sgd_momentum", "w + v,", "1 * v,")],
+    "needless-operation": [plant("layers.affine", "(dout @ w.T)", "len(x) * (dout @ w.T)")],
+    "sum-overwritten": [plant("loops.affine", "dw += np.outer", "dw = np.outer")],
+    "statement-misplaced": [
+        plant("loops.svm_loss", "            dx[n, y[n]] -= 1", "        dx[n, y[n]] -= 1")
+    ],
+}

@@ -213,7 +213,8 @@ class Search:
     @cached_property
     def feeding_only_wrong(self) -> list[Line]:
         """Less those that lead to a true gradient, or to a result that is right."""
-        if self.engine and self.trial.values_are_right and len(self.feeding) <= MOST_SUSPECTS:
+        is_short = len(self.feeding) <= MOST_SUSPECTS
+        if self.engine and self.wrong and self.trial.values_are_right and is_short:
             return influencing(self.feeding, self._changes_first_wrong) or self.feeding
         if self._since_right is None:
             return self.feeding

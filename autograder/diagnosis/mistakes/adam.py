@@ -6,7 +6,7 @@ from itertools import product
 
 from autograder.cases.additions import with_nodes
 from autograder.cases.edits import own_nodes
-from autograder.diagnosis.lines.feeding import Variable, reads, stores, variable_of
+from autograder.diagnosis.lines.feeding import Variable, computes, reads, stores, variable_of
 from autograder.diagnosis.lines.rewriting import (
     Code,
     Rewrite,
@@ -91,7 +91,7 @@ BIAS_CORRECTION = Mistake(
 def correcting(code: Code) -> Iterator[Rewrite]:
     if not (averages := _averages(code)) or not (count := code.setting(COUNT)):
         return
-    later = [x for x in code.formulas if x.lineno > averages[0][0].lineno]
+    later = [x for x in code.statements if x.lineno > averages[0][0].lineno]
     later = [x for x in later if x is not averages[1][0]]
     for t, also_counts in (count, False), (f"({count} + 1)", True):
         first, second = (list(_corrections(later, *average, t)) for average in averages)
@@ -114,8 +114,9 @@ def _corrections(
     operands = (x for node in nodes if isinstance(node, ast.BinOp | ast.Call) for x in _parts(node))
     if uses := [x for x in operands if variable_of(x) in stores(update)]:
         yield {use: expression(f"{text(use)} / ({divisor})") for use in uses}
-    elif plain := [x for x in nodes if variable_of(x) in stores(update)]:
-        yield {plain[0]: expression(f"{text(plain[0])} / ({divisor})")}
+    copies = (x.value for x in later if isinstance(x, ast.Assign) and not computes(x))
+    for copy in (x for x in copies if variable_of(x) in stores(update)):
+        yield {copy: expression(f"{text(copy)} / ({divisor})")}
 
 
 def _parts(node: ast.BinOp | ast.Call) -> list[ast.expr]:

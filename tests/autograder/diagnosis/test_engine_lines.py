@@ -34,5 +34,5 @@ def test_the_line_is_found(name, old, new, text, mistake):
 
 def test_an_engine_that_overwrites_everywhere_is_shown_one_such_line():
     found = problem(grade(key_of("engine"), re.sub(r"grad \+=", "grad =", CLOSURES)), "graphs")
-    assert found.failure.line_evidence == "edit"
+    assert found.failure.line_evidence == "partial-edit"
     assert "+=" in found.repair.after and "+=" not in found.failure.location.text

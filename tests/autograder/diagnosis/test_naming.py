@@ -10,7 +10,9 @@ from planted import SOLUTIONS, plant
 from autograder.cases.loaded import LoadedSubmission
 from autograder.diagnosis import naming
 from autograder.diagnosis.catalogue import MISTAKES
-from autograder.judge import grading
+from autograder.judge import explaining
+
+pytestmark = pytest.mark.usefixtures("without_search")
 
 TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
 
@@ -18,18 +20,18 @@ TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
 @pytest.fixture
 def probes(monkeypatch):
     """The lists of cases that diagnosis puts to the student's code."""
-    called, diagnose, run = [], grading.diagnose, LoadedSubmission.run
+    called, diagnose, run = [], explaining.diagnose, LoadedSubmission.run
 
     def record(work, cases, *args):
         called.append(cases)
         return run(work, cases, *args)
 
-    def watched(mark, work):
+    def watched(*arguments):
         with monkeypatch.context() as patch:
             patch.setattr(LoadedSubmission, "run", record)
-            return diagnose(mark, work)
+            return diagnose(*arguments)
 
-    monkeypatch.setattr(grading, "diagnose", watched)
+    monkeypatch.setattr(explaining, "diagnose", watched)
     return called
 
 

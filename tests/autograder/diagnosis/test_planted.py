@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from judging import faults, grade, key_of, problem
 from planted import SOLUTIONS, plant, printed_by
-from planted_mistakes import PLANTED, UNLISTED
+from planted_mistakes import MENDED, PLANTED, UNLISTED
 
 from autograder.diagnosis.catalogue import MISTAKES
+
+pytestmark = pytest.mark.usefixtures("without_search")
 
 LISTED = [(mistake, bug) for mistake, bugs in PLANTED.items() for bug in bugs]
 
@@ -18,7 +20,7 @@ def names(result):
 
 
 def test_every_mistake_is_planted():
-    assert set(PLANTED) == set(MISTAKES)
+    assert {*PLANTED, *MENDED} == set(MISTAKES)
 
 
 @pytest.mark.parametrize("solution", SOLUTIONS)
@@ -54,7 +56,7 @@ def test_a_faulty_walk_is_named_whatever_order_a_set_puts_the_children_in(mistak
 
 
 @pytest.mark.parametrize("bug", UNLISTED, ids=str)
-def test_an_unlisted_bug_is_caught_and_shown_but_not_named(bug, tmp_path):
+def test_an_unlisted_bug_is_caught_and_shown_but_fits_no_recogniser(bug, tmp_path):
     result = bug.graded_alone()
     assert result.score < result.max_score
     assert result.mistake is None

@@ -1,0 +1,146 @@
+"""A line is claimed only on evidence, and the edit that mends it names the mistake."""
+
+from collections import OrderedDict
+
+import msgspec
+import pytest
+from judging import grade, key_of, problem
+from planted import plant
+from planted_mistakes import MENDED
+
+from autograder.diagnosis.lines import mending
+from autograder.report.terminal import problem_text
+
+AFFINE = """\
+import numpy as np
+
+def affine_forward(x, w, b):
+    return x.reshape(len(x), -1) @ w + b, (x, w)
+
+def affine_backward(dout, cache):
+    x, w = cache
+    dx = (dout @ w.T).reshape(x.shape)
+    dw = x.reshape(len(x), -1).T @ dout
+    db = dout.sum(axis=0)
+    return dx, dw, db
+"""
+SUMMED_IN_A_LOOP = """db, n = np.zeros(dout.shape[1]), 0
+    while n < len(dout):
+        db += dout[n]
+        n += 1"""
+DB = "db = dout.sum(axis=0)"
+
+
+def graded(source, name="affine"):
+    key = key_of("layers")
+    return problem(grade(msgspec.structs.replace(key, problems=key.select([name])), source), name)
+
+
+def claim(result):
+    return result.failure.line_evidence, result.failure.location.text
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The cases that searches run one at a time, starting with nothing remembered."""
+    cases, run = [], mending.Mender.run
+    monkeypatch.setattr(mending, "_in_vain", OrderedDict())
+    monkeypatch.setattr(
+        mending.Mender, "run", lambda self, case, *x: cases.append(case) or run(self, case, *x)
+    )
+    return cases
+
+
+@pytest.mark.parametrize(
+    ("mistake", "bug"), [(name, bug) for name, bugs in MENDED.items() for bug in bugs], ids=str
+)
+def test_an_edit_names_the_mistake_and_finds_its_line(mistake, bug):
+    result = bug.graded_alone()
+    assert result.mistake == mistake
+    assert result.failure.line_evidence not in (None, "raised")
+    if mistake != "step-count":  # which is a line that is not there
+        assert bug.edits[1].strip() in result.failure.location.text
+    if result.repair:
+        assert result.repair.after not in problem_text(result)
+
+
+def test_right_work_is_not_searched(runs):
+    assert (graded(AFFINE.replace(DB, SUMMED_IN_A_LOOP)).status, runs) == ("correct", [])
+
+
+def test_the_line_may_lie_in_a_helper_in_another_file():
+    main = "from sums import total\n" + AFFINE.replace("dout.sum(axis=0)", "total(dout)")
+    result = graded({"layers.py": main, "sums.py": "def total(a):\n    return a.max(axis=0)\n"})
+    assert claim(result) == ("edit", "return a.max(axis=0)")
+    assert result.failure.location.file == "sums.py"
+
+
+def test_edits_that_make_a_while_loop_endless_do_not_stop_the_search():
+    result = graded(AFFINE.replace(DB, SUMMED_IN_A_LOOP.replace("dout[n]", "dout[n] * n")))
+    assert claim(result) == ("edit", "db += dout[n] * n")
+
+
+def test_an_endless_loop_is_pointed_at():
+    result = graded(AFFINE.replace(DB, SUMMED_IN_A_LOOP.replace("n += 1", "pass")))
+    assert claim(result) == ("endless-loop", "while n < len(dout):")
+
+
+def test_identical_code_is_searched_once(runs):
+    source = AFFINE.replace(DB, "db = np.sin(dout[0])")
+    first, searched = graded(source), len(runs)
+    assert graded(source) == first
+    assert len(runs) - searched < searched / 5
+
+
+def test_a_slip_of_one_token_takes_few_tries(runs):
+    assert claim(graded(AFFINE.replace("dout.sum", "dout.max")))[0] == "edit"
+    assert len(runs) < 30
+
+
+def test_mending_one_of_two_results_is_not_said_to_make_the_cases_pass():
+    result = graded(AFFINE.replace("dx = (", "dx = -(").replace(DB, "db = np.sin(dout[0])"))
+    assert claim(result) == ("partial-edit", "dx = -(dout @ w.T).reshape(x.shape)")
+    assert "cases pass" not in problem_text(result)
+
+
+def test_two_known_mistakes_in_one_result_are_found_together():
+    bug = plant("layers.adam", "(1 - beta1) * dw", "dw", "(1 - beta2**t)", "(1 - beta2)")
+    result = bug.graded_alone()
+    assert result.mistake == "moving-average"
+    assert claim(result) == ("partial-edit", 'm = beta1 * config["m"] + dw')
+
+
+def test_a_second_bug_that_only_other_cases_show_does_not_hide_the_first():
+    bug = plant(
+        "loops.conv",
+        *("dxp[n, :, i*s:i*s+HH, j*s:j*s+WW] +=", "dxp[n, :, i:i+HH, j*s:j*s+WW] +="),
+        *("pad:pad+x.shape[2], pad:pad+x.shape[3]", "pad:-pad, pad:-pad"),
+    )
+    result = bug.graded_alone()
+    assert (result.mistake, result.failure.line_evidence) == ("stride-forgotten", "partial-edit")
+
+
+def test_lines_that_can_be_mended_equally_well_are_only_suspects():
+    source = """\
+def sgd(w, dw, config):
+    rate = config["learning_rate"]
+    half = dw / 4
+    step = half + half + half + half
+    return w - step, config
+"""
+    result = graded(source, "sgd")
+    assert result.failure.line_evidence is None
+    assert [place.line for place in result.failure.suspects] == [3, 4]
+
+
+def test_without_evidence_an_optimiser_is_shown_only_the_lines_that_feed_its_step():
+    source = """\
+import numpy as np
+def sgd(w, dw, config):
+    config["size"] = np.abs(dw).sum()
+    bent = np.sin(dw)
+    return w - np.tanh(bent), config
+"""
+    result = graded(source, "sgd")
+    assert (result.mistake, result.failure.line_evidence) == (None, None)
+    assert [place.line for place in result.failure.suspects] == [4, 5]
