@@ -6,12 +6,15 @@ To learn the method, read `line`, `ladder`, `element` and `search`, in that orde
 from gradcheck.checks import assert_gradient, check, check_vjp
 from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
 from gradcheck.frameworks import check_jax, check_torch
+from gradcheck.locating.locate import locate
+from gradcheck.locating.report import LocateReport
 from gradcheck.numerical import NumericalGradient, numerical_gradient
 from gradcheck.report import Report
 
 __all__ = [
     "Doubt",
     "Finding",
+    "LocateReport",
     "Mismatch",
     "NumericalGradient",
     "Pattern",
@@ -23,5 +26,6 @@ __all__ = [
     "check_jax",
     "check_torch",
     "check_vjp",
+    "locate",
     "numerical_gradient",
 ]
