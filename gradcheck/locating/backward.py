@@ -104,9 +104,9 @@ class BackwardPass:
 
     def _measure(self) -> dict[Value, Probe]:
         """The slopes along each array that the loss depends on, starting at the loss."""
-        slopes, deadline = {}, time.monotonic() + SECONDS
+        slopes, deadline = {}, time.process_time() + SECONDS
         for position, value in reversed(list(enumerate(self.forward.values))):
-            if time.monotonic() > deadline:
+            if time.process_time() > deadline:
                 break
             if value.array.flags.writeable and not self._network.state.holds(value.array):
                 found = self._probe(position, value.copy)

@@ -111,7 +111,6 @@ def _tokens(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
             yield from (but(node, elts=x) for x in _swaps(items))
         case ast.Call(function, arguments):
             yield from (but(node, args=x) for x in _swaps(arguments))
-            yield from (x for x in arguments if not isinstance(x, ast.Starred))
             if isinstance(function, ast.Attribute):
                 yield function.value
                 for group in (group for group in _CONFUSED if function.attr in group):
@@ -127,12 +126,13 @@ def _marks(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
     value = statement.scope.get(ast.unparse(node))
     if isinstance(value, np.ndarray):
         yield from (f"{text}.T", f"{text}.copy()", f"1 - {text}", f"{text} ** 2", f"{text} > 0")
-        yield from (f"{function}({text})" for function in _named(statement, "function"))
+        yield from (f"{function}({text})" for function in _activations(statement))
     if isinstance(value, int):
         yield from (f"{text} + 1", f"{text} - 1", f"-{text}")
     if isinstance(node, ast.Call | ast.BinOp):
         yield from (f"{text} ** 2", f"1 - {text}")
     if isinstance(node, ast.Call):
+        yield from (x for x in node.args if not isinstance(x, ast.Starred))
         for keyword in ("axis", 0), ("axis", 1), ("keepdims", True):
             if ast.unparse(node.func).endswith(("sum", "mean", "max")):
                 added = ast.keyword(keyword[0], ast.Constant(keyword[1]))
@@ -141,7 +141,23 @@ def _marks(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
     if isinstance(statement.node, ast.For) and node is statement.node.iter:
         yield f"reversed(list({text}))"
     elif _is_result(node, statement):
+        yield from _renamed(node, statement)
         yield from (f"-{text}", f"{text}.T", f"2 * {text}", f"{text} / 2", f"1 - {text}")
+
+
+def _renamed(node: ast.expr, statement: Statement) -> Iterator[str]:
+    """A wrong name is wrong wherever it stands, as in z * (1 - z) for a * (1 - a)."""
+    source = ast.unparse(node)
+    for name, array in _arrays(statement).items():
+        parts = re.split(rf"(?<![\w.'\"]){re.escape(name)}(?!\w)", source)
+        if len(parts) > 2:
+            wrapped = (f"{function}({name})" for function in _activations(statement))
+            yield from (other.join(parts) for other in (*_named(statement, array.shape), *wrapped))
+
+
+def _activations(statement: Statement) -> list[str]:
+    has_numpy = statement.scope.get("np") is np
+    return [*_named(statement, "function"), *(["np.tanh", "np.exp"] if has_numpy else [])]
 
 
 def _factors(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:

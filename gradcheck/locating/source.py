@@ -102,7 +102,7 @@ def _find(code: CodeType) -> Function | None:
     found = []
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if (node.decorator_list or [node])[0].lineno == code.co_firstlineno:
+            if min([node.lineno, *(x.lineno for x in node.decorator_list)]) == code.co_firstlineno:
                 found.append(node)
         elif isinstance(node, ast.Lambda) and _is_lambda(node, code):
             body = ast.copy_location(ast.Return(node.body), node.body)

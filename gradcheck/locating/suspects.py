@@ -60,9 +60,9 @@ class EditSearch:
         if all_agree(self._network, self._claims, self._rate):
             return []  # the probes are too blunt to see the fault, so any edit would pass
         found: dict[Statement, Repair] = {}
-        deadline = time.monotonic() + SECONDS
+        deadline = time.process_time() + SECONDS
         for tries, edit in enumerate(self._edits(found)):
-            if tries > MOST_TRIES or time.monotonic() > deadline:
+            if tries > MOST_TRIES or time.process_time() > deadline:
                 break
             if repair := self._try(edit):
                 best = found.get(edit.statement, repair)
@@ -74,13 +74,23 @@ class EditSearch:
         forward = self._run.forward.statements
         ordered = sorted(self.statements, key=lambda x: (x not in self._feeding, x in forward))
         for size in Size:
-            if any(x.rank[:4] < (False, False, False, size) for x in found.values()):
-                return
             for statement in ordered:
+                best = min(
+                    (x.rank.size for x in found.values() if not any(x.rank[:3])), default=None
+                )
+                # Larger edits are many, so they are tried only for as long as they could win.
+                if (
+                    size > Size.MARK
+                    and best is not None
+                    and (best < size or statement not in self._feeding)
+                ):
+                    return
                 is_near = statement in self._feeding or statement not in forward
                 if (is_near or size <= Size.MARK) and not self._is_sound(statement, size, True):
                     yield from takewhile(
-                        lambda edit: edit.statement not in found or found[edit.statement].rank[0],
+                        lambda edit: (
+                            edit.statement not in found or found[edit.statement].rank.is_rough
+                        ),
                         edits(statement, size),
                     )
 
@@ -105,7 +115,7 @@ class EditSearch:
             is_sound=not self._only_scale and self._is_sound(statement, edit.size, False),
             is_relay=statement.calls and not run.computes(statement),
             size=edit.size,
-            is_apart=statement not in self._feeding,
+            is_apart=not self._only_scale and statement not in self._feeding,
             order=run.backward.statements.get(statement, 0),
         )
         return Repair(statement, edit.old.lineno, rank)

@@ -132,7 +132,7 @@ def _is_floats(value: Any) -> bool:
 def _evaluate(text: str, frame: FrameType) -> Any:
     try:
         return eval(_compiled(text), frame.f_globals, frame.f_locals)
-    except (NameError, AttributeError, LookupError, TypeError, ValueError):
+    except (NameError, SyntaxError, AttributeError, LookupError, TypeError, ValueError):
         return MISSING  # it has no value at this point
 
 
@@ -161,10 +161,10 @@ def _scope(frame: FrameType, statement: Statement) -> dict[str, object]:
     """What the statement might have been meant to name, with the present values."""
     nodes = list(own_nodes(statement.function.node))
     texts = [*frame.f_locals, *(ast.unparse(x) for x in nodes if is_reference(x))]
-    texts += [name for name, x in frame.f_globals.items() if callable(x) and name.isidentifier()]
+    texts += [name for name, x in frame.f_globals.items() if callable(x) or x is np]
     if (owner := frame.f_locals.get("self")) is not None:
         texts += [f"self.{name}" for name in dir(owner) if not name.startswith("__")]
-    scope = {text: _evaluate(text, frame) for text in texts if not text.startswith(".")}
+    scope = {text: _evaluate(text, frame) for text in texts}
     indexes = [x.slice for x in nodes if isinstance(x, ast.Subscript) and is_reference(x)]
     for text, value in list(scope.items()):
         if isinstance(value, dict | list) and len(value) <= 50:

@@ -1,8 +1,10 @@
 """`locate` passes right networks, names the line in wrong ones, and leaves no trace."""
 
 import random
+import re
 import runpy
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -247,3 +249,12 @@ def test_bad_input_is_explained():
         locate(w.sum, lambda: None, w)
     with pytest.raises(ValueError, match="not copies"):
         locate(w.sum, lambda: w, {"w": w.copy()})
+
+
+def test_the_manual_shows_a_real_report(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/locate.md").read_text("utf-8")
+    code, shown = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:2]
+    monkeypatch.chdir(tmp_path)
+    Path("net.py").write_text(code)
+    runpy.run_path("net.py")
+    assert capsys.readouterr().out == shown
