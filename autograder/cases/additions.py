@@ -61,10 +61,10 @@ def _of_node(node: ast.AST) -> Changes:
         if isinstance(node.op, ast.Add | ast.Mult):
             yield EditKind.ORDER, ast.BinOp(node.right, node.op, node.left)
     for count in _counts(node):
-        for op in (ast.Add, ast.Sub):
+        for way in (ast.Add, ast.Sub):
             yield (
                 EditKind.OFF_BY_ONE,
-                with_nodes(node, {count: ast.BinOp(count, op(), ast.Constant(1))}),
+                with_nodes(node, {count: ast.BinOp(count, way(), ast.Constant(1))}),
             )
     match node:
         case ast.BinOp(ast.Call(args=[argument]) as call, ast.Add() as op, term):

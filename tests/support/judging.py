@@ -11,9 +11,13 @@ from autograder.sandbox import Isolation, Limits, Sandbox
 from autograder.submission import Submission
 
 
-@cache
 def key_of(assignment, seed=None):
     """The practice key, or a grading key if there is a seed."""
+    return _built_once(assignment, seed)  # a cache would tell a default from an explicit None
+
+
+@cache
+def _built_once(assignment, seed):
     return build_key(find_assignment(assignment), seed)
 
 

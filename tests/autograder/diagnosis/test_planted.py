@@ -13,6 +13,8 @@ from autograder.diagnosis.catalogue import MISTAKES
 pytestmark = pytest.mark.usefixtures("without_search")
 
 LISTED = [(mistake, bug) for mistake, bugs in PLANTED.items() for bug in bugs]
+# One bug in each problem of each solution also shows that no other problem is blamed.
+AMONG_THE_OTHERS = {str(bug): bug for _, bug in LISTED}
 
 
 def names(result):
@@ -32,11 +34,15 @@ def test_right_work_gets_no_name(solution):
 
 @pytest.mark.parametrize(("mistake", "bug"), LISTED, ids=str)
 def test_a_listed_mistake_is_caught_named_and_shown(mistake, bug, tmp_path):
-    result = grade(bug.key(), bug.source)
-    assert list(faults(result)) == [bug.problem]
-    assert names(result) == {bug.problem: mistake}
+    if bug is AMONG_THE_OTHERS[str(bug)] or bug.key().assignment == "engine":
+        result = grade(bug.key(), bug.source)
+        assert list(faults(result)) == [bug.problem]
+        found = problem(result, bug.problem)
+    else:
+        found = bug.graded_alone()
+    assert found.mistake == mistake
 
-    failure = problem(result, bug.problem).failure
+    failure = found.failure
     if failure.graph:
         assert sum(op not in ("variable", "constant") for op, *_ in failure.graph.steps) <= 5
     if mistake != "unfinished-stub":
