@@ -4,6 +4,7 @@ from msgspec import Struct
 
 # The file name under which a cell is compiled, as in "<hw.ipynb, cell 3>".
 CELL_FILENAME = "<{file}, cell {cell}>"
+HISTORY = "notebook"  # stands for the file's name when the cells come from a live kernel
 
 
 class Location(Struct, frozen=True, kw_only=True):
@@ -15,6 +16,8 @@ class Location(Struct, frozen=True, kw_only=True):
     text: str = ""
 
     def __str__(self) -> str:
+        if self.file == HISTORY and self.cell:
+            return f"In [{self.cell}], line {self.line}"
         cell = f", cell {self.cell}" if self.cell else ""
         return f"{self.file}{cell}, line {self.line}"
 

@@ -90,6 +90,7 @@ LineEvidence = Literal[
     "endless-loop",
     "wrong-order",  # a traversal runs the rules here, and its order is known to be wrong
     "rule-not-run",  # an op defines a backward rule, and this line should have handed it on
+    "parameters",  # it is the `def` of a function that was called with other parameters
     "raised",  # or ran out of time; the cause may lie earlier
 ]
 
@@ -107,6 +108,14 @@ class Repair(Struct, frozen=True, kw_only=True):
     after: str
 
 
+class Condition(Struct, frozen=True, kw_only=True):
+    """Something true of every failing case that was tried, and of no passing one."""
+
+    name: str  # a size or a setting: "N", "pad", "epoch"
+    relation: Literal["is", "is not", "large", "small", "negative", "positive", "from"]
+    value: bool | int | float | str | None = None
+
+
 class Failure(Struct, frozen=True, kw_only=True):
     """The smallest case that went wrong."""
 
@@ -120,6 +129,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     true_gradients: dict[str, str] = {}  # the last right ones on the way, each with what it is of
     chain: tuple[Location, ...] = ()  # the student's calls down to an exception
     listing: Listing | None = None  # the function around the location
+    conditions: tuple[Condition, ...] = ()
     code: str = ""  # repeats the case when pasted below the student's definitions
     comparisons: tuple[Comparison, ...] = ()  # wrong ones first
     printed: str = ""
@@ -197,3 +207,12 @@ class Result(Struct, frozen=True, kw_only=True):
     def judged_problems(self) -> tuple[ProblemResult, ...]:
         """A total set by hand for ungraded work says nothing of its problems."""
         return () if self.score is None or self.ungraded else self.problems
+
+    def cause_of(self, problem: ProblemResult) -> ProblemResult | None:
+        """The failing problem that blocks this one, perhaps through others."""
+        others = {each.name: each for each in self.problems}
+        while problem.blocker in others:
+            problem = others.pop(problem.blocker)
+            if problem.failure:
+                return problem
+        return None

@@ -1,4 +1,4 @@
-"""Checking one problem from inside Jupyter or Colab."""
+"""Checking work from inside Jupyter or Colab."""
 
 import os
 import sys
@@ -13,10 +13,11 @@ _history = History(_shell) if _shell else None
 _child = Child()
 
 
-def check(problem: str) -> None:
-    """Judge one problem on the definitions now live in the kernel, and show the result."""
+def check(problem: str | None = None) -> None:
+    """Judge one problem, or else all, on the definitions now live in the kernel."""
+    named = "" if problem is None else repr(problem)
     if _history is None:
-        print(f"check({problem!r}) works inside a notebook. From a terminal, run pytest.")
+        print(f"check({named}) works inside a notebook. From a terminal, run pytest.")
         return
     try:
         shown = _child.ask(
@@ -24,10 +25,10 @@ def check(problem: str) -> None:
             assignment=str(_find_key()),
             cells=_history.cells(),
             folder=str(Path.cwd()),
-            problem=str(problem),
+            problem=None if problem is None else str(problem),
         )
     except CannotCheck as error:
-        shown = {"text/plain": f"Cannot check {problem!r}: {error}"}
+        shown = {"text/plain": f"Cannot check {named or 'your work'}: {error}"}
     _shell.display_pub.publish(shown)
 
 

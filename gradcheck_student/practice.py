@@ -17,6 +17,7 @@ class Practice:
         self.problems: list[str] = []
         self.selected: list[str] = []
         self.closing_lines: list[str] = []
+        self.explained: set[str] = set()  # blockers whose failure has been shown elsewhere
         self.child = Child()
         config.add_cleanup(self.child.close)
 
@@ -28,6 +29,17 @@ class Practice:
         except CannotCheck as error:
             failed = {"text": f"Cannot check this: {error}", "properties": {"status": "error"}}
             return {"problems": dict.fromkeys(self.problems, failed), "closing_lines": []}
+
+    def explanation(self, item: pytest.Item) -> str:
+        """A blocker's failure is shown once: in its own test if that is sure to run, else here."""
+        problems = self.verdicts["problems"]
+        text, cause = str(problems[item.name]["text"]), problems[item.name].get("cause")
+        running = {each.name for each in item.session.items if isinstance(each, ProblemItem)}
+        has_own_test = cause in running and not self.config.option.maxfail
+        if cause is None or has_own_test or cause in self.explained:
+            return text
+        self.explained.add(cause)
+        return f"{text}\n\n{problems[cause]['text']}"
 
     @pytest.hookimpl(tryfirst=True)  # so that a slip is reported before xdist starts its workers
     def pytest_sessionstart(self) -> None:
@@ -113,7 +125,7 @@ class ProblemItem(pytest.Item):
         verdict = self.parent.practice.verdicts["problems"][self.name]
         self.user_properties += verdict["properties"].items()
         if verdict["properties"]["status"] != "correct":
-            raise NotCorrect(verdict["text"])
+            raise NotCorrect(self.parent.practice.explanation(self))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, NotCorrect):

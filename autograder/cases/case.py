@@ -36,6 +36,11 @@ class Case(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
     def upstream(self) -> str | None:
         return next(iter(self.upstreams.values()), None)
 
+    @property
+    def is_random(self) -> bool:
+        """Whether right code may draw random numbers in it."""
+        return False
+
     @cached_property
     def script(self) -> Raw:
         return encoded(Script(self.steps, self.inputs, self.prelude, self.patches))

@@ -12,7 +12,7 @@ Test = dict[str, str | float]
 
 def results_json(result: Result) -> bytes:
     is_graded = result.score is not None
-    tests = [_test(problem) for problem in result.problems] if is_graded else []
+    tests = [_test(problem, result) for problem in result.problems] if is_graded else []
     if result.review:
         tests.append(_for_staff(result.review))
     results = {
@@ -30,13 +30,13 @@ def results_json(result: Result) -> bytes:
     return json.dumps(results, indent=2).encode()
 
 
-def _test(problem: ProblemResult) -> Test:
+def _test(problem: ProblemResult, result: Result) -> Test:
     return {
         "name": problem.name,
         "score": problem.score,
         "max_score": problem.max_score,
         "status": "passed" if problem.status is Status.CORRECT else "failed",
-        "output": problem_text(problem),
+        "output": problem_text(problem, result.cause_of(problem)),
         "visibility": "visible",
     }
 

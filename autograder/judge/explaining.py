@@ -1,10 +1,12 @@
 """From a settled mark to all that is said of it. Nothing here can change a mark."""
 
 import ast
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from autograder.cases.case import Case
 from autograder.cases.loaded import LoadedSubmission, first_line
 from autograder.diagnosis import Diagnosis, diagnose
 from autograder.diagnosis.lines import Finding
@@ -15,6 +17,12 @@ from autograder.program import Location
 from autograder.result import Failure, Listing, ProblemResult, Repair, Status
 
 LONGEST_LISTING = 300  # lines
+SEEDS = 2  # a random case may pass by luck with one of them
+_IMPORTS_RANDOM = re.compile(r"^\s*(import (\w+, *)*|from )random\b", re.MULTILINE)
+# Python's words for a call that does not fit the `def`.
+_WRONG_PARAMETERS = re.compile(
+    r"TypeError: ([\w.]+)\(\) (takes|missing \d+ required|got (an unexpected|multiple))"
+)
 
 
 def diagnosis_of(problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading) -> Diagnosis:
@@ -30,6 +38,8 @@ def problem_result(
     failure, finding = _failure_to_show(work, mark), diagnosis.finding
     if failure and not mark.is_unwritten:
         failure = _with_lines(work, failure, finding)
+        if mark.evidence and mark.trial and not mark.trial.is_fatal:
+            failure = replace(failure, conditions=mark.evidence.conditions(mark))
     return ProblemResult(
         name=problem.name,
         status=status_of(failure) if failure else mark.status,
@@ -58,9 +68,22 @@ def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
         return first
     bare = Failure(symptom=first.symptom, function=first.function, location=first.location)
     # Twice, for a fault that needs an earlier call, as a mutable default does.
-    again = work.run([trial.case] * 2)
+    seeded = [_seeded(work, trial.case, seed) for seed in range(SEEDS) if trial.case.is_random]
+    again = work.run([*seeded, trial.case, trial.case])
     failures = (failure for failure in map(mark.failed.describe, again) if failure)
     return next(failures, replace(bare, code=first.code))
+
+
+def _seeded(work: LoadedSubmission, case: Case, seed: int) -> Case:
+    """The case seeds the random numbers itself, so that it draws the same ones when pasted."""
+    seeders = {"import numpy as np": "np.random.seed"}
+    if any(_IMPORTS_RANDOM.search(source.text) for source in work.program.sources.values()):
+        seeders["import random"] = "random.seed"
+    if work.session.framework == "torch":
+        seeders["import torch"] = "torch.manual_seed"
+    imports = [line for line in seeders if line not in case.prelude]
+    calls = [f"{seeder}({seed})" for seeder in seeders.values()]
+    return case.but(prelude="\n".join(filter(None, [*imports, case.prelude, *calls])))
 
 
 def _with_lines(work: LoadedSubmission, failure: Failure, finding: Finding) -> Failure:
@@ -69,6 +92,8 @@ def _with_lines(work: LoadedSubmission, failure: Failure, finding: Finding) -> F
             failure, location=finding.line.location(work), line_evidence=finding.evidence
         )
     suspects = tuple(line.location(work) for line in finding.suspects)
+    if failure.line_evidence != "edit" and (called := _wrongly_called(work, failure)):
+        failure, suspects = replace(failure, location=called, line_evidence="parameters"), ()
     place = next(iter(suspects), failure.location)
     return replace(
         failure,
@@ -76,6 +101,11 @@ def _with_lines(work: LoadedSubmission, failure: Failure, finding: Finding) -> F
         true_gradients={each.gradient.variable: each.of for each in finding.right_so_far},
         listing=_listing(work, place) if place else None,
     )
+
+
+def _wrongly_called(work: LoadedSubmission, failure: Failure) -> Location | None:
+    found = _WRONG_PARAMETERS.match(failure.detail)
+    return work.locate(found[1]) if found else None
 
 
 def _in_words(repair: repairs.Repair) -> Repair:

@@ -11,7 +11,7 @@ from autograder.cases.case import Call, Case
 from autograder.cases.failure import first_failure
 from autograder.cases.loaded import NO_PATCHES, AnyCase, LoadedSubmission, Patches
 from autograder.cases.trial import Trial
-from autograder.result import Failure, Remark, Status, Symptom
+from autograder.result import Condition, Failure, Remark, Status, Symptom
 from autograder.sandbox.worker.script import Bug, InjectBug
 
 if TYPE_CHECKING:
@@ -163,6 +163,10 @@ class Evidence:
     def look_closer(self, mark: "Mark") -> "Mark":
         """Add the remarks and concerns that only the final mark needs."""
         return mark
+
+    def conditions(self, mark: "Mark") -> tuple[Condition, ...]:
+        """What separates the cases that fail as the mark's does from those that pass."""
+        return ()
 
 
 @dataclass(frozen=True, kw_only=True)

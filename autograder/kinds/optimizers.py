@@ -13,6 +13,7 @@ from autograder.assignment.inputs import Draw
 from autograder.assignment.problems import Optimizer, blaming, require
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.cases.compare import Pair, close, expect, pair_up, stored_number
+from autograder.cases.conditions import Settings, separating, settings_of
 from autograder.cases.failure import first_failure, load_failure, unwritten
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.streams import PRACTICE_SEED, stream
@@ -30,7 +31,7 @@ from autograder.kinds.kind import (
     wrong_steps,
 )
 from autograder.nests import map_leaves
-from autograder.result import Curves, Failure, Symptom
+from autograder.result import Condition, Curves, Failure, Symptom
 from autograder.sandbox import Reply
 
 DESCENTS = 6  # for each seed
@@ -149,6 +150,16 @@ class OptimizerGrader(Evidence):
         last = {each.label: each.paths[self.formula][-1] for each in trial.case.trajectories}
         whole = Trial(trial.case.but(values=last), trial.reply)
         return mark.noting(concerns=suspicion.varying(self.grading.run, self.function, whole))
+
+    def conditions(self, mark: Mark) -> tuple[Condition, ...]:
+        """Each parameter of a case counts by itself, since it has its own settings."""
+        failing: list[Settings] = []
+        passing: list[Settings] = []
+        for trial in self.trials:
+            for each, prefix in zip(trial.case.trajectories, ("", "other_"), strict=False):
+                is_right = all(pair.is_right for pair in _steps(trial, each, self.formula))
+                (passing if is_right else failing).append(settings_of(trial.case, prefix))
+        return separating(failing, passing)
 
     def _failure(self, trial: Trial[OptimizerCase]) -> Failure | None:
         """The case is cut off at the first step that diverges, and goes down the usual ladder."""

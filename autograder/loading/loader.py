@@ -17,7 +17,6 @@ from autograder.loading.lookup import Lookup
 from autograder.loading.modules import GLUE, Module, lay_out
 from autograder.loading.parsing import Broken
 from autograder.loading.reading import (
-    HISTORY,
     SCRIPT,
     UnreadableCode,
     is_code,
@@ -28,7 +27,7 @@ from autograder.loading.replaced import replaced_work
 from autograder.loading.slicing import Slicer
 from autograder.loading.versions import Version, rank_versions
 from autograder.loading.work import Work, analysing
-from autograder.program import Program, Source
+from autograder.program import HISTORY, Program, Source
 
 Files = Mapping[str, bytes]
 Documents = dict[str, list[Source]]

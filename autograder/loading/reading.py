@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from autograder import limits
 from autograder.errors import UserError
-from autograder.program import Source
+from autograder.program import HISTORY, Source
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 NOTEBOOK = re.compile(r"\.ipynb(\.json|\.txt)?$", re.IGNORECASE)
 SCRIPT = re.compile(r"\.py(\.txt)?$", re.IGNORECASE)
 
-HISTORY = "notebook"  # stands for the file's name when the cells come from a live kernel
 GIT_CONFLICT = "it holds the markers of a Git conflict (<<<<<<<) that was never resolved"
 
 # Files get renamed, so the content has the last word on what they are.

@@ -27,8 +27,6 @@ class Evidence:
 
 def evidence_for(failure: Failure, *, with_patterns: bool) -> Iterator[Evidence]:
     """Patterns, such as a constant factor, are for failures that no named mistake explains."""
-    if failure.symptom is Symptom.BATCHES:
-        yield Evidence([f"In this run, {failure.detail}."])
     if failure.symptom is Symptom.MUTATION:
         yield Evidence([f"The results are right, but the caller's `{failure.detail}` is altered."])
     if failure.step:

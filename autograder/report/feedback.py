@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from autograder.program import Location
 from autograder.report import listing
 from autograder.report.evidence import Evidence, evidence_for
-from autograder.report.headlines import headline, remark_text
+from autograder.report.headlines import conditions_text, headline, remark_text
 from autograder.report.listing import Row
 from autograder.report.text import names, points
 from autograder.result import (
@@ -32,6 +32,7 @@ class Hint:
 class Feedback:
     problem: ProblemResult
     headline: str
+    conditions: str = ""  # which cases fail
     hint: Hint | None = None
     place: str = ""
     line: str = ""  # the student's own, at that place
@@ -56,11 +57,11 @@ class Feedback:
         return not (self.line or self.error or self.code or self.evidence or self.hint)
 
 
-def feedback_on(problem: ProblemResult) -> Feedback:
+def feedback_on(problem: ProblemResult, cause: ProblemResult | None = None) -> Feedback:
     failure = problem.failure
     brief = Feedback(
         problem=problem,
-        headline=headline(problem),
+        headline=headline(problem, cause),
         remarks=[remark_text(remark) for remark in problem.remarks],
     )
     if failure is None or problem.status in (Status.UNFINISHED, Status.MISSING):
@@ -69,7 +70,8 @@ def feedback_on(problem: ProblemResult) -> Feedback:
     has_error = failure.symptom in (Symptom.RAISED, Symptom.UNPARSABLE)
     return replace(
         brief,
-        place=str(failure.location or ""),
+        conditions=conditions_text(failure),
+        place=listing.heading(failure),
         line=_shortened(failure.location.text, width=120) if failure.location else "",
         listing=listing.rows(failure),
         line_facts=list(listing.line_facts(failure)),
@@ -92,7 +94,7 @@ def feedback_on_each(result: Result) -> list[Feedback]:
         if same := next((p for p in explained if p.failure == problem.failure), None):
             feedback = Feedback(problem=problem, headline=f"the same failure as in `{same.name}`")
         else:
-            feedback = feedback_on(problem)
+            feedback = feedback_on(problem, result.cause_of(problem))
         remarks = [text for text in map(remark_text, problem.remarks) if text not in shared]
         each.append(replace(feedback, remarks=remarks, is_adjusted=problem.name in adjusted))
     return each

@@ -3,13 +3,17 @@
 from typing import assert_never
 
 from autograder.report.differences import is_misshapen, is_wrong
-from autograder.report.text import names
-from autograder.result import Failure, ProblemResult, Remark, Symptom
+from autograder.report.text import listed, names
+from autograder.result import Condition, Failure, ProblemResult, Remark, Symptom
+
+_ORDINALS: dict[object, str] = {2: "second", 3: "third"}
 
 
-def headline(problem: ProblemResult) -> str:
+def headline(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
+    """`cause` is the problem that blocks this one."""
     if problem.blocker:
-        return f"`{problem.name}` cannot be tested until `{problem.blocker}` works"
+        why = f": {headline(cause)}" if cause else ""
+        return f"`{problem.name}` cannot be tested until `{problem.blocker}` works{why}"
     if problem.failure:
         return f"`{problem.failure.function}` {_complaint(problem.failure)}"
     return f"`{problem.name}` is {problem.status}"
@@ -32,7 +36,7 @@ def _complaint(failure: Failure) -> str:
         case Symptom.MUTATION:
             return f"changes its argument `{detail}`"
         case Symptom.BATCHES:
-            return "does not make one update for each batch of an epoch"
+            return f"goes wrong: {detail}"
         case Symptom.RAISED:
             return f"raises {failure.exception or 'an exception'}"
         case Symptom.DIED:
@@ -55,6 +59,28 @@ def _complaint(failure: Failure) -> str:
 def _culprits(failure: Failure) -> str:
     wrong = [c.label for c in failure.comparisons if is_wrong(c)]
     return f" in {names(wrong)}" if wrong else ""
+
+
+def conditions_text(failure: Failure) -> str:
+    if not failure.conditions:
+        return ""
+    return f"In the cases tried, it fails only {listed([*map(_condition, failure.conditions)])}."
+
+
+def _condition(condition: Condition) -> str:
+    name, value = condition.name, condition.value
+    match condition.relation:
+        case "is" if name == "mode" and isinstance(value, str):
+            return f"in {value} mode"
+        case "is" | "is not":
+            return f"when `{name}` {condition.relation} {value!r}"
+        case "negative" | "positive":
+            return f"when `{name}` is {condition.relation}"
+        case "large" | "small":
+            return f"with a {condition.relation} `{name}`"
+        case "from":
+            return f"from the {_ORDINALS.get(value, f'{value}th')} {name} on"
+    assert_never(condition.relation)
 
 
 def remark_text(remark: Remark) -> str:

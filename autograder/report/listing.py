@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from autograder.program import Location
+from autograder.program import HISTORY, Location
 from autograder.report.text import listed
 from autograder.result import Failure, Symptom
 
@@ -20,13 +20,38 @@ class Row:
     is_faulty: bool = False
     is_suspect: bool = False
 
+    @property
+    def sign(self) -> str:
+        return ">" if self.is_faulty else "?" if self.is_suspect else " "
+
+
+def heading(failure: Failure) -> str:
+    """A notebook shows other numbers beside its cells, so we say which ones are meant."""
+    place = _listed_place(failure)
+    if place is None:
+        return ""
+    is_counted = place.cell and place.file != HISTORY
+    return f"{place} (count all cells from the top)" if is_counted else str(place)
+
+
+def _listed_place(failure: Failure) -> Location | None:
+    return failure.suspects[0] if failure.suspects and failure.listing else failure.location
+
+
+def _is_listed(place: Location, failure: Failure) -> bool:
+    """A suspect may lie in another function, cell or file."""
+    shown = _listed_place(failure)
+    numbers = dict(failure.listing.lines) if failure.listing else {}
+    is_beside = shown is not None and (place.file, place.cell) == (shown.file, shown.cell)
+    return is_beside and place.line in numbers
+
 
 def rows(failure: Failure) -> list[Row]:
     """Blank lines and comments are left out, since starter code is full of them."""
     if failure.listing is None or failure.location is None:
         return []
     faulty = {failure.location.line} if failure.line_evidence and not failure.suspects else set()
-    suspects = {place.line for place in failure.suspects}
+    suspects = {place.line for place in failure.suspects if _is_listed(place, failure)}
     code = [(n, x) for n, x in failure.listing.lines if x and not x.lstrip().startswith("#")]
     marked = [turn for turn, (n, _) in enumerate(code) if n in faulty | suspects]
     texts = textwrap.dedent("\n".join(text.expandtabs(4) for _, text in code)).split("\n")
@@ -56,12 +81,18 @@ def line_facts(failure: Failure) -> Iterator[str]:
             yield f"At line {number}, the nodes have their turns in a wrong order."
         case "endless-loop":
             yield f"The loop at line {number} never ends."
+        case "parameters":
+            yield f"The call does not fit the parameters at line {number}."
         case "raised" if failure.symptom is Symptom.RAISED:
             yield f"The error is raised at line {number}. Its cause may lie earlier."
     if failure.suspects:
-        numbers = listed([str(place.line) for place in failure.suspects])
-        lines = "Line {} feeds" if len(failure.suspects) == 1 else "Lines {} feed"
-        yield f"We could not single out the faulty line. {lines.format(numbers)} the wrong result."
+        yield "We could not single out the faulty line."
+    if here := sorted(x.line for x in failure.suspects if _is_listed(x, failure)):
+        lines = "Line {} feeds" if len(here) == 1 else "Lines {} feed"
+        yield f"{lines.format(listed([*map(str, here)]))} the wrong result."
+    for place in failure.suspects:
+        if not _is_listed(place, failure):
+            yield f"It is fed by `{place.text[:WIDEST]}` ({place})."
     if right := [
         f"`{x}` is the true gradient of `{of}`" for x, of in failure.true_gradients.items()
     ]:

@@ -5,6 +5,7 @@ from markupsafe import Markup
 from autograder.report.feedback import Feedback, feedback_on, feedback_on_each, notes_on
 from autograder.report.pictures import picture
 from autograder.report.templating import render
+from autograder.report.terminal import summary_text
 from autograder.result import ProblemResult, Result
 
 
@@ -15,9 +16,16 @@ def student_page(result: Result) -> str:
     return render("student.html", result=result, notes=notes_on(result), each=each, cards=cards)
 
 
-def problem_html(problem: ProblemResult) -> str:
+def problem_html(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
     """A fragment for Jupyter and Colab. It takes its colours from the page around it."""
-    return render("fragment.html", card=card(feedback_on(problem)))
+    cards = [card(feedback_on(each)) for each in (problem, cause) if each]
+    return render("fragment.html", cards=cards)
+
+
+def result_html(result: Result) -> str:
+    """The same for all problems: each failure in full, then every mark and the score."""
+    cards = [card(feedback) for feedback in feedback_on_each(result) if not feedback.is_brief]
+    return render("fragment.html", cards=cards, summary=summary_text(result))
 
 
 def card(feedback: Feedback) -> Markup:

@@ -40,9 +40,11 @@ _INKS = {
 }
 
 
-def problem_text(problem: ProblemResult, *, colour: bool = False) -> str:
-    """The first line is the headline."""
-    feedback = feedback_on(problem)
+def problem_text(
+    problem: ProblemResult, cause: ProblemResult | None = None, *, colour: bool = False
+) -> str:
+    """The first line is the headline. `cause` is the problem that blocks this one."""
+    feedback = feedback_on(problem, cause)
     return _joined([*_explanation(feedback), *_remarks(feedback)], colour)
 
 
@@ -96,6 +98,7 @@ def _marks(each: Sequence[Feedback]) -> Iterator[Line]:
 
 def _explanation(feedback: Feedback) -> Iterator[Line]:
     yield _plain(feedback.headline), Ink.BOLD
+    yield from _paragraph(feedback.conditions)
     if hint := feedback.hint:
         yield BLANK
         yield from _paragraph(hint.title, Ink.BOLD, "mistake: ")
@@ -124,14 +127,8 @@ def _explanation(feedback: Feedback) -> Iterator[Line]:
 
 
 def _row(row: Row) -> Line:
-    mark, ink = (
-        (">", Ink.RED)
-        if row.is_faulty
-        else ("?", Ink.YELLOW)
-        if row.is_suspect
-        else (" ", Ink.NONE)
-    )
-    return f"  {mark} {row.number or '':>3} | {row.text}", ink
+    ink = Ink.RED if row.is_faulty else Ink.YELLOW if row.is_suspect else Ink.NONE
+    return f"  {row.sign} {row.number or '':>3} | {row.text}", ink
 
 
 def _remarks(feedback: Feedback) -> Iterator[Line]:

@@ -11,7 +11,7 @@ from typing import Any
 from autograder.errors import UserError
 from autograder.judge.single import judge_path
 from autograder.report.headlines import remark_text
-from autograder.report.terminal import problem_text, score_line
+from autograder.report.terminal import problem_text, result_text, score_line
 from autograder.result import ProblemResult, Result, Status
 from autograder.sandbox import Isolation, Sandbox
 from autograder.student import keys
@@ -29,7 +29,8 @@ def verdicts(assignment: str, submission: str) -> dict[str, Any]:
     result = _result(assignment, submission)
     problems = {
         problem.name: {
-            "text": result.ungraded or problem_text(problem),
+            "text": result.ungraded or problem_text(problem, result.cause_of(problem)),
+            "cause": cause.name if (cause := result.cause_of(problem)) else None,
             "properties": _properties(problem),
         }
         for problem in result.problems
@@ -45,14 +46,22 @@ def explore(assignment: str, submission: str, seed: str | None) -> str:
         return exploration(key, Path(submission), result, sandbox, seed)
 
 
-def check_cells(assignment: str, cells: list[str], folder: str, problem: str) -> dict[str, str]:
+def check_cells(
+    assignment: str, cells: list[str], folder: str, problem: str | None
+) -> dict[str, str]:
     """What the notebook shows, by MIME type."""
-    from autograder.report.pages import problem_html  # pytest has no use for its libraries
+    from autograder.report.pages import problem_html, result_html  # slow, and not for pytest
 
     keys.practice_key.cache_clear()  # an instructor edits the assignment between checks
+    only = [] if problem is None else [problem]
     with _sandbox() as sandbox:
-        result = judge_cells(keys.practice_key(assignment), cells, Path(folder), problem, sandbox)
-    return {"text/html": problem_html(result), "text/plain": problem_text(result)}
+        result = judge_cells(keys.practice_key(assignment), cells, Path(folder), only, sandbox)
+    if problem is None:
+        return {"text/html": result_html(result), "text/plain": result_text(result, colour=False)}
+    asked = next(each for each in result.problems if each.name == problem)
+    cause = result.cause_of(asked)
+    text = "\n\n".join(problem_text(each) for each in (asked, cause) if each)
+    return {"text/html": problem_html(asked, cause), "text/plain": text}
 
 
 def unpack_provided_files(key_file: str) -> None:

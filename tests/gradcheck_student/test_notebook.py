@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from nbformat import read, reads
 from student_repos import (
@@ -19,6 +21,7 @@ RIGHT = "def square_backward(dout, x):\n    return 2 * x * dout\n"
 WRONG = "def square_backward(dout, x):\n    return 2 * x\n"
 CHECK = "check('square')"
 CORRECT, IS_WRONG = "square is correct", "square_backward"
+EVERYTHING = "with no name, every problem is checked"
 
 # Each step's cells run after those of the steps above it, in one kernel.
 STEPS = {
@@ -51,6 +54,7 @@ STEPS = {
         ],
         CORRECT,
     ),
+    EVERYTHING: ([IMPORTS, MSE, WRONG, "check()"], "--- square"),
     "an unknown problem gets the known ones": (["check('cube')"], "It has: square, mse."),
     "a missing key gets one line": (["!rm repo/practice.key", CHECK], "put the assignment's"),
 }
@@ -74,6 +78,12 @@ def test_a_wrong_answer_is_shown_as_html_and_raises_nothing(session):
     assert "<table" in shown(session, "text/html")[2]
     checks = [cell for cell in session.cells if "check(" in cell.source]
     assert {output.output_type for cell in checks for output in cell.outputs} == {"display_data"}
+
+
+def test_checking_everything_gives_the_total_and_names_cells_as_the_kernel_does(session):
+    for kind in ("text/plain", "text/html"):
+        text = dict(zip(STEPS, shown(session, kind), strict=True))[EVERYTHING]
+        assert "Score: 5 / 7" in text and re.search(r"In \[\d+\], line \d", text)
 
 
 def test_check_works_in_a_master_beside_its_declaration(tmp_path):

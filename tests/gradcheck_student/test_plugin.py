@@ -148,3 +148,11 @@ def test_without_configuration_the_plugin_does_nothing(tmp_path):
 def test_check_outside_a_notebook_points_to_pytest():
     code = "from gradcheck_student import check; check('add')"
     assert "run pytest" in subprocess.check_output([sys.executable, "-P", "-c", code], text=True)
+
+
+def test_a_blockers_error_is_shown_once_when_its_own_test_does_not_run(tmp_path):
+    repo = cloned("engine", tmp_path)
+    fill_in(repo, "engine", "source.grad += contribution", "source.grad += contribtion")
+    run = run_pytest(repo, "-k", "add or mul")
+    assert run.faults == {"add": "blocked", "mul": "blocked"}
+    assert run.output.count("name 'contribtion' is not defined") == 1

@@ -22,6 +22,7 @@ from reference.generate import scalar_graphs
 from reference.scalar_ops import NEGATIVE, OPS, POSITIVE
 
 GENERATED_GRAPHS = 120  # for each seed
+NEARLY = 0.02  # two numbers that differ by less than this share look related
 TYPICAL = 2  # of the places where an op is tried, this many are used in every role
 
 x, y, z, w = map(variable, ["x", "y", "z", HELPER_INPUT])
@@ -138,11 +139,27 @@ def _number(random: np.random.RandomState, low: float, high: float) -> float:
     return value + 0.25 if value and value.is_integer() else value
 
 
+def _without_coincidence(
+    op: Callable[..., Node], point: tuple[float, ...], settings: Sequence[Any]
+) -> tuple[float, ...]:
+    """Typical points are the ones shown. 1.44 ** 3 is nearly 3, which would be a false clue."""
+    for shift in (0, 0.03, -0.03, 0.06, -0.06):
+        moved = (round(point[0] + shift, 2), *point[1:])
+        root = op(*[x, y][: len(moved)], *settings)
+        value = float(backprop(root, dict(zip("xy", moved, strict=False))).value)
+        others = (abs(each) for each in (*moved, *settings, round(value)))
+        if not any(0 < abs(abs(value) - each) < NEARLY * each for each in others):
+            return moved
+    return point
+
+
 def _uses(problem: str, random: Any, with_edges: bool) -> Iterator[Use]:
     for spec in (spec for op, spec in OPS.items() if problem_of(op) == problem):
         for n, place in enumerate(spec.places + spec.edges * with_edges):
             point = tuple(_number(random, *part) for part in place if isinstance(part, tuple))
             settings = place[len(point) :]
+            if n < TYPICAL:
+                point = _without_coincidence(spec.op, point, settings)
             yield Use(
                 lambda *nodes, op=spec.op, rest=settings: op(*nodes, *rest), point, n < TYPICAL
             )

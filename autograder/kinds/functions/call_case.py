@@ -27,6 +27,10 @@ class CallCase(Case, frozen=True, kw_only=True):
     is_edge: bool = False  # it has a size of 1, a zero, a large number or a second forward pass
     kept_scale: float | None = None  # in a random layer, of the entries that are not dropped
 
+    @property
+    def is_random(self) -> bool:
+        return self.kept_scale is not None
+
     def under(self, convention: Convention) -> "CallCase":
         if convention == (1, 1):
             return self

@@ -9,12 +9,13 @@ import numpy as np
 from msgspec import structs
 
 from autograder.cases.case import Call
+from autograder.cases.conditions import separating, settings_of, size_of_one
 from autograder.cases.failure import load_failure, shown_failure
 from autograder.cases.trial import Trial
 from autograder.kinds import suspicion
 from autograder.kinds.functions.call_case import CallCase, Convention
 from autograder.kinds.kind import HALF, Evidence, FailedTrial, Grading, Mark, forward_and_backward
-from autograder.result import Failure, Remark, Symptom
+from autograder.result import Condition, Failure, Remark, Symptom
 
 if TYPE_CHECKING:
     from autograder.kinds.functions import FunctionCases
@@ -31,6 +32,7 @@ class FunctionGrader(Evidence):
     def __init__(self, problem: "FunctionCases", grading: Grading) -> None:
         self.problem, self.grading = problem, grading
         self.task, self.work = problem.task, grading.work
+        self.forward, self.backward = [], []
 
     def name_of(self, call: Call) -> str:
         name = self.task.definition(call)
@@ -158,6 +160,23 @@ class FunctionGrader(Evidence):
         if is_wrong_twice and not self.problem.forward_is_given and self._is_written():
             return replace(mark, is_consistent=suspicion.is_own_derivative(run, typical))
         return mark
+
+    def conditions(self, mark: Mark) -> tuple[Condition, ...]:
+        assert mark.failed and mark.trial
+        if mark.trial.values_are_right:
+            outcomes = {trial: trial.gradients_are_right for trial in self.backward}
+        else:
+            trials = (trial for grader in (self, *self.extras) for trial in grader.forward)
+            outcomes = {trial: trial.values_are_right for trial in trials}
+        if outcomes.get(mark.trial, True):  # a small fault, which these trials do not show
+            return ()
+        failing = [trial.case for trial, is_right in outcomes.items() if not is_right]
+        passing = [trial.case for trial, is_right in outcomes.items() if is_right]
+        wrong, right = ([settings_of(x) | x.sizes for x in side] for side in (failing, passing))
+        found = separating(wrong, right, sizes=list(failing[0].sizes))
+        if found or mark.failed.failure.symptom not in (Symptom.RAISED, Symptom.SHAPE):
+            return found
+        return size_of_one([x.sizes for x in failing], [x.sizes for x in passing])
 
     def _is_written(self) -> bool:
         """`return x` and `return dout` agree with each other, but nothing has been written."""

@@ -37,7 +37,7 @@ from autograder.kinds.training.batches import (
     check_epochs,
     without_measurements,
 )
-from autograder.result import Curves, Failure, Symptom
+from autograder.result import Condition, Curves, Failure, Symptom
 from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
 
 # Samples, batch size and epochs. Last batches are short, full, of one sample, and of them all.
@@ -63,6 +63,10 @@ def gradient(*given, **named):
 
 class TrainingCase(Case, frozen=True, kw_only=True):
     in_rows: bool
+
+    @property
+    def is_random(self) -> bool:
+        return True  # a loop may shuffle
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -170,16 +174,18 @@ class TrainingGrader(Evidence):
 
     def update_failure(self, trial: Trial[TrainingCase]) -> Failure | None:
         if trial.fault:
-            return fault_failure(self.work, trial, self._shown(trial, Symptom.UPDATE))
+            return fault_failure(self.work, trial, self._shown(trial, Symptom.UPDATE, "params"))
         if not trial.yours.get("batches") and self.work.looks_blank(self.function):
             return unwritten(self.work, self.function)
         try:
             replay = self.replay(trial)
         except BadBatches as rule:
-            return replace(self._shown(trial, Symptom.BATCHES), detail=str(rule))
+            return replace(self._shown(trial, Symptom.BATCHES, "batches"), detail=str(rule))
         for step, pairs in enumerate(replay.steps):
             if not all_right(pairs):
-                failure = with_numbers(self._shown(trial, Symptom.UPDATE), pairs)
+                later = replay.batches[step:]  # the next batch saw what this step left
+                params = f"batches[{later[0].call}][0]" if later else "params"
+                failure = with_numbers(self._shown(trial, Symptom.UPDATE, params), pairs)
                 return replace(failure, step=step, curves=_curves(replay))
         return None
 
@@ -190,11 +196,23 @@ class TrainingGrader(Evidence):
         options = [pair_up(trial.yours, expect({"curve": curve})) for curve in curves]
         if any(map(all_right, options)):
             return None
-        return with_numbers(self._shown(trial, Symptom.VALUE), options[0])
+        return with_numbers(self._shown(trial, Symptom.VALUE, "curve"), options[0])
 
-    def _shown(self, trial: Trial[TrainingCase], symptom: Symptom) -> Failure:
-        labels = trial.case.labels[1:] if symptom is Symptom.VALUE else trial.case.labels
-        return shown_failure(self.work, trial, self.function, symptom, trial.case, labels)
+    def conditions(self, mark: Mark) -> tuple[Condition, ...]:
+        """Whether every run is right for the same number of whole epochs, and then goes wrong."""
+        epochs_right = set()
+        for trial in self.trials:
+            failure = self.update_failure(trial)
+            if not (failure and failure.step):
+                return ()
+            epochs_right.add(self.replay(trial).epoch_of(failure.step - 1))
+        count, *others = epochs_right
+        if others or not count:
+            return ()
+        return (Condition(name="epoch", relation="from", value=count + 1),)
+
+    def _shown(self, trial: Trial[TrainingCase], symptom: Symptom, label: str) -> Failure:
+        return shown_failure(self.work, trial, self.function, symptom, trial.case, [label])
 
 
 def _curves(replay: Replay) -> Curves:

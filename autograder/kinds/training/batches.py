@@ -20,6 +20,7 @@ class BadBatches(Exception):
 @dataclass
 class Batch:
     params: Any  # as they stood when the batch was drawn
+    call: int  # the first call of `gradient` at those parameters, from 0
     samples: list[int] = field(default_factory=list)
 
 
@@ -27,10 +28,10 @@ def batches_drawn(calls: Sequence[tuple[Any, Any, Any]], inputs: dict[str, Any])
     """Calls at the same parameters make one batch, so a loop may ask sample by sample."""
     batches: list[Batch] = []
     standing: Any = None
-    for params, x, y in calls:
+    for call, (params, x, y) in enumerate(calls):
         numbers = flat_numbers(params)
         if not batches or not np.array_equal(numbers, standing, equal_nan=numbers is not None):
-            batches.append(Batch(params))
+            batches.append(Batch(params, call))
             standing = numbers
         batches[-1].samples += _identify(as_array(x), as_array(y), inputs["X"], inputs["Y"])
     return batches
@@ -68,8 +69,8 @@ def check_epochs(batches: Sequence[Batch], inputs: dict[str, Any]) -> None:
         raise BadBatches("it asks for gradients, but the parameters never change")
     if len(batches) != epochs * per_epoch:
         raise BadBatches(
-            f"it changed the parameters {_times(len(batches))}, but {count} samples in batches "
-            f"of {size} for {epochs} epochs make {epochs * per_epoch} updates"
+            f"`gradient` is given new parameters {_times(len(batches))}, but {count} samples in "
+            f"batches of {size} for {epochs} epochs make {epochs * per_epoch} updates"
         )
     for epoch in range(epochs):
         drawn = batches[epoch * per_epoch : (epoch + 1) * per_epoch]

@@ -1,5 +1,6 @@
 """Optimisers and training loops are judged on many steps."""
 
+import numpy as np
 import pytest
 from judging import faults, grade, key_of, master_source, planted, problem
 
@@ -82,6 +83,22 @@ def test_batches_that_break_the_rules_of_an_epoch_are_named(old, new, complaint)
     failure = trained(old, new).failure
     assert failure.symptom == "batches"
     assert complaint in failure.detail
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("decay * epoch", "0"),
+        ("total / count", "total"),
+        ("order, total =", "import random; rate *= random.random(); order, total ="),
+    ],
+)
+def test_a_pasted_loop_shuffles_as_it_did_and_prints_just_the_table(old, new):
+    failure, printed = trained(old, new).failure, []
+    exec(planted(TRAIN, old, new) + failure.code, {"print": printed.append})
+    shown = sorted(failure.comparisons, key=lambda each: each.label)
+    numbers = np.concatenate([np.ravel(part) for part in printed[0]])
+    assert numbers == pytest.approx([x for each in shown for x in each.yours.values])
 
 
 def test_a_wrong_curve_after_right_updates_costs_a_little():

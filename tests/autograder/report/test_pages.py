@@ -10,7 +10,7 @@ from autograder.result import Adjustment, Concern, Result, Standing
 
 def words(text):
     """Without the marks and labels that stand in for layout in a terminal."""
-    for mark in ("(* is wrong)", "*", "✗", "|", ":"):
+    for mark in ("(* is wrong)", "*", "✗", "|", ":", ">", "?"):
         text = text.replace(mark, " ")
     return set(text.split()) - {"at", "hint", "mistake", "note"}
 
@@ -21,7 +21,7 @@ def test_a_page_says_what_the_terminal_says_and_fits_a_phone(viewer, student):
     viewer.show(student_page(result), width=360)
     assert viewer.is_quiet and viewer.fits
     for failed in (p for p in result.problems if p.failure):
-        assert words(problem_text(failed)) <= words(viewer.text)
+        assert words(problem_text(failed)) - words(viewer.text) == set()
 
 
 def test_a_script_in_a_name_an_output_or_an_exception_stays_text(viewer):

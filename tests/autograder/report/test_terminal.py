@@ -32,14 +32,14 @@ def failed(student, name, mistake=None):
         ("layers", "sigmoid", "sigmoid_backward gives a list of 2 instead of numbers for dx"),
         ("layers", "batchnorm", "batchnorm_backward gives the wrong shape for dbeta"),
         ("network", "linear", "linear_backward was cut short: it exited with code 3"),
-        ("batches", "train", "train does not make one update for each batch of an epoch"),
+        ("batches", "train", "train goes wrong: gradient is given new parameters 6 times"),
         ("batches", "squared_error", "squared_error did not finish within 0.5 s of CPU time"),
     ],
 )
 def test_a_failure_opens_with_what_is_wrong_and_where(student, name, headline):
-    first, second, *_ = problem_text(failed(student, name)).split("\n")
-    assert first == headline
-    assert re.match(r"  at homework\.ipynb, cell \d+, line \d+:  \w", second)
+    text = problem_text(failed(student, name))
+    assert text.split("\n")[0].partition(", but")[0] == headline
+    assert re.search(r"homework\.ipynb, cell \d+, line \d+", text)
 
 
 def test_unwritten_missing_and_blocked_problems_take_one_line():
