@@ -21,6 +21,10 @@ class Row:
     is_suspect: bool = False
 
     @property
+    def indent(self) -> str:
+        return self.text.removesuffix(self.text.lstrip())
+
+    @property
     def sign(self) -> str:
         return ">" if self.is_faulty else "?" if self.is_suspect else " "
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from engines import PATHS
 from student_repos import (
     IMPORTS,
     MSE,
@@ -151,8 +152,8 @@ def test_check_outside_a_notebook_points_to_pytest():
 
 
 def test_a_blockers_error_is_shown_once_when_its_own_test_does_not_run(tmp_path):
-    repo = cloned("engine", tmp_path)
-    fill_in(repo, "engine", "source.grad += contribution", "source.grad += contribtion")
-    run = run_pytest(repo, "-k", "add or mul")
-    assert run.faults == {"add": "blocked", "mul": "blocked"}
-    assert run.output.count("name 'contribtion' is not defined") == 1
+    source = PATHS.replace("self.grad += up", "slef.grad += up")
+    repo = write(cloned("engine", tmp_path), {"engine.ipynb": notebook(source)})
+    run = run_pytest(repo, "-k", "tanh or mul")
+    assert run.faults == {"mul": "blocked", "tanh": "blocked"}
+    assert run.output.count("name 'slef' is not defined") == 1

@@ -1,6 +1,7 @@
 """A problem's calls, as the steps of a case."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -76,6 +77,30 @@ class CallCase(Case, frozen=True, kw_only=True):
             inputs=self.inputs | more,
             is_edge=True,
         )
+
+
+def real_sizes(cases: Sequence[CallCase]) -> list[dict[str, int]]:
+    """An example may bring arrays of other sizes than were drawn, so each size is read off an axis.
+
+    It is the axis that has that size in the most cases.
+    """
+    axes = [
+        {
+            (name, axis): length
+            for name, value in leaves(case.inputs).items()
+            for axis, length in enumerate(np.shape(value))
+        }
+        for case in cases
+    ]
+    sizes = [dict(case.sizes) for case in cases]
+    for name in set.intersection(*map(set, sizes)):
+        pairs = list(zip(axes, sizes, strict=True))
+        votes = Counter(x for lengths, drawn in pairs for x in lengths if lengths[x] == drawn[name])
+        most = max(votes.values(), default=0)
+        best = [axis for axis, count in votes.items() if count == most > len(cases) / 2]
+        for lengths, drawn in pairs:
+            drawn[name] = max((lengths[x] for x in best if x in lengths), default=drawn[name])
+    return sizes
 
 
 def call_case(

@@ -13,7 +13,7 @@ from autograder.cases.conditions import separating, settings_of, size_of_one
 from autograder.cases.failure import load_failure, shown_failure
 from autograder.cases.trial import Trial
 from autograder.kinds import suspicion
-from autograder.kinds.functions.call_case import CallCase, Convention
+from autograder.kinds.functions.call_case import CallCase, Convention, real_sizes
 from autograder.kinds.kind import HALF, Evidence, FailedTrial, Grading, Mark, forward_and_backward
 from autograder.result import Condition, Failure, Remark, Symptom
 
@@ -170,13 +170,14 @@ class FunctionGrader(Evidence):
             outcomes = {trial: trial.values_are_right for trial in trials}
         if outcomes.get(mark.trial, True):  # a small fault, which these trials do not show
             return ()
-        failing = [trial.case for trial, is_right in outcomes.items() if not is_right]
-        passing = [trial.case for trial, is_right in outcomes.items() if is_right]
-        wrong, right = ([settings_of(x) | x.sizes for x in side] for side in (failing, passing))
-        found = separating(wrong, right, sizes=list(failing[0].sizes))
+        sizes = dict(zip(outcomes, real_sizes([trial.case for trial in outcomes]), strict=True))
+        failing = [trial for trial, is_right in outcomes.items() if not is_right]
+        passing = [trial for trial, is_right in outcomes.items() if is_right]
+        wrong, right = ([settings_of(t.case) | sizes[t] for t in x] for x in (failing, passing))
+        found = separating(wrong, right, sizes=list(sizes[failing[0]]))
         if found or mark.failed.failure.symptom not in (Symptom.RAISED, Symptom.SHAPE):
             return found
-        return size_of_one([x.sizes for x in failing], [x.sizes for x in passing])
+        return size_of_one([sizes[t] for t in failing], [sizes[t] for t in passing])
 
     def _is_written(self) -> bool:
         """`return x` and `return dout` agree with each other, but nothing has been written."""

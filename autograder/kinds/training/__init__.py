@@ -186,7 +186,9 @@ class TrainingGrader(Evidence):
                 later = replay.batches[step:]  # the next batch saw what this step left
                 params = f"batches[{later[0].call}][0]" if later else "params"
                 failure = with_numbers(self._shown(trial, Symptom.UPDATE, params), pairs)
-                return replace(failure, step=step, curves=_curves(replay))
+                line = f"print({params})"
+                code = failure.code.replace(line, f"{line}  # params after step {step}")
+                return replace(failure, code=code, step=step, curves=_curves(replay))
         return None
 
     def curve_failure(self, trial: Trial[TrainingCase]) -> Failure | None:

@@ -4,7 +4,7 @@ import json
 
 import msgspec
 import pytest
-from engines import ENGINES
+from engines import PATHS
 from judging import grade, key_of, master_source, planted, problem
 from report_gallery import changed, result_of, submission_of
 
@@ -95,11 +95,11 @@ def test_a_call_with_the_wrong_parameters_points_at_the_def(assignment, name, ol
 
 
 def test_a_blocked_problem_names_the_error_that_blocks_it():
-    source = ENGINES["closures"] + "\nValue.backward = lambda self: slef\n"
+    source = planted(PATHS, "self.grad += up", "slef.grad += up")
     result = grade(key_of("engine"), source)
-    add = problem(result, "add")
-    text = problem_text(add, result.cause_of(add))
-    assert text == "add cannot be tested until graphs works: Value.backward raises NameError"
+    tanh = problem(result, "tanh")
+    text = problem_text(tanh, result.cause_of(tanh))
+    assert text == "tanh cannot be tested until graphs works: Value.backward raises NameError"
     assert result_text(result, colour=False).count("name 'slef' is not defined") == 1
 
 
