@@ -5,6 +5,8 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from autograder.cases.case import Case
 from autograder.nests import leaves
 from autograder.result import Condition
@@ -27,7 +29,7 @@ def settings_of(case: Case, prefix: str = "") -> dict[str, Any]:
         name = re.findall(r"\w+", label.removeprefix(prefix))[-1]
         is_wanted = name.isidentifier() and label.startswith("other_") == bool(prefix)
         if is_wanted and isinstance(value, int | float | str):
-            found.setdefault(name, []).append(value)
+            found.setdefault(name, []).append(np.asarray(value).item())
     return {name: values[0] for name, values in found.items() if len(values) == 1}
 
 

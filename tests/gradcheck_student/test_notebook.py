@@ -46,6 +46,7 @@ STEPS = {
         ],
         IS_WRONG,
     ),
+    EVERYTHING: ([IMPORTS, MSE, WRONG, "check()"], "--- square"),
     "the key is found after a change of folder": ([RIGHT, "%cd ..", CHECK], CORRECT),
     "a checker that was interrupted starts again": (
         [
@@ -54,7 +55,6 @@ STEPS = {
         ],
         CORRECT,
     ),
-    EVERYTHING: ([IMPORTS, MSE, WRONG, "check()"], "--- square"),
     "an unknown problem gets the known ones": (["check('cube')"], "It has: square, mse."),
     "a missing key gets one line": (["!rm repo/practice.key", CHECK], "put the assignment's"),
 }

@@ -1,9 +1,14 @@
 """Layer classes, several outputs and random layers, declared with no glue."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 from declaring import declare
 from judging import faults, grade, key_of, planted, problem
 from layer_classes import CLOSING, INHERITING, MASTER
+from student_repos import write
 
 from autograder.errors import UserError
 from autograder.key.build import build_key
@@ -83,6 +88,15 @@ def test_a_base_class_that_no_edit_repairs_goes_to_review():
     result = graded(planted(INHERITING, "dout * self.slope", "dout"))
     assert {"tanh", "dropout"} <= set(faults(result))
     assert any("Elementwise.backward" in concern.reason for concern in result.review)
+
+
+def test_a_pasted_dropout_draws_the_mask_of_the_table(tmp_path):
+    wrong = planted(MASTER["nn/dropout.py"], " / (1 - self.p)", "")
+    files = MASTER | {"nn/dropout.py": wrong}
+    failure = problem(graded(files), "dropout").failure
+    script = failure.code.replace("print(out)", "print(out.ravel().tolist())")
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=write(tmp_path, files))
+    assert json.loads(printed) == pytest.approx(failure.comparisons[0].yours.values)
 
 
 def test_the_pasted_case_makes_the_object_and_gives_the_numbers_shown(capsys):
