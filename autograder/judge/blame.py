@@ -158,7 +158,9 @@ class Blame:
         for patches in islice(likely, 3):
             patched = replace(self.grading, work=self.work.patched(patches), shared={})
             others = patched.replacing(set(charged) - set(users))
-            again = {name: self.problems[name].grade(others) for name in users}
+            # An edit that breaks something else could take away the cases that showed the fault.
+            right = (name for name, mark in marks.items() if mark.status is Status.CORRECT)
+            again = {name: self.problems[name].grade(others) for name in (*users, *right)}
             if all(mark.status is Status.CORRECT for mark in again.values()):
                 repaired = again
                 break

@@ -14,12 +14,14 @@ from autograder.sandbox.worker.script import Bug, InjectBug
 
 def bugs_in(task: Task) -> Iterator[tuple[str, InjectBug]]:
     """Each graded result of the last call, with each bug in turn."""
-    function, graded = task.calls[-1].function, [*(task.gradients or task.values)]
+    call, graded = task.calls[-1], [*(task.gradients or task.values)]
+    # By place where there is one, since a generated network gives them other names.
+    places = {name: n for n, name in enumerate((*call.parameters, *call.returned))}
     for upstream in task.upstreams.values():
-        yield graded[0], InjectBug(function, Bug.UPSTREAM, upstream, "before")
+        yield graded[0], InjectBug(call.function, Bug.UPSTREAM, places[upstream], "before")
     for name in graded:
         for bug in (Bug.SIGN, Bug.SCALE, Bug.TRANSPOSE):
-            yield name, InjectBug(function, bug, name, "after")
+            yield name, InjectBug(call.function, bug, places.get(name, name), "after")
 
 
 def function_mutants(task: Task, cases: Sequence[Case]) -> Iterator[Mutant]:

@@ -29,7 +29,11 @@ def inject(patch: InjectBug, interpreter: Interpreter) -> None:
         if step.name != patch.function:
             call(function, step, args)
             return
-        name = str(step.args[patch.variable]) if isinstance(patch.variable, int) else patch.variable
+        name = (
+            str((*step.args, *step.results)[patch.variable])
+            if isinstance(patch.variable, int)
+            else patch.variable
+        )
         before = snapshot(variables.get(name))
         if patch.part == "before":
             args[step.args.index(name)] = spoil(before, patch.bug)

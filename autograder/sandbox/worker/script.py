@@ -131,7 +131,7 @@ class InjectBug(Struct, frozen=True, tag=True):
 
     function: str
     bug: Bug
-    variable: int | str  # its name, or its place among the step's args
+    variable: int | str  # its name, or its place among the step's args and results
     part: Literal["before", "after", "change"]  # of the variable, with respect to the call
 
 
