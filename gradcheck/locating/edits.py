@@ -148,6 +148,9 @@ def _marks(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
 def _renamed(node: ast.expr, statement: Statement) -> Iterator[str]:
     """A wrong name is wrong wherever it stands, as in z * (1 - z) for a * (1 - a)."""
     source = ast.unparse(node)
+    for call in ast.walk(node):
+        if isinstance(call, ast.Call) and call.args and source.count(ast.unparse(call)) > 1:
+            yield source.replace(ast.unparse(call), f"({ast.unparse(call.args[0]).lstrip('*')})")
     for name, array in _arrays(statement).items():
         parts = re.split(rf"(?<![\w.'\"]){re.escape(name)}(?!\w)", source)
         if len(parts) > 2:

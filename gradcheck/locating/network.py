@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,25 +97,30 @@ class Network:
         """Measure the loss's slopes, and drop the caches: the loss overwrites those unread."""
         probes = {}
         for each in candidates:
-
-            def loss_at(values: Array, parameter: Parameter = each) -> float:
-                return self.loss({parameter: values})
-
-            slopes = probe(loss_at, each.start, self.start_loss)
             self.loss()
-            is_cache = any(place.get() is not each.leaf.value for place in each.holders[:1])
-            if not each.leaf.in_object or (not is_cache and slopes.has_effect):
+            kept = [place for place in each.holders if place.get() is each.leaf.value]
+            if each.leaf.in_object and each.holders[0] not in kept:
+                continue
+            each.holders = kept or each.holders
+            try:
+                slopes = probe(partial(self._loss_at, each), each.start, self.start_loss)
+            except (TypeError, ValueError, IndexError, AssertionError):
+                if each.needs_gradient:
+                    raise
+                continue  # a setting, such as a count or a probability, that cannot be nudged
+            # `weights` that the loss ignores were forgotten, but `weights_error` is a cache.
+            is_plain_weight = each.needs_gradient and len(names.words(each.leaf.path[-1:])) == 1
+            if slopes.has_effect or is_plain_weight or not each.leaf.in_object:
                 probes[each] = slopes
-            elif (
-                each.needs_gradient and not is_cache and len(names.words(each.leaf.path[-1:])) == 1
-            ):
-                probes[each] = slopes  # a weight that the forward pass forgot, or a dead one
         if not any(each.has_effect for each in probes.values()):
             raise ValueError(
                 "parameters holds no array of floats that loss() reads. "
                 "Pass the network's own arrays, not copies, or the object that holds them."
             )
         return probes
+
+    def _loss_at(self, parameter: Parameter, values: Array) -> float:
+        return self.loss({parameter: values})
 
     def _match(self) -> list[Parameter]:
         self.prepare()

@@ -1,5 +1,6 @@
 """A few slopes of the loss, against which any number of claimed gradients are tested for free."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,8 +22,13 @@ class Probe:
     has_effect: bool  # the loss changed at all
 
     @property
+    def relative_error(self) -> float:
+        size = float(np.linalg.norm(self.slopes))
+        return float(np.linalg.norm(self.errors)) / size if size > 0 else math.inf
+
+    @property
     def is_sharp(self) -> bool:
-        return bool(np.linalg.norm(self.errors) < 0.05 * np.linalg.norm(self.slopes))
+        return self.relative_error < 0.05
 
     def agrees(self, gradient: Array, factor: float, rounding: float = 0) -> bool:
         """Whether the gradient is `factor` times the true one, given its rounding per element."""

@@ -16,7 +16,7 @@ REASONS = {
     Reason.RANDOMNESS: "loss() gives another value at each call. Seed its generator inside loss() "
     "and gradients(), or turn dropout off.",
     Reason.KINK: "the loss has a kink here, as ReLU has at 0. Add small random numbers to the "
-    "parameters, then try again.",
+    "parameters, and use float64.",
     Reason.EDGE: "the loss is NaN or infinite here or close by. Look for log(0) or an overflow.",
 }
 TOO_SMALL = (

@@ -46,6 +46,8 @@ class EditSearch:
         self._network, self._claims, self._run = network, claims, run
         self._rate, self._only_scale = rate, only_scale
         self._is_multiple = is_multiple(network, claims)
+        flipped = {each: -claim for each, claim in claims.items()}
+        self._is_uniform = self._is_multiple or is_multiple(network, flipped)
         self._feeding = run.feeding()
         with traced(counter := LineCounter(math.inf)):
             network.prepare()
@@ -115,7 +117,7 @@ class EditSearch:
             is_sound=not self._only_scale and self._is_sound(statement, edit.size, False),
             is_relay=statement.calls and not run.computes(statement),
             size=edit.size,
-            is_apart=not self._only_scale and statement not in self._feeding,
+            is_apart=not self._is_uniform and statement not in self._feeding,
             order=run.backward.statements.get(statement, 0),
         )
         return Repair(statement, edit.old.lineno, rank)

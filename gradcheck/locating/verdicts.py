@@ -39,6 +39,10 @@ def judge(network: Network, claims: Claims, rate: float) -> dict[Parameter, Para
         else None
     )
 
+    # A rate is only as exact as the probes that it was read from.
+    errors = [network.probes[p].relative_error for p in claims if network.probes[p].is_sharp]
+    rate_error = min(errors, default=0.05) if network.stepped else 0
+
     def result(each: Parameter) -> ParameterResult:
         claim, name, probe = claims[each] / rate, each.name, network.probes[each]
         if report is None or each not in fitting:
@@ -47,7 +51,7 @@ def judge(network: Network, claims: Claims, rate: float) -> dict[Parameter, Para
         path = (fitting.index(each),)
         size = float(np.abs(claim[np.isfinite(claim)]).max(initial=0))
         rounding = _rounding(network, each) / rate
-        slack = SLACK * size + rounding
+        slack = (SLACK + rate_error) * size + rounding
         mismatches = [x for x in report.mismatches if x.path == path]
         wrong = [x for x in mismatches if not abs(x.claimed - x.estimate) <= slack + x.uncertainty]
         is_close = probe.is_sharp and probe.agrees(claim, 1, rounding)
@@ -78,12 +82,15 @@ def common_factor(network: Network, claims: Claims) -> float | None:
     # A single number is a multiple of anything, so arrays have the first say.
     votes = [(p.start.size > 1, factor) for p, factor in found.items() if factor is not None]
 
-    def support(factor: float) -> tuple[int, bool, int]:
+    def support(factor: float) -> tuple[int, bool, bool, int]:
         alike = [is_array for is_array, x in votes if math.isclose(x, factor, rel_tol=1e-2)]
-        return sum(alike), factor > 0, len(alike)
+        has_rate = not math.isclose(factor, 1, rel_tol=1e-3)  # or the line may have forgotten it
+        return sum(alike), factor > 0, has_rate, len(alike)
 
     # In a tie the last layer wins, since the backward pass has had less time to go wrong.
-    return max((factor for _, factor in reversed(votes)), key=support, default=None)
+    winner = max((factor for _, factor in reversed(votes)), key=support, default=None)
+    alike = [p for p, x in found.items() if x and winner and math.isclose(x, winner, rel_tol=1e-2)]
+    return found[min(alike, key=lambda p: network.probes[p].relative_error)] if alike else None
 
 
 def rate_of(network: Network, claims: Claims) -> float:

@@ -225,6 +225,18 @@ def test_an_object_may_return_its_gradients_in_any_order_or_store_them(dtype):
     assert locate(loss, lambda: [2 * net.U * net.V, net.U**2], [net.U, net.V])
 
 
+def test_a_float32_step_is_not_blamed_for_rounding():
+    rng = np.random.default_rng(0)
+    x, w, b = (rng.normal(size=shape).astype("f") for shape in [(16, 9), (9, 4), (4,)])
+    net = SimpleNamespace(w=w, b=b, num_filters=4)
+
+    def step():
+        upstream = np.cos(x @ w + b) / 64
+        net.w, net.b = w - 0.01 * x.T @ upstream, b - 0.01 * upstream.sum(axis=0)
+
+    assert locate(lambda: np.sin(x @ net.w + net.b)[:, : net.num_filters].mean(), step, net)
+
+
 def test_a_forgotten_gradient_fails():
     net = SimpleNamespace(W=np.ones(2), b=np.ones(2))
     assert locate(lambda: net.W @ net.b, lambda: {"dW": net.b}, net).wrong == ("b",)
