@@ -15,6 +15,7 @@ def additions(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
     found = [Edit(kind, statement, new) for kind, new in _of_statement(statement)]
     for node in own_nodes(statement):
         found += [Edit(kind, node, new) for kind, new in _of_node(node)]
+        found += [Edit(EditKind.FAR_NAME, node, new) for new in _siblings(node, function)]
     if statement is function.body[-1] and not isinstance(statement, ast.Return):
         endings = (
             ast.If(ast.Constant(True), [statement, ast.Return(x)], []) for x in _names(function)
@@ -78,6 +79,25 @@ def _of_node(node: ast.AST) -> Changes:
             for more in [keepdims, *axes, *(axis + keepdims for axis in axes)]:
                 if {each.arg for each in given}.isdisjoint(each.arg for each in more):
                     yield EditKind.ADDED_AXIS, but(node, keywords=given + more)
+
+
+def _siblings(node: ast.AST, function: ast.FunctionDef) -> list[ast.expr]:
+    """The function's other uses of the same object, such as `config["v"]` for `config["m"]`."""
+
+    def owner(part: ast.AST) -> str | None:
+        match part:
+            case ast.Attribute(value) | ast.Subscript(value, ast.Constant(str())):
+                return ast.dump(value)
+        return None
+
+    if not (own := owner(node)) or not isinstance(getattr(node, "ctx", None), ast.Load):
+        return []
+    called = [x.func for x in ast.walk(function) if isinstance(x, ast.Call)]
+    if node in called:
+        return []
+    parts = (x for x in ast.walk(function) if isinstance(x, ast.Attribute | ast.Subscript))
+    alike = {ast.unparse(x): x for x in parts if x not in called and owner(x) == own}
+    return [loaded(x) for text, x in alike.items() if text != ast.unparse(node)]
 
 
 def _counts(node: ast.AST) -> list[ast.expr]:

@@ -623,7 +623,14 @@ MENDED = {
     "setting-ignored": [plant("loops.conv", "(pad, pad), (pad, pad)", "(1, 1), (pad, pad)")],
     "wrong-sign": [plant("layers.sigmoid", "out * (1 - out)", "out * (1 + out)")],
     "wrong-operation": [plant("loops.max_pool", "x[place].max())", "x[place].min())")],
-    "wrong-variable": [plant("layers.affine", "rows.T @ dout", "x.T @ dout")],
+    "wrong-variable": [
+        plant(
+            "loops.adam",
+            'c["learning_rate"] * m / (v ** 0.5 + c["epsilon"])',
+            'c["learning_rate"] * m / (v ** 0.5 + c["beta2"]) + 0 * c["epsilon"]',
+        ),
+        plant("layers.affine", "rows.T @ dout", "x.T @ dout"),
+    ],
     "wrong-constant": [plant("layers.svm_loss", "[:, None] + 1.0", "[:, None] + 2.0")],
     "wrong-axis": [plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.sum(axis=1)")],
     "wrong-order": [plant("layers.affine", "return dx, dw, db", "return dw, dx, db")],

@@ -76,6 +76,7 @@ class Mender:
         probe, budget = self._prepare(trace)
         parts: list[Repair] = []
         seen: list[Repair] = []
+        is_misshapen = self.failed.failure.symptom is Symptom.SHAPE
         for group in groups:
             found: dict[Line, Repair] = {}
             for repair in group:
@@ -83,6 +84,8 @@ class Mender:
                     break
                 if repair.line in found or not _rivals(repair, list(found.values()), likely):
                     continue
+                if is_misshapen and repair.kind is EditKind.ACCUMULATION:
+                    continue  # adding to zeros of the right shape would only hide that
                 after = self._try(repair, probe)
                 if after is None or not self._is_confirmed(repair):
                     continue
