@@ -159,9 +159,10 @@ def _values_of(trial: CallTrial) -> list[Answer]:
 
 def _gradients_of(trial: CallTrial) -> list[Answer]:
     """In the order of the inputs, whichever order the solution's dict has."""
-    order = list(leaves(trial.case.inputs))
+    places = {label: place for place, label in enumerate(leaves(trial.case.inputs))}
     answers = _answers(trial, trial.case.gradients, trial.gradients)
-    return sorted(answers, key=lambda answer: order.index(answer.source))
+    # A model may also give gradients that are of no input.
+    return sorted(answers, key=lambda answer: places.get(answer.source, len(places)))
 
 
 def _answers(trial: CallTrial, right: dict[str, Any], pairs: list[Pair]) -> list[Answer]:

@@ -21,7 +21,7 @@ from autograder.sandbox.worker.script import WatchLines
 # Counts, and not times, so that every run finds the same.
 MOST_TRIES = 900
 MOST_LINES_RUN = 150_000  # in all the tries together, so a slow case gets fewer
-LINES_FOR_AN_ARRAY = 20  # what it costs to send one back and compare it
+LINES_FOR_AN_ARRAY = 5  # what it costs to send one back and compare it
 TRIES_AFTER_A_PART = 200  # for an edit that mends every result, once one is mended
 TRIES_FOR_A_SECOND_BUG = 150
 MOST_CONFIRMATIONS = 12  # each runs all the cases

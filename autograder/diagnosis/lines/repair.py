@@ -86,7 +86,7 @@ def rounds(lines: Sequence[Line]) -> Iterator[list[Repair]]:
     added = _by_kind(_of_each(lines, additions))
     simple = [each for each in added if each.kind < EditKind.FACTOR]
     far = [each for each in tokens if each.kind is EditKind.FAR_NAME]
-    yield [*_twice(tokens), *far, *simple, *_moves(lines)]
+    yield [*_moves(lines), *_twice(tokens), *far, *simple]
     factors = [each for each in added if each.kind is EditKind.FACTOR]
     yield factors
     yield [*(x for x in added if x.kind > EditKind.FACTOR), *_twice(simple), *_twice(factors)]
