@@ -106,7 +106,7 @@ def test_wrong_work_is_explained_in_plain_text(platform):
     assert results["score"] == 2
     assert marks(results) == {"double": (2, 2, "passed"), "square": (0, 3, "failed")}
     explanation = shown(results)["square"]["output"]
-    assert "hw.py, line 3" in explanation
+    assert "hw.py, line 5" in explanation and ">   5 |     return x + x" in explanation
     assert r"<b>bold</b> \x1b[2J" in explanation
     assert results["output_format"] == results["test_output_format"] == "text"
     assert results["extra_data"]["status"] == "graded"

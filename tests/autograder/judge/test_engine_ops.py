@@ -240,7 +240,7 @@ def test_a_failure_holds_both_numbers_and_the_line():
     failure = problem(graded(source), "tanh").failure
     (comparison,) = failure.comparisons
     assert comparison.yours.values[0] == pytest.approx(2 * comparison.expected.values[0])
-    assert source.split("\n")[failure.location.line - 1].strip() == "def tanh(self):"
+    assert source.split("\n")[failure.location.line - 1].strip().startswith("self.grad += 2 *")
     assert [step[0] for step in failure.graph.steps] == ["variable", "tanh"]
 
 
