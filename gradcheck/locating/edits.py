@@ -128,7 +128,10 @@ def _marks(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
         yield from (f"{text}.T", f"{text}.copy()", f"1 - {text}", f"{text} ** 2", f"{text} > 0")
         yield from (f"{function}({text})" for function in _activations(statement))
     if isinstance(value, int):
-        yield from (f"{text} + 1", f"{text} - 1", f"-{text}")
+        yield from (f"{text} + 1", f"{text} - 1", f"-{text}", f"{text} * 2")
+        yield from (f"{text} * {x}" for x in _named(statement, "number") if "stride" in x)
+    if isinstance(value, float):
+        yield from (f"{text} ** 2", f"{text} ** 0.5", f"1 - {text}")
     if isinstance(node, ast.Call | ast.BinOp):
         yield from (f"{text} ** 2", f"1 - {text}")
     if isinstance(node, ast.Call):

@@ -79,7 +79,8 @@ def _with_lines(
     if repairs:
         first = repairs[0].statement
         suspects = tuple(_line(each.statement, each.line) for each in repairs)
-        report = replace(report, suspects=suspects, is_mended=True)
+        is_rough = repairs[0].rank.is_rough and not network.stepped
+        report = replace(report, suspects=suspects, is_mended=True, leaves_factor=is_rough)
     elif feeding:
         first = feeding[0]
         lines = tuple(_line(each, each.node.lineno) for each in feeding)

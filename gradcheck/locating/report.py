@@ -59,6 +59,7 @@ class LocateReport:
     is_random: bool = False
     suspects: tuple[SourceLine, ...] = ()  # likeliest first
     is_mended: bool = False  # one edit of a suspect makes every gradient right
+    leaves_factor: bool = False  # or rather, right but for one constant factor
     feeding: tuple[SourceLine, ...] = ()  # where to look, if there is no suspect
     right: tuple[RightValue, ...] = ()  # what is still right before those lines
     has_source: bool = True
@@ -105,8 +106,9 @@ def _headline(report: LocateReport) -> str:
 def _where(report: LocateReport) -> Iterator[str]:
     if report.suspects:
         first, *others = report.suspects
+        but = ", but for one constant factor" if report.leaves_factor else ""
         yield (
-            "One small change to the marked line makes every gradient right."
+            f"One small change to the marked line makes every gradient right{but}."
             if report.is_mended
             else "The marked line is where right values first give a wrong one."
         )

@@ -27,6 +27,7 @@ class Rank(NamedTuple):
     is_rough: bool  # the edit leaves every gradient off by one constant
     is_sound: bool  # its own result was right, so the edit only cancels a fault elsewhere
     is_relay: bool  # it only hands on what another line computed
+    is_forward: bool  # loss() runs it too, and the loss may have stayed the same by luck
     size: Size
     is_apart: bool  # it does not feed the first wrong value
     order: int
@@ -116,6 +117,7 @@ class EditSearch:
             is_rough=not is_exact and not is_guess,
             is_sound=not self._only_scale and self._is_sound(statement, edit.size, False),
             is_relay=statement.calls and not run.computes(statement),
+            is_forward=statement in run.forward.statements,
             size=edit.size,
             is_apart=not self._is_uniform and statement not in self._feeding,
             order=run.backward.statements.get(statement, 0),
