@@ -8,8 +8,6 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from autograder.assignment.lookup import find_assignment
 from autograder.cases.source import literal, source
 from autograder.key.build import build_key
-from autograder.kinds.engine import OpCases
-from autograder.kinds.functions import FunctionCases
 
 ENGINE_BUGS = [
     ("upstream * other.data, upstream * self.data", "upstream * self.data, upstream * other.data"),
@@ -32,7 +30,7 @@ BUGS = {"engine": ENGINE_BUGS, "custom_ops": CUSTOM_OP_BUGS}
 class Homework:
     def __init__(self, name):
         assignment = find_assignment(name)
-        master = nbformat.read(assignment.folder / assignment.solution, as_version=4)
+        master = _as_notebook(assignment.folder / assignment.solution)
         self.name, self.metadata = name, master.metadata
         self.cells = [
             (cell.cell_type, cell.source.replace("from gradcheck_student import check", ""))
@@ -67,6 +65,15 @@ class Homework:
         return folder
 
 
+def _as_notebook(path):
+    """nbgrader takes no package, so each of its modules becomes a cell."""
+    if path.is_file():
+        return nbformat.read(path, as_version=4)
+    cells = [new_code_cell(file.read_text()) for file in sorted(path.glob("*/[!_]*.py"))]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return new_notebook(cells=cells, metadata={"kernelspec": kernel})
+
+
 def _nbgrader(cell_id, **flags):
     plain = {"schema_version": 3, "grade": False, "solution": False, "locked": False}
     return {"nbgrader": plain | {"grade_id": cell_id} | flags}
@@ -75,8 +82,9 @@ def _nbgrader(cell_id, **flags):
 def _asserts(key):
     """What an instructor would write for the others: one case for each op, layer and loss."""
     for problem in key.problems:
-        if isinstance(problem, OpCases | FunctionCases):
-            case = problem.cases[0]
+        case = problem.cases[0]
+        is_random = getattr(case, "kept_scale", None)
+        if case.values and problem.name != "graphs" and not is_random:
             expected = case.values | case.gradients
             plain = ".tolist()" * (key.framework != "numpy")
             asserts = [f"assert np.allclose({n}{plain}, {literal(v)})" for n, v in expected.items()]

@@ -113,6 +113,8 @@ def side_by_side(rivals):
         ("engine", False),
         ("engine", True),
         ("layers", False),
+        ("modules", False),
+        ("tensors", False),
         ("custom_ops", True),
     ]:
         homework, costs = Homework(name), {grader: [] for grader in ("ours", *others)}
