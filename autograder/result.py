@@ -21,6 +21,8 @@ class Status(StrEnum):
     UNFINISHED = "unfinished"
     MISSING = "missing"
     BLOCKED = "blocked"  # it cannot be tested until another problem is fixed
+    UNMARKED = "unmarked"  # a written answer that waits for a person; its score of 0 is no mark
+    MARKED = "marked"  # and one that has had its mark
 
 
 class Standing(StrEnum):
@@ -155,6 +157,29 @@ class Remark(Struct, frozen=True):
     location: Location | None = None  # of the subject
 
 
+class Output(Struct, frozen=True, kw_only=True):
+    """What a cell printed or drew when the student saved it: plain text, or else a picture."""
+
+    text: str = ""
+    image: str = ""  # a `data:image/...;base64,` address, for the `src` of an `<img>`
+
+
+class SavedCell(Struct, frozen=True, kw_only=True):
+    is_code: bool
+    text: str  # Python or Markdown, with whatever HTML the student wrote
+    outputs: tuple[Output, ...] = ()  # for Markdown, the pictures that were pasted into it
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    """A written answer, for its marker."""
+
+    question: str  # the instructor's, in Markdown
+    is_found: bool
+    cells: tuple[SavedCell, ...] = ()  # if it is not found, those of the whole notebook
+    file: str = ""
+    is_blank: bool = False  # it is found, but holds only what the starter did
+
+
 class ProblemResult(Struct, frozen=True, kw_only=True):
     name: str
     status: Status
@@ -165,6 +190,7 @@ class ProblemResult(Struct, frozen=True, kw_only=True):
     repair: Repair | None = None
     blocker: str | None = None
     remarks: tuple[Remark, ...] = ()
+    answer: Answer | None = None  # only for a written answer
 
 
 class Concern(Struct, frozen=True, kw_only=True):
@@ -207,6 +233,11 @@ class Result(Struct, frozen=True, kw_only=True):
     def judged_problems(self) -> tuple[ProblemResult, ...]:
         """A total set by hand for ungraded work says nothing of its problems."""
         return () if self.score is None or self.ungraded else self.problems
+
+    @property
+    def unmarked(self) -> tuple[ProblemResult, ...]:
+        """The written answers whose points are not in the score yet."""
+        return tuple(each for each in self.judged_problems if each.status is Status.UNMARKED)
 
     def cause_of(self, problem: ProblemResult) -> ProblemResult | None:
         """The failing problem that blocks this one, perhaps through others."""

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from autograder.report.differences import is_misshapen, is_wrong
 from autograder.report.text import listed, names
-from autograder.result import Condition, Failure, ProblemResult, Remark, Symptom
+from autograder.result import Condition, Failure, ProblemResult, Remark, Status, Symptom
 
 _ORDINALS: dict[object, str] = {2: "second", 3: "third"}
 
@@ -16,6 +16,10 @@ def headline(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
         return f"`{problem.name}` cannot be tested until `{problem.blocker}` works{why}"
     if problem.failure:
         return f"`{problem.failure.function}` {_complaint(problem.failure)}"
+    if problem.status is Status.UNMARKED:
+        return f"`{problem.name}` will be marked by hand"
+    if problem.status is Status.MARKED:
+        return f"`{problem.name}` was marked by hand"
     return f"`{problem.name}` is {problem.status}"
 
 

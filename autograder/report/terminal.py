@@ -37,6 +37,8 @@ _INKS = {
     Status.UNFINISHED: Ink.YELLOW,
     Status.MISSING: Ink.YELLOW,
     Status.BLOCKED: Ink.YELLOW,
+    Status.UNMARKED: Ink.NONE,
+    Status.MARKED: Ink.CYAN,
 }
 
 
@@ -84,7 +86,7 @@ def _summary(result: Result) -> Iterator[Line]:
 
 
 def _marks(each: Sequence[Feedback]) -> Iterator[Line]:
-    marks = [f"{points(f.problem.score)} / {points(f.problem.max_score)}" for f in each]
+    marks = [_mark(feedback.problem) for feedback in each]
     name_width, mark_width = max(len(f.problem.name) for f in each), max(map(len, marks))
     status_width = max(len(f.status) for f in each)
     for feedback, mark in zip(each, marks, strict=True):
@@ -94,6 +96,11 @@ def _marks(each: Sequence[Feedback]) -> Iterator[Line]:
         yield line, _INKS.get(status, Ink.RED)
         for remark in feedback.remarks:
             yield from _paragraph(remark, label=f"{INDENT}note: ")
+
+
+def _mark(problem: ProblemResult) -> str:
+    score = "?" if problem.status is Status.UNMARKED else points(problem.score)
+    return f"{score} / {points(problem.max_score)}"
 
 
 def _explanation(feedback: Feedback) -> Iterator[Line]:
