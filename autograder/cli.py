@@ -66,6 +66,9 @@ def grade(args: Arguments) -> int:
         notebooks=args.notebooks,
         gradebook=args.gradebook,
         column=args.column,
+        late=args.late,
+        due=args.due,
+        groups=args.groups,
         jobs=args.jobs,
         scheduler=args.scheduler,
     )
@@ -169,6 +172,9 @@ def _parser() -> Parser:
     add("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier run's")
     add("--gradebook", metavar="FILE", type=Path, help="a CSV from Canvas or Moodle, to fill in")
     add("--column", metavar="NAME", help="the gradebook's column, if that is not clear")
+    add("--groups", metavar="FILE", type=Path, help="Canvas's CSV of groups, who share a mark")
+    add("--late", metavar="RULE", help="what late work loses: 2, 10%%, 10%%/day or none")
+    add("--due", metavar="TIME", help='the deadline for --late, such as "2030-01-15 23:59"')
     add("--notebooks", action="store_true", help="also write each notebook with feedback in it")
     add("--jobs", metavar="N", type=_count, help="how many to grade at once (default: all cores)")
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")

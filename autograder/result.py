@@ -200,17 +200,23 @@ class Concern(Struct, frozen=True, kw_only=True):
     reason: str
 
 
-class Adjustment(Struct, frozen=True, kw_only=True):
-    """A mark set by hand. The scores in the result already include it."""
+class Adjustment(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A mark set by hand, or by the late rule. The scores in the result already include it."""
 
     problem: str | None  # None for the total
     before: float | None
     after: float
     reason: str
+    excess: float | None = None  # left of a bonus at the maximum, or (below 0) of a penalty at 0
+    late_rule: Literal["charged", "waived"] | None = None
 
     @property
     def is_change(self) -> bool:
         return self.before != self.after
+
+    @property
+    def is_confirmation(self) -> bool:
+        return not (self.is_change or self.excess or self.late_rule)
 
 
 class Result(Struct, frozen=True, kw_only=True):

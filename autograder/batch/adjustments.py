@@ -17,24 +17,33 @@ class Basis(Struct, frozen=True, kw_only=True):
     out_of: float
     beneath: float | None  # the score without this row
     is_relative: bool
+    is_share: bool = False
 
 
 class ManualMark(Struct, frozen=True, kw_only=True):
-    """One row of adjustments.csv."""
+    """One row of adjustments.csv, or what the late rule asks for one student."""
 
     problem: str | None  # None for the total
     score: float | None  # None accepts the judge's score
     is_relative: bool = False  # the score is added to the one beneath it
+    is_share: bool = False  # the score is a share of `out_of`: 0.1 for 10%
+    is_late_rule: bool = False  # with no score, the rule is waived
     out_of: float
     reason: str
     basis: Basis | None = None  # None until the row has met a verdict
+
+    @property
+    def points(self) -> float:
+        return round((self.score or 0.0) * (self.out_of if self.is_share else 1), 4)
 
 
 def adjusted(verdict: Result, marks: Sequence[ManualMark], work: str) -> Result:
     """A row that cannot be used sends the submission to review."""
     result, unused = verdict, []
     for mark in sorted(marks, key=_turn):
-        if objection := _objection(mark, _basis(mark, result, work)):
+        if mark.is_late_rule:
+            result = _with_late_rule(result, mark)
+        elif objection := _objection(mark, _basis(mark, result, work)):
             unused.append(f"{mark.problem or 'the total'}: {objection}")
         else:
             result = _with_problem(result, mark) if mark.problem else _with_total(result, mark)
@@ -55,14 +64,22 @@ def anchored(marks: Sequence[ManualMark], verdict: Result, work: str) -> tuple[M
     return tuple(earlier)
 
 
-def _turn(mark: ManualMark) -> tuple[bool, bool, bool]:
-    """Accept the judge's scores, then change the problems, then the total. Penalties go on top."""
-    return mark.score is not None, mark.problem is None, mark.is_relative
+def _turn(mark: ManualMark) -> tuple[bool, bool, bool, float]:
+    """Accept the judge's scores, then set the problems, then the total. Changes go on top.
+
+    Penalties come before bonuses, so that a bonus is not lost at the maximum and then charged for.
+    """
+    return mark.score is not None, mark.problem is None, mark.is_relative, mark.points
 
 
 def _basis(mark: ManualMark, result: Result, work: str) -> Basis:
-    beneath = _score_of(result, mark.problem)
-    return Basis(work=work, out_of=mark.out_of, beneath=beneath, is_relative=mark.is_relative)
+    return Basis(
+        work=work,
+        out_of=mark.out_of,
+        beneath=_score_of(result, mark.problem),
+        is_relative=mark.is_relative,
+        is_share=mark.is_share,
+    )
 
 
 def _score_of(result: Result, problem: str | None) -> float | None:
@@ -78,7 +95,10 @@ def _objection(mark: ManualMark, now: Basis) -> str | None:
     if (then.work, then.out_of) != (now.work, now.out_of):
         return "the submission or the points have changed since it was made"
     if then.is_relative and not now.is_relative:
-        return f"its + is gone, as happens in Excel, so move {mark.score:g} to a column 'change'"
+        size = f"{100 * (mark.score or 0):g}%" if then.is_share else f"{mark.score:g}"
+        return f"its + is gone, as happens in Excel, so move {size} to a column 'change'"
+    if then.is_share and not now.is_share:
+        return f"its % is gone, as happens in Excel, so write {100 * mark.points:g}% again"
     if then.beneath != now.beneath and not mark.is_relative:
         old, new = (
             "blank" if each.beneath is None else f"{each.beneath:g}" for each in (then, now)
@@ -112,6 +132,12 @@ def _with_total(result: Result, mark: ManualMark) -> Result:
     )
 
 
+def _with_late_rule(result: Result, mark: ManualMark) -> Result:
+    """The rule holds for whatever work is there. It waits while the score is blank."""
+    result = replace(result, late=True)
+    return result if result.score is None else _with_total(result, mark)
+
+
 def _unsettled(result: Result, mark: ManualMark) -> tuple[Concern, ...]:
     if mark.is_relative:  # a late penalty does not say that anyone has looked at the work
         return result.review
@@ -119,8 +145,18 @@ def _unsettled(result: Result, mark: ManualMark) -> tuple[Concern, ...]:
 
 
 def _change(mark: ManualMark, result: Result) -> Adjustment:
-    before, after = _score_of(result, mark.problem), mark.score
-    if after is None or mark.is_relative:
+    before, asked = _score_of(result, mark.problem), mark.points
+    if mark.score is None or mark.is_relative:
         assert before is not None, "there is an objection to building on a blank score"
-        after = float(min(max(round(before + (after or 0), 4), 0), mark.out_of))
-    return Adjustment(problem=mark.problem, before=before, after=after, reason=mark.reason)
+        asked = round(before + asked, 4)
+    after = float(min(max(asked, 0), mark.out_of))
+    change = Adjustment(
+        problem=mark.problem,
+        before=before,
+        after=after,
+        reason=mark.reason,
+        excess=round(asked - after, 4) or None,
+    )
+    if mark.is_late_rule:
+        return replace(change, late_rule="waived" if mark.score is None else "charged")
+    return change

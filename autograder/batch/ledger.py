@@ -14,11 +14,13 @@ from autograder.batch.fingerprints import digest, of_installation, of_work
 from autograder.batch.folder import PRIVATE, OutputFolder, Stored
 from autograder.batch.keys import FolderSettings
 from autograder.batch.tasks import (
+    CODE,
     NOTEBOOKS,
     PAGE,
     RESULT,
     GradingTask,
     TaskOutcome,
+    code_files,
     result_files,
     result_json,
 )
@@ -58,7 +60,7 @@ def absent_students(folder: OutputFolder, present: Collection[str]) -> list[str]
 
 def withdraw(folder: OutputFolder, student: str, keep: Collection[str] = ()) -> bool:
     """Remove a student's outputs, and say whether there were any. Their record stays."""
-    names = [pattern.format(student) for pattern in (RESULT, PAGE, *NOTEBOOKS.values())]
+    names = [pattern.format(student) for pattern in (RESULT, PAGE, CODE, *NOTEBOOKS.values())]
     return sum(folder.remove(name) for name in names if name not in keep) > 0
 
 
@@ -98,6 +100,7 @@ class Ledger:
         if verdict is None:
             verdict = ungraded(self._key, submission, OUR_FAULT, self._settings.problems)
             files = result_files(adjusted(verdict, task.marks, work))
+            files |= code_files(submission, verdict)
         record = Record(
             verdict=verdict,
             conditions=digest(self._conditions, submission) if outcome.verdict else None,

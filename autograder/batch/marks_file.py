@@ -5,8 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from autograder.batch.adjustments import ManualMark
 from autograder.batch.folder import ADJUSTMENTS, OutputFolder
+from autograder.batch.late import Lateness, stored_lateness
 from autograder.errors import UserError
 from autograder.lms.sheet import Row, normal, read_sheet
 
@@ -15,8 +18,11 @@ _NEEDED = ("student", "problem", "score", "reason")
 # With the BOM, Excel opens the file as UTF-8, and saves it so.
 _EMPTY = f"{','.join(COLUMNS)}\r\n".encode("utf-8-sig")
 _NUMBER = re.compile(
+    r"['=]?"  # a spreadsheet may save -10% as text, or as a formula
     r"(?:(?P<plus>\+|plus)|(?P<minus>[-\u2212\u2013]|minus))?\s*(?P<size>\d+[.,]?\d*|[.,]\d+)"
+    r"\s*(?P<percent>%)?"
 )
+_WAIVE = ("waive", "waived")
 
 
 class _BadRow(Exception):
@@ -24,11 +30,15 @@ class _BadRow(Exception):
 
 
 def read_marks(
-    folder: OutputFolder, students: Mapping[str, str], points: Mapping[str, float]
+    folder: OutputFolder,
+    students: Mapping[str, str],
+    points: Mapping[str, float],
+    lateness: Lateness | None = None,
 ) -> dict[str, list[ManualMark]]:
-    """Each student's marks. The file is made if it is absent, and otherwise never written.
+    """Each student's marks, with the late rule's. The file is written only if it is absent.
 
-    `students` gives the student for each id that a row may have.
+    `students` gives the student for each id that a row may have. `lateness` is by default the
+    folder's own.
     """
     if folder.read(ADJUSTMENTS) is None:
         folder.write(ADJUSTMENTS, _EMPTY)
@@ -45,16 +55,42 @@ def read_marks(
             student = students[_student(cells["student"], roll)]
             mark = _mark(cells, problems, points)
             if any(_clash(mark, other) for other in marks[student]):
-                raise _BadRow(f"{student} already has a row for {mark.problem or 'the total'}.")
+                raise _BadRow(f"{student} already has a row for {_subject(mark)}.")
         except _BadRow as error:
             raise UserError(f"{place}, line {row.line}: {error}") from None
         marks[student].append(mark)
-    return dict(marks)
+    lateness = lateness or stored_lateness(folder)
+    return _with_penalties(marks, dict(lateness.penalties(_total(points))))
+
+
+def _with_penalties(
+    marks: Mapping[str, list[ManualMark]], penalties: Mapping[str, ManualMark]
+) -> dict[str, list[ManualMark]]:
+    """A waiver stands in place of its student's penalty, and is idle if there is none."""
+    whole = {
+        student: [mark for mark in own if student in penalties or not mark.is_late_rule]
+        for student, own in marks.items()
+    }
+    for student, penalty in penalties.items():
+        if not any(mark.is_late_rule for mark in whole.setdefault(student, [])):
+            whole[student].append(penalty)
+    return whole
+
+
+def _total(points: Mapping[str, float]) -> float:
+    return round(sum(points.values()), 4)
 
 
 def _clash(mark: ManualMark, other: ManualMark) -> bool:
-    """A new score and a penalty on top of it may stand together."""
-    return (mark.problem, mark.is_relative) == (other.problem, other.is_relative)
+    """Any number of changes may stand on a score, but a row that is pasted twice is a slip."""
+    if mark.is_relative or other.is_relative:
+        return mark == other
+    return mark.problem == other.problem
+
+
+def _subject(mark: ManualMark) -> str:
+    same = " with this change and reason" if mark.is_relative else ""
+    return f"{mark.problem or 'the total'}{same}"
 
 
 def _read_table(data: bytes) -> tuple[list[str], list[Row]]:
@@ -82,13 +118,13 @@ def _trimmed(cells: Iterator[str]) -> list[str]:
 
 
 def _cells(row: Row, header: list[str]) -> dict[str, str]:
-    if header == list(COLUMNS) and len(row.cells) == len(_NEEDED) and not _is_number(row[3]):
+    if header == list(COLUMNS) and len(row.cells) == len(_NEEDED) and not _is_change(row[3]):
         header = list(_NEEDED)  # the row leaves the change out
     cells = {column: row[header.index(column)] if column in header else "" for column in COLUMNS}
     if beyond := _trimmed(map(str.strip, row.cells[len(header) :])):
         # Typed by hand, a reason may hold a bare comma. So may a score of 1,5.
         is_shifted = cells["reason"].isdecimal() or (
-            _is_number(cells["reason"]) and not cells["score"]
+            _is_change(cells["reason"]) and not cells["score"]
         )
         if header[-1] != "reason" or is_shifted:
             raise _BadRow(
@@ -99,8 +135,8 @@ def _cells(row: Row, header: list[str]) -> dict[str, str]:
     return cells
 
 
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.lower()))
+def _is_change(cell: str) -> bool:
+    return cell.lower() in _WAIVE or bool(_NUMBER.fullmatch(cell.lower()))
 
 
 def _student(cell: str, roll: "_Names") -> str:
@@ -124,31 +160,40 @@ def _problem(cell: str, problems: "_Names", points: Mapping[str, float]) -> str:
 def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> ManualMark:
     is_total = normal(cells["problem"]) in {"", "total"} - set(points)
     problem = None if is_total else _problem(cells["problem"], problems, points)
-    out_of = points[problem] if problem else round(sum(points.values()), 4)
-    score, is_relative = _score(cells["score"], cells["change"], out_of)
-    reason = " ".join(cells["reason"].split())
-    if not reason:
-        raise _BadRow("give a reason. The student will see it.")
-    if score is None and reason.isdecimal():
-        raise _BadRow(f"the score is blank and the reason is {reason}. Is a cell out of place?")
-    return ManualMark(
-        problem=problem, score=score, is_relative=is_relative, out_of=out_of, reason=reason
-    )
-
-
-def _score(score: str, change: str, out_of: float) -> tuple[float | None, bool]:
-    """The number, and whether it is a change. A score with a sign is one too."""
+    score, change, reason = cells["score"], cells["change"], " ".join(cells["reason"].split())
     if score and change:
         raise _BadRow(f"it has both a score and the change {change!r}. Give each its own row.")
-    if not (cell := score or change):
-        return None, False
-    found = _NUMBER.fullmatch(cell.lower())
-    if not found or (size := float(found["size"].replace(",", "."))) > out_of:
-        raise _BadRow(
-            f"the {'score' if score else 'change'} is {cell!r}. Give the new score, from 0 to "
-            f"{out_of:g}, or a change in points, such as -1 or 2, in the column 'change'."
-        )
-    return -size if found["minus"] else size, bool(change or found["plus"] or found["minus"])
+    out_of = points[problem] if problem else _total(points)
+    mark = ManualMark(problem=problem, score=None, out_of=out_of, reason=reason)
+    if (score or change).lower() in _WAIVE:
+        if problem:
+            raise _BadRow("the late rule is for the total. To waive it, leave the problem blank.")
+        mark = replace(mark, is_relative=True, is_late_rule=True)
+    elif score or change:
+        mark = _with_number(mark, score or change, column="score" if score else "change")
+    elif reason.isdecimal():
+        raise _BadRow(f"the score is blank and the reason is {reason}. Is a cell out of place?")
+    if not reason:
+        raise _BadRow("give a reason. The student will see it.")
+    return mark
+
+
+def _with_number(mark: ManualMark, cell: str, column: str) -> ManualMark:
+    """A score with a sign is a change too."""
+    if found := _NUMBER.fullmatch(cell.lower()):
+        size = float(found["size"].replace(",", "."))
+        size = round(size / 100, 10) if found["percent"] else size
+        if size <= (1 if found["percent"] else mark.out_of):
+            return replace(
+                mark,
+                score=-size if found["minus"] else size,
+                is_relative=bool(column == "change" or found["plus"] or found["minus"]),
+                is_share=bool(found["percent"]),
+            )
+    raise _BadRow(
+        f"the {column} is {cell!r}. Give the new score, from 0 to {mark.out_of:g}, or in the "
+        "column 'change' a change in points or percent, such as -1, 2 or -10%, or the word waive."
+    )
 
 
 class _Names:

@@ -11,8 +11,10 @@ from tqdm import tqdm
 from autograder.assignment.declaration import Assignment
 from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
 from autograder.batch.keys import SETTINGS, settle_key
+from autograder.batch.late import LATE, settle_lateness
 from autograder.batch.ledger import Ledger, absent_students, withdraw
 from autograder.batch.marks_file import read_marks
+from autograder.batch.partners import GROUPS, settle_groups
 from autograder.batch.pool import Pool, local_pool
 from autograder.batch.tasks import NOTEBOOKS, ClassSettings, GradingTask
 from autograder.batch.totals import Notice, Summary, write_totals
@@ -35,13 +37,16 @@ class Request:
     notebooks: bool = False
     gradebook: Path | None = None
     column: str | None = None
+    late: str | None = None  # these three stay as in the last run, unless they are given
+    due: str | None = None
+    groups: Path | None = None
     jobs: int | None = None  # None for all cores
     scheduler: str | None = None
 
     @property
     def paths(self) -> list[Path]:
         """Any of these may lie inside another, and no submission may read them."""
-        paths = (self.assignment.folder, self.submissions, self.out, self.gradebook)
+        paths = (self.assignment.folder, self.submissions, self.out, self.gradebook, self.groups)
         return [path.resolve() for path in paths if path]
 
 
@@ -72,6 +77,8 @@ def _check(request: Request) -> None:
 def _grade(
     request: Request, folder: OutputFolder, download: Download, gradebook: Gradebook | None
 ) -> Summary:
+    lateness = settle_lateness(folder, download, request.late, request.due)
+    groups = settle_groups(folder, download, request.groups)
     key, settings = settle_key(
         folder, request.assignment, request.seed, request.only, request.paths
     )
@@ -79,9 +86,12 @@ def _grade(
     absent = absent_students(folder, present)
     points = {problem.name: problem.points for problem in key.select(settings.problems)}
     renamed = {it.former_id: it.student for it in download.entries if it.former_id in absent}
-    marks = read_marks(folder, {each: each for each in (*present, *absent)} | renamed, points)
+    ids = {each: each for each in (*present, *absent)} | renamed
+    marks = read_marks(folder, ids, points, lateness)
 
     folder.store(SETTINGS, settings)
+    folder.store(LATE, lateness)
+    folder.store(GROUPS, groups)
     withdrawn = [
         student for student in absent if withdraw(folder, student) and student not in renamed
     ]
@@ -99,6 +109,7 @@ def _grade(
     notices = [
         Notice(f"The grader itself failed (see {FAULTS}), and will retry", sorted(faults)),
         Notice(f"In {ADJUSTMENTS}, but no longer in the class", sorted(marks.keys() & absent)),
+        *(Notice(*each) for each in (*lateness.notices(), *groups.notices())),
     ]
     summary = write_totals(folder, settings, download, gradebook, notices, judged)
     gone = Notice("No longer among the submissions, so taken out of the grades", withdrawn, None)

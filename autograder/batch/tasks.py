@@ -12,6 +12,7 @@ from autograder.batch.fingerprints import of_work
 from autograder.errors import UserError
 from autograder.judge import judge
 from autograder.key.key import Key
+from autograder.report.code import code_page
 from autograder.report.pages import student_page
 from autograder.result import Result
 from autograder.sandbox import Isolation, Sandbox
@@ -19,6 +20,7 @@ from autograder.submission import Submission
 
 RESULT = "results/{}.json"
 PAGE = "feedback/{}.html"
+CODE = "code/{}.html"
 NOTEBOOKS = {".ipynb": "notebooks/{}.ipynb", ".html": "notebooks/{}.html"}
 
 
@@ -56,6 +58,7 @@ def carry_out(
         verdict = task.verdict or as_stored(judge(key, task.submission, sandbox, problems))
         result = adjusted(verdict, task.marks, of_work(task.submission))
         outcome = TaskOutcome(verdict=verdict, files=result_files(result))
+        outcome.files.update(code_files(task.submission, verdict))
         if task.annotate:
             outcome.files.update(_notebook_files(task.submission, result))
     except Exception as error:
@@ -81,6 +84,10 @@ def result_files(result: Result) -> dict[str, bytes]:
         PAGE.format(result.student): student_page(result).encode(),
         RESULT.format(result.student): result_json(result),
     }
+
+
+def code_files(submission: Submission, verdict: Result) -> dict[str, bytes]:
+    return {CODE.format(verdict.student): code_page(submission, verdict).encode()}
 
 
 def _notebook_files(submission: Submission, result: Result) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ from autograder.batch.fingerprints import digest
 from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder, Stored
 from autograder.batch.keys import FolderSettings
 from autograder.batch.ledger import read_results
+from autograder.batch.partners import with_partners
 from autograder.batch.upload import (
     MOODLE_FEEDBACK,
     UPLOAD,
@@ -84,18 +85,20 @@ def write_totals(
     notices = [
         *notices,
         Notice(f"In {ADJUSTMENTS}, but not used", unused),
+        Notice("A bonus stopped at the maximum", [row.student for row in rows if row.is_capped]),
         Notice("Not graded", [f"{each.path} ({each.reason})" for each in download.unplaced]),
     ]
     uploads = []
     if gradebook:
-        filled = gradebook.fill(read_results(folder, students))
+        filled = gradebook.fill(with_partners(folder, read_results(folder, students)))
         uploads = write_upload(folder, filled, download)
         notices += starmap(Notice, gradebook_notices(filled, rows[0].max_score, uploads))
         rows = [_with_full_name(row, filled.names) for row in rows]
     listed = [(notice.heading, notice.subjects) for notice in notices if notice.subjects]
     folder.write(INDEX, index_page(settings.assignment, rows, notices=listed).encode())
 
-    rescued = _write_grades(folder, grades_csv(read_results(folder, students), settings.problems))
+    everyone = with_partners(folder, read_results(folder, students))
+    rescued = _write_grades(folder, grades_csv(everyone, settings.problems))
     stale = [name for name in (UPLOAD, MOODLE_FEEDBACK) if name not in uploads]
     notices += [
         Notice(f"Edits to {GRADES} do not count (use {ADJUSTMENTS}). Yours are kept in", rescued),

@@ -155,6 +155,6 @@ def _with_additions(layout: Layout, items: list[Item]) -> Layout:
                 [replace(item, name=f"{student}/{item.name}") for item in upload.items],
                 "work named by the student's id is graded in its place",
             )
-            entry = replace(entry, name=upload.name, late=upload.late)
+            entry = replace(entry, name=upload.name, late=upload.late, time=upload.time)
         entries[student] = entry
     return replace(whole, entries=list(entries.values()))

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import count, islice
 
 from autograder import limits
@@ -23,7 +24,8 @@ class Entry:
     student: str
     items: tuple[Item, ...]
     name: str = ""
-    late: bool = False
+    late: bool = False  # by the platform's word
+    time: datetime | None = None  # when it was handed in; with no zone, by the course's clock
     concerns: tuple[str, ...] = ()
     former_id: str = ""  # what an older output folder, and its adjustments, may call this work
 
@@ -41,6 +43,15 @@ class Entry:
             concerns=self.concerns + (() if unreadable else tuple(reader.faults[:10])),
             unreadable=unreadable,
         )
+
+
+def read_time(text: str) -> datetime | None:
+    """A time as Gradescope and nbgrader write it, if it is one."""
+    text = re.sub(r" ?(UTC|GMT|Z)$", "+00:00", text.strip())
+    try:
+        return datetime.fromisoformat(re.sub(r" (?=[-+])", "", text))
+    except ValueError:
+        return None
 
 
 class _NothingToGrade(Exception):

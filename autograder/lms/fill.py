@@ -110,7 +110,8 @@ def _score(result: Result) -> _Score:
     if result.status != Standing.GRADED or result.score is None or not result.max_score:
         return _Score(student, None, is_adjusted=False)
     share = Decimal(str(result.score)) / Decimal(str(result.max_score))
-    return _Score(student, share, is_adjusted=bool(result.adjustments))
+    has_row = any(each.late_rule != "charged" for each in result.adjustments)
+    return _Score(student, share, is_adjusted=has_row)
 
 
 def _match(book: Book, scores: list[_Score]) -> tuple[dict[int, _Score], bool]:

@@ -135,10 +135,19 @@ def notes_on(result: Result) -> list[str]:
 
 def adjustment_text(adjustment: Adjustment) -> str:
     what = f"The mark for `{adjustment.problem}`" if adjustment.problem else "The total"
-    if not adjustment.is_change:
+    if adjustment.late_rule == "waived":
+        return f"The late penalty was waived: {adjustment.reason}"
+    if adjustment.is_confirmation:
         return f"{what} was confirmed by hand: {adjustment.reason}"
-    how = "set" if adjustment.before is None else f"changed from {points(adjustment.before)}"
-    return f"{what} was {how} to {points(adjustment.after)} by hand: {adjustment.reason}"
+    before, after = adjustment.before, points(adjustment.after)
+    if adjustment.is_change:
+        how = "set" if before is None else f"changed from {points(before)}"
+        outcome = f"was {how} to {after}{'' if adjustment.late_rule else ' by hand'}"
+    else:
+        outcome = f"stays at {after}"
+    if adjustment.excess and adjustment.excess > 0:
+        outcome += f" (that is the maximum, so {points(adjustment.excess)} of the bonus is unused)"
+    return f"{what} {outcome}: {adjustment.reason}"
 
 
 def _shortened(text: str, width: int = 400) -> str:

@@ -42,5 +42,5 @@ def _by_name(row: StudentRow) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), row.student
 
 
-def _link(row: StudentRow) -> str:
-    return f"feedback/{quote(row.student, safe='')}.html"
+def _link(row: StudentRow, folder: str = "feedback") -> str:
+    return f"{folder}/{quote(row.student, safe='')}.html"

@@ -21,6 +21,7 @@ class ProblemMark(Struct, frozen=True):
     name: str
     status: Status
     score: float
+    max_score: float
     mistake: str | None
 
 
@@ -46,7 +47,9 @@ class StudentRow(Struct, frozen=True, kw_only=True):
             status=result.status,
             score=result.score,
             max_score=result.max_score,
-            problems=tuple(ProblemMark(p.name, p.status, p.score, p.mistake) for p in judged),
+            problems=tuple(
+                ProblemMark(p.name, p.status, p.score, p.max_score, p.mistake) for p in judged
+            ),
             review=result.review,
             adjustments=result.adjustments,
             late=result.late,
@@ -54,7 +57,35 @@ class StudentRow(Struct, frozen=True, kw_only=True):
 
     @property
     def failed(self) -> list[ProblemMark]:
-        return [mark for mark in self.problems if mark.status is not Status.CORRECT]
+        """The problems that are not right, unless the instructor has given them full marks."""
+        ruled = {each.problem for each in self.adjustments}
+        return [
+            mark
+            for mark in self.problems
+            if mark.status is not Status.CORRECT
+            and not (mark.name in ruled and mark.score >= mark.max_score)
+        ]
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {mark.name: mark.score for mark in self.problems}
+
+    @property
+    def tags(self) -> list[str]:
+        by_hand = [each for each in self.adjustments if not each.late_rule]
+        is_adjusted = not all(each.is_confirmation for each in by_hand)
+        holds = {
+            "review": self.status is Standing.NEEDS_REVIEW,
+            "late": self.late,
+            "adjusted": is_adjusted,
+            "confirmed": bool(by_hand) and not is_adjusted,
+        }
+        return [tag for tag in holds if holds[tag]]
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether a bonus stopped at the maximum."""
+        return any((each.excess or 0) > 0 for each in self.adjustments)
 
     @property
     def failed_by_tag(self) -> dict[str, list[str]]:

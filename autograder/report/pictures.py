@@ -9,6 +9,7 @@ import reference
 from autograder.report.feedback import Feedback
 from autograder.report.templating import render
 from autograder.result import Curves, Graph, Number, Numbers
+from reference.steps import node_names
 
 MOST_NODES = 40  # a larger picture teaches nothing
 
@@ -38,6 +39,7 @@ def _graph_svg(graph: Graph) -> str:
     return draw(
         reference.backprop(root, inputs, _array(graph.upstream)),
         claimed=dict(zip(nodes, numbers, strict=True)),
+        names=dict(zip(nodes, node_names(graph.steps), strict=True)),
         marked=None if graph.first_wrong is None else nodes[graph.first_wrong],
     )
 

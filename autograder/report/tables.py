@@ -69,11 +69,11 @@ def loss_table(curves: Curves, step: int) -> Table:
     digits = _digits(pairs[step : step + 1], 4)
     yours, expected = ([_text(pairs[n][side], digits) for n in shown] for side in (0, 1))
     cells = [Cell(a, n >= step and a != b) for n, a, b in zip(shown, yours, expected, strict=True)]
-    return Table(
-        title="loss after each step",
-        columns=[str(n) if n else "start" for n in shown],
-        rows=[("yours", cells), ("expected", [Cell(text) for text in expected])],
-    )
+    rows = [  # a row for each step, since a phone has no room for a column each
+        (f"step {n}" if n else "start", [cell, Cell(right)])
+        for n, cell, right in zip(shown, cells, expected, strict=True)
+    ]
+    return Table(title="loss after each step", columns=["yours", "expected"], rows=rows)
 
 
 def _around(index: int, length: int, size: int, lead: int = 1) -> range:

@@ -22,13 +22,15 @@ def draw(
     *,
     claimed: Mapping[Node, tuple[Array | None, Array | None]] | None = None,
     marked: Node | None = None,
+    names: Mapping[Node, str] | None = None,
 ) -> str:
     """An `<svg>` element, to put in a page or save as a file.
 
     `claimed` holds a student's (value, gradient) for any of the nodes; those that are wrong are
     shown beside the right ones. `marked` is the node to flag as the first that goes wrong.
+    `names` are written below their gates; a variable shows its own.
     """
-    claimed = claimed or {}
+    claimed, names = claimed or {}, names or {}
     if any(node not in trace.values for node in [*claimed, marked] if node is not None):
         raise ValueError("claimed and marked must name nodes of this trace")
     figures = {}
@@ -36,6 +38,7 @@ def draw(
         value, gradient = claimed.get(node, (None, None))
         figures[node] = _Figure(
             label=node_label(node),
+            name=names.get(node, "") if isinstance(node, Gate) else "",
             value=reading(trace.values[node], value),
             gradient=reading(trace.gradients[node], gradient),
             is_gate=isinstance(node, Gate),
@@ -55,6 +58,7 @@ class _Figure:
     """One node: its body, then the stretch of wire that carries its numbers."""
 
     label: str
+    name: str
     value: Reading
     gradient: Reading
     is_gate: bool
@@ -62,14 +66,14 @@ class _Figure:
 
     @property
     def body_width(self) -> float:
-        return max(2 * RADIUS, svg.text_width(self.label))
+        return max(2 * RADIUS, svg.text_width(self.label), svg.text_width(self.name))
 
     @property
     def size(self) -> tuple[float, float]:
         texts = (self.value.right, self.value.wrong, self.gradient.right, self.gradient.wrong)
         width = self.body_width + max(svg.text_width(words) for words in texts)
         has_flags = self.is_marked or self.value.wrong or self.gradient.wrong
-        return width, (6 if has_flags else 2.5) * LINE
+        return width, (6 if has_flags else 4.2 if self.name else 2.5) * LINE
 
     def shapes(self, x: float, y: float) -> Iterator[str]:
         width, _ = self.size
@@ -83,6 +87,8 @@ class _Figure:
         yield svg.box(x, y, self.body_width, height, corner, style)
         is_symbol = self.is_gate and len(self.label) == 1
         yield svg.text(x, y, self.label, svg.SYMBOL if is_symbol else svg.NAME)
+        if self.name:
+            yield svg.text(x, y + 1.6 * LINE, self.name, svg.NAME)
         if self.is_marked:
             yield svg.text(x, y - 2.5 * LINE, "first", svg.NAME)
             yield svg.text(x, y - 1.7 * LINE, "wrong", svg.NAME)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from autograder import limits
-from autograder.lms.entry import Entry
+from autograder.lms.entry import Entry, read_time
 from autograder.lms.layout import Layout, Platform, could_be_work, count_strays, sort_by_pattern
 from autograder.lms.tree import File, Item, Unreadable
 
@@ -42,7 +42,9 @@ def read_download(items: list[Item]) -> Layout | None:
     title = _title({owner: attempts[max(attempts)] for owner, attempts in owners.items()})
     for owner, attempts in owners.items():
         *earlier, latest = (attempts[time] for time in sorted(attempts))
-        layout.entries.append(_entry(owner.removeprefix(title), latest, earlier))
+        entry = _entry(owner.removeprefix(title), latest, earlier)
+        time = read_time("{}-{}-{} {}:{}:{}".format(*max(attempts).split("-")))
+        layout.entries.append(replace(entry, time=time))
         replaced = [item for attempt in earlier for item in attempt.items]
         layout.leave_out(replaced, "the student made a later attempt")
     layout.leave_out(others)

@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from datetime import datetime
 
 from autograder.errors import UserError
 from autograder.lms import names
-from autograder.lms.entry import Entry
+from autograder.lms.entry import Entry, read_time
 from autograder.lms.layout import Layout, Platform, could_be_work, count_strays, sort_by_pattern
 from autograder.lms.platforms.plain import stem_of
 from autograder.lms.tree import Folder, Item, Unreadable
@@ -48,6 +49,7 @@ def read_download(items: list[Item]) -> Layout | None:
             Entry(
                 student=user,
                 name=match["name"],
+                time=_time(match["time"]),
                 items=_uploads(latest),
                 concerns=tuple(concerns),
                 former_id=stem_of(item),
@@ -67,7 +69,12 @@ def _moment(text: str) -> tuple[int, ...]:
     year, day, hour, minute = map(int, time.group("year", "day", "hour", "minute"))
     if time["half"]:
         hour = hour % 12 + 12 * (time["half"] == "p")
-    return year, _MONTHS.index(time["month"]), day, hour, minute
+    return year, _MONTHS.index(time["month"]) + 1, day, hour, minute
+
+
+def _time(text: str) -> datetime | None:
+    moment = _moment(text)
+    return read_time("{}-{:02}-{:02} {:02}:{:02}".format(*moment)) if moment else None
 
 
 def _uploads(attempt: _Attempt) -> tuple[Item, ...]:

@@ -2,6 +2,7 @@
 
 Its download is one flat folder of `name[_LATE]_user_attachment_file`.
 Its gradebook has a row of headings, a row of points, and a column for each assignment.
+Its file of groups has a row for each student.
 """
 
 import math
@@ -23,7 +24,7 @@ from autograder.lms.gradebook import (
     which_column,
 )
 from autograder.lms.layout import Layout, Platform, count_strays, sort_by_pattern
-from autograder.lms.sheet import Row, Sheet, normal, printable
+from autograder.lms.sheet import Row, Sheet, normal, printable, read_sheet
 from autograder.lms.tree import Item
 
 _FORM = r"""
@@ -45,6 +46,7 @@ _TAKEN_FOR_A_TOTAL = re.compile(r"(Current|Final) (Score|Points|Grade)|Override 
 _NAME_COLUMNS = ("student", "lastname", "firstname")
 _OTHER_IDS = ("sis user id", "sis login id")
 _IDENTITY = (*_NAME_COLUMNS, "id", *_OTHER_IDS, "integration id", "root account", "section")
+_GROUP_COLUMNS = {"canvas_user_id", "group_name"}
 _STATES = {"ex": [RowState.EXCUSED], "n/a": [RowState.NOT_AVAILABLE]}
 
 
@@ -116,6 +118,35 @@ def _entry(student: str, uploads: list[tuple[Item, re.Match[str]]]) -> Entry:
         concerns=(f"Its files carry several names: {', '.join(people)}.",) if people[1:] else (),
         former_id=number[1] if (number := re.search(r"_(\d{3,})$", people[0])) else "",
     )
+
+
+def read_groups(data: bytes) -> dict[str, dict[str, str]]:
+    """For each group, its members' names by id."""
+    try:
+        rows = read_sheet(data).rows
+    except UserError:
+        rows = []
+    header = next((row for row in rows if set(map(normal, row.cells)) >= _GROUP_COLUMNS), None)
+    if header is None:
+        raise UserError(
+            "The file of groups is not CSV UTF-8 with the columns canvas_user_id and group_name. "
+            "Download the group set's roster from Canvas's People page."
+        )
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    group_of: dict[str, str] = {}
+    for row in (row for row in rows if row.line > header.line):
+        cells = dict(zip(map(normal, header.cells), map(printable, row.cells), strict=False))
+        student, group = normal(cells.get("canvas_user_id", "")), cells.get("group_name")
+        if not group or student == "canvas_user_id":
+            continue
+        if not student.isdecimal():
+            raise UserError(f"Line {row.line} of the file of groups has no canvas_user_id.")
+        if group_of.setdefault(student, group) != group:
+            raise UserError(
+                f"Line {row.line} of the file of groups has {student} in a second group."
+            )
+        groups[group][student] = cells.get("name", "")
+    return dict(groups)
 
 
 def read_gradebook(sheet: Sheet, assignment: str, column: str | None) -> Book | None:

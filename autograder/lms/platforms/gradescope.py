@@ -7,7 +7,7 @@ from dataclasses import replace
 import msgspec
 import yaml
 
-from autograder.lms.entry import Entry
+from autograder.lms.entry import Entry, read_time
 from autograder.lms.layout import Layout, Platform
 from autograder.lms.tree import File, Item, Unreadable
 
@@ -40,7 +40,7 @@ def read_download(items: list[Item]) -> Layout | None:
         for folder in sorted(records, key=lambda folder: records[folder].created_at)
         for submitter in records[folder].submitters
     }
-    layout = Layout(Platform.GRADESCOPE, _entries(latest, folders))
+    layout = Layout(Platform.GRADESCOPE, _entries(latest, folders, records))
     graded = set(latest.values())
     for name, item in folders.items():
         if name not in graded:
@@ -58,7 +58,9 @@ def _read_records(metadata: File) -> dict[str, _Record]:
         raise Unreadable(f"has a damaged {_METADATA}") from error
 
 
-def _entries(latest: dict[_Submitter, str], folders: dict[str, Item]) -> list[Entry]:
+def _entries(
+    latest: dict[_Submitter, str], folders: dict[str, Item], records: dict[str, _Record]
+) -> list[Entry]:
     """One entry for each student, so each member of a group is given the group's work."""
     ids = {person: _id(person) or folder for person, folder in latest.items()}
     uses = Counter(ids.values())
@@ -67,6 +69,7 @@ def _entries(latest: dict[_Submitter, str], folders: dict[str, Item]) -> list[En
         entry = Entry(
             student=ids[person],
             name=person.name,
+            time=read_time(records[folder].created_at),
             items=(replace(folders[folder], name=""),) if folder in folders else (),
         )
         if uses[entry.student] > 1:

@@ -1,11 +1,14 @@
 """nbgrader: `submitted/student/assignment/`, given alone or inside its course folder."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from autograder.lms import names
-from autograder.lms.entry import Entry
+from autograder.lms.entry import Entry, read_time
 from autograder.lms.layout import Layout, Platform
-from autograder.lms.tree import Folder, Item, Unreadable
+from autograder.lms.tree import File, Folder, Item, Unreadable
+
+_LONGEST_STAMP = 100
 
 
 def read_download(folder: Folder, items: list[Item], assignment: str) -> Layout | None:
@@ -33,11 +36,24 @@ def _read_submitted(items: list[Item], assignment: str) -> Layout | None:
         if len(work) == 1 and isinstance(work[0], Folder):
             work = [replace(work[0], name="")]
         if work or not own:
-            layout.entries.append(Entry(student=student, items=tuple(work)))
+            layout.entries.append(Entry(student=student, items=tuple(work), time=_time(work)))
         other = [replace(it, name=f"{student}/{it.name}") for it in own if it.name in unwanted]
         layout.leave_out(other, "it belongs to another assignment")
     layout.leave_out([item for item in items if not isinstance(item, Folder)])
     return layout
+
+
+def _time(work: list[Item]) -> datetime | None:
+    """With several assignments read together, no one stamp is the work's."""
+    files = _contents(work[0]) if len(work) == 1 else []
+    stamp = next((file for file in files if file.name == "timestamp.txt"), None)
+    if not isinstance(stamp, File) or stamp.size > _LONGEST_STAMP:
+        return None
+    try:
+        time = read_time(stamp.read().decode("utf-8-sig", errors="replace"))
+    except Unreadable:
+        return None
+    return time and time.replace(tzinfo=time.tzinfo or UTC)  # nbgrader's default
 
 
 def _contents(item: Item) -> list[Item]:

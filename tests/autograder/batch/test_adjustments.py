@@ -220,7 +220,7 @@ def test_ids_are_found_as_the_grades_show_them(tmp_path):
         (HEADER + "0042,,1,a", "could be 042 or 42"),
         (HEADER + "007,square,15,a", "from 0 to 4"),
         (HEADER + "007,square,-5,a", "from 0 to 4"),
-        (HEADER + "007,,-10%,a", "a change in points"),
+        (HEADER + "007,,-110%,a", "a change in points"),
         (HEADER + "007,square,nan,a", "the new score"),
         (HEADER + "007,square,1,5,a", "more cells than the header"),
         (HEADER + "007,,,-3,Late", "more cells than the header"),

@@ -31,7 +31,7 @@ def rows():
 
 
 def listed(page):
-    return page.locator(".students tbody a").all_inner_texts()
+    return page.locator(".students tbody a:not(.code)").all_inner_texts()
 
 
 def test_work_that_was_not_graded_counts_in_no_statistic(rows):
@@ -83,7 +83,7 @@ def test_the_page_does_not_depend_on_how_or_in_what_order_rows_arrive(rows):
 def test_the_queue_comes_first_with_each_reason_once(viewer, rows):
     page = viewer.show(index_page("hw", rows, notices=[("s4 handed in nothing.", [])]))
     queue = page.locator("section").first
-    assert queue.locator("a").all_inner_texts() == ["s3", "s1"]
+    assert queue.locator("a:not(.code)").all_inner_texts() == ["s3", "s1"]
     assert queue.inner_text().count("is not valid Python") == 1
     assert "s4 handed in nothing." in queue.inner_text()
     assert viewer.is_quiet
@@ -111,7 +111,7 @@ def test_the_table_finds_names_notes_and_mistakes(viewer, rows):
 def test_a_link_reaches_the_page_whatever_the_students_id(viewer):
     student = "a b#1?%20é&'"
     page = viewer.show(index_page("hw", [row("right", student)]))
-    address = page.locator(".students a").evaluate("link => decodeURIComponent(link.pathname)")
+    address = page.locator(".students a").first.evaluate("link => decodeURIComponent(link.pathname)")
     assert Path(address) == viewer.path.parent / "feedback" / f"{student}.html"
 
 
@@ -131,12 +131,12 @@ def test_a_class_of_a_thousand_stays_short_until_asked(viewer, rows):
     page = viewer.show(index_page("hw", crowd))
     assert "200 It is empty." in " ".join(page.inner_text(".shared").split())
     assert page.evaluate("document.getElementById('scores').offsetTop") < 1000
-    assert page.locator(".queue li").count() == 400 and page.locator(".students a").count() == 100
+    assert page.locator(".queue li").count() == 400 and len(listed(page)) == 100
     page.fill("#search", "s999")
     assert listed(page) == ["s999"]
     page.fill("#search", "s3")
     page.click("#all")
-    assert page.locator(".students a").count() == 111
+    assert len(listed(page)) == 111
 
 
 def test_a_class_with_no_marks_still_gets_a_page(rows):

@@ -152,5 +152,5 @@ def test_numbers_that_differ_never_look_alike():
 def test_the_losses_shown_include_a_late_divergence():
     expected = tuple(1 / n for n in range(1, 21))
     table = tables.loss_table(Curves(yours=(*expected[:15], *["nan"] * 5), expected=expected), 15)
-    marked = [n for n, cell in zip(table.columns, table.rows[0][1], strict=True) if cell.is_wrong]
-    assert (table.columns[0], marked[0]) == ("13", "15")
+    marked = [step for step, (yours, _) in table.rows if yours.is_wrong]
+    assert (table.rows[0][0], marked[0]) == ("step 13", "step 15")
