@@ -90,6 +90,7 @@ LineEvidence = Literal[
     "partial-edit",  # an edit there is confirmed, but another line needs one too
     "first-wrong",  # it is the only line between right values and the wrong result
     "endless-loop",
+    "returned",  # the function ends there, with no result or the wrong number of them
     "wrong-order",  # a traversal runs the rules here, and its order is known to be wrong
     "rule-not-run",  # an op defines a backward rule, and this line should have handed it on
     "parameters",  # it is the `def` of a function that was called with other parameters

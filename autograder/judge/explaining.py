@@ -92,7 +92,8 @@ def _with_lines(work: LoadedSubmission, failure: Failure, finding: Finding) -> F
             failure, location=finding.line.location(work), line_evidence=finding.evidence
         )
     suspects = tuple(line.location(work) for line in finding.suspects)
-    if failure.line_evidence != "edit" and (called := _wrongly_called(work, failure)):
+    is_our_call = not failure.chain and not finding.line  # or else the caller may be at fault
+    if is_our_call and (called := _wrongly_called(work, failure)):
         failure, suspects = replace(failure, location=called, line_evidence="parameters"), ()
     place = next(iter(suspects), failure.location)
     return replace(

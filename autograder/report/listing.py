@@ -83,6 +83,8 @@ def line_facts(failure: Failure) -> Iterator[str]:
             yield f"The rule that is defined above line {number} never runs in the backward pass."
         case "wrong-order":
             yield f"At line {number}, the nodes have their turns in a wrong order."
+        case "returned":
+            yield f"The function ends at line {number}, and does not return what it should."
         case "endless-loop":
             yield f"The loop at line {number} never ends."
         case "parameters":

@@ -139,9 +139,17 @@ def _replaces(statement: ast.stmt) -> bool:
     return all(variable_of(target) for each in parts for target in each)
 
 
+def _only_chooses(statement: ast.stmt) -> bool:
+    """As `if config is None` and `if mode == "train"` do."""
+    match statement:
+        case ast.If(ast.Compare(comparators=[ast.Constant(None | str())])):
+            return True
+    return False
+
+
 def computes(statement: ast.stmt) -> bool:
     """It does more than unpack a cache, read a shape, make room for a result or start a loop."""
-    if isinstance(statement, ast.For):
+    if isinstance(statement, ast.For) or _only_chooses(statement):
         return False
     for node in own_nodes(statement):
         if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.AugAssign | ast.Slice):

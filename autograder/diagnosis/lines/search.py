@@ -8,6 +8,7 @@ from typing import Any
 
 from autograder.cases.case import Verb
 from autograder.cases.edits import EditKind
+from autograder.cases.failure import is_none
 from autograder.cases.loaded import Patches
 from autograder.cases.trial import Trial
 from autograder.diagnosis.lines.code import Function, Line, Trace, functions_of
@@ -93,6 +94,8 @@ class Search:
         groups = self._candidates(rewriters)
         if repairs := self.mender.repairs(groups, self.trace, lambda: self.feeding_only_wrong):
             return self._best_of(repairs)
+        if ending := self._wrong_ending():
+            return Finding(ending, "returned")
         if self.trial.fault or self.failure.symptom is Symptom.MUTATION:
             return Finding()
         if self.engine and self.trial.values_are_right:
@@ -102,7 +105,7 @@ class Search:
                 return Finding(loop, "wrong-order")
         suspects = [line for line in self.feeding_only_wrong if computes(line.statement)]
         suspects = suspects or self.feeding_only_wrong[-1:]
-        if len(suspects) == 1 and not self.helpers:
+        if len(suspects) == 1 and not self.helpers and self.failure.symptom is not Symptom.FORM:
             return Finding(suspects[0], "first-wrong", right_so_far=self.right_so_far)
         shown = suspects if len(suspects) <= MOST_SUSPECTS else []
         return Finding(suspects=shown, right_so_far=self.right_so_far)
@@ -110,6 +113,21 @@ class Search:
     def _named(self, names: Sequence[str]) -> list[Function]:
         starts = [self.work.session.definitions.get(name) for name in names]
         return [each for each in self.functions if any(map(each.covers, starts))]
+
+    def _wrong_ending(self) -> Line | None:
+        """Where the function returns too few or too many results, or ends with no `return`."""
+        if self.failure.symptom is not Symptom.FORM or len(self.own) != 1:
+            return None
+        (own,) = self.own
+        inner = (x for x in own.node.body if isinstance(x, ast.FunctionDef))
+        nested = {node for each in inner for node in ast.walk(each)}
+        ran = [x for x in self.trace.runs if x.function == own and x.statement not in nested]
+        returns = [line for line in ran if isinstance(line.statement, ast.Return)]
+        is_miscounted = self.trial.fault is not None and self.trial.fault.kind == "miscounted"
+        if returns:
+            return returns[0] if is_miscounted and len(returns) == 1 else None
+        needs_result = is_miscounted or any(is_none(x.yours) for x in self.trial.values)
+        return ran[-1] if ran and needs_result and not self.is_optimiser else None
 
     def _endless_loop(self) -> Finding:
         """The loop that was still going round when its lines ran out."""
