@@ -43,7 +43,6 @@ dropout = RandomLayer(
     forward="layer.forward(x) -> out",
     backward="layer.backward(dout) -> dx",
     inputs={"x": array("N D"), "p": choice(0.25, 0.6, 0.1), "layer.training": choice(True, False)},
-    examples=[{"p": 0.0}],
 )
 
 lstm = Layer(

@@ -61,6 +61,9 @@ def _of_node(node: ast.AST) -> Changes:
             yield EditKind.BRACKETS, ast.BinOp(left, inner.op, inner.right)
         if isinstance(node.op, ast.Add | ast.Mult):
             yield EditKind.ORDER, ast.BinOp(node.right, node.op, node.left)
+        for operand in (x for x in (node.left, node.right) if not isinstance(x, ast.Constant)):
+            powers = (ast.BinOp(operand, ast.Pow(), ast.Constant(n)) for n in (2, 0.5))
+            yield from ((EditKind.POWER, with_nodes(node, {operand: x})) for x in powers)
     for count in _counts(node):
         for way in (ast.Add, ast.Sub):
             yield (

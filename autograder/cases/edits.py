@@ -38,6 +38,7 @@ class EditKind(IntEnum):
     BRACKETS = auto()
     ORDER = auto()  # of a loop, a list or two operands
     ADDED_AXIS = auto()
+    POWER = auto()  # a square or a root
     COPY = auto()
     ADDED_TO = auto()  # += for =, on a plain name
     OFF_BY_ONE = auto()

@@ -35,7 +35,9 @@ def in_a_function(code: str) -> str:
 def _lines(case: Case, framework: str) -> Iterator[str]:
     """An input whose name is not Python's, such as "<x>", is written where it is used."""
     in_place = {
-        name: literal(x, 0, framework) for name, x in case.inputs.items() if not name.isidentifier()
+        name: literal(value, len(f"{name} = "), framework)
+        for name, value in case.inputs.items()
+        if not name.isidentifier()
     }
     indent = ""
     for step in case.steps:

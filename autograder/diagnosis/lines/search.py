@@ -107,6 +107,9 @@ class Search:
         suspects = suspects or self.feeding_only_wrong[-1:]
         if len(suspects) == 1 and not self.helpers and self.failure.symptom is not Symptom.FORM:
             return Finding(suspects[0], "first-wrong", right_so_far=self.right_so_far)
+        if len(suspects) > MOST_SUSPECTS:  # one bug would feed all the wrong results
+            feeders = list(filter(None, map(self._feeding, self.wrong)))
+            suspects = [x for x in suspects if all(x.statement in each.found for each in feeders)]
         shown = suspects if len(suspects) <= MOST_SUSPECTS else []
         return Finding(suspects=shown, right_so_far=self.right_so_far)
 

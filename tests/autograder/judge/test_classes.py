@@ -267,3 +267,9 @@ def test_large_entries_do_not_overflow_a_textbook_formula(tmp_path):
     key = build_key(declare(tmp_path, CELL_PROBLEMS, CELL))
     textbook = planted(CELL, "np.tanh(x @ w)", "np.sinh(x @ w) / np.cosh(x @ w)")
     assert faults(grade(key, "import numpy as np\n" + textbook)) == {}
+
+
+def test_a_forgotten_square_is_traced_to_its_line_in_the_package():
+    failure = problem(master_with("lstm", "(1 - squashed**2)", "(1 - squashed)"), "lstm").failure
+    assert (failure.location.file, failure.line_evidence) == ("nn/lstm.py", "edit")
+    assert failure.location.text.startswith("dcell =")

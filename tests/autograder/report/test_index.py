@@ -111,7 +111,9 @@ def test_the_table_finds_names_notes_and_mistakes(viewer, rows):
 def test_a_link_reaches_the_page_whatever_the_students_id(viewer):
     student = "a b#1?%20é&'"
     page = viewer.show(index_page("hw", [row("right", student)]))
-    address = page.locator(".students a").first.evaluate("link => decodeURIComponent(link.pathname)")
+    address = page.locator(".students a").first.evaluate(
+        "link => decodeURIComponent(link.pathname)"
+    )
     assert Path(address) == viewer.path.parent / "feedback" / f"{student}.html"
 
 
