@@ -83,9 +83,9 @@ def _total(points: Mapping[str, float]) -> float:
 
 def _clash(mark: ManualMark, other: ManualMark) -> bool:
     """Any number of changes may stand on a score, but a row that is pasted twice is a slip."""
-    if mark.is_relative or other.is_relative:
-        return mark == other
-    return mark.problem == other.problem
+    if (mark.problem, mark.is_relative) != (other.problem, other.is_relative):
+        return False
+    return not mark.is_relative or (mark.points, mark.reason) == (other.points, other.reason)
 
 
 def _subject(mark: ManualMark) -> str:

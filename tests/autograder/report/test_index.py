@@ -2,10 +2,11 @@ import pickle
 from pathlib import Path
 
 import pytest
-from report_gallery import NOISE, SCRIPT, changed, result_of
+from report_gallery import NOISE, SCRIPT, changed, result_of, submission_of
 
 from autograder.diagnosis.catalogue import MISTAKES
 from autograder.report import overview
+from autograder.report.code import code_page
 from autograder.report.index import index_page
 from autograder.report.overview import StudentRow
 from autograder.result import Adjustment, Concern, Standing
@@ -108,6 +109,38 @@ def test_the_table_finds_names_notes_and_mistakes(viewer, rows):
     assert listed(page) == ["s2", "s9"]
 
 
+def test_a_tag_or_a_problem_matches_no_surname_and_a_mistakes_title_is_found(viewer, rows):
+    others = [row("right", "a", name="Slater"), row("right", "b", name="Logan")]
+    page = viewer.show(index_page("hw", [*rows, *others]))
+    title = MISTAKES["grad-overwrite"].title
+    searches = {"late": ["Élève"], "log": ["s1", "s9"], "slat": ["Slater"], title: ["s2", "s9"]}
+    for query, found in searches.items():
+        page.fill("#search", query)
+        assert listed(page) == found
+
+
+def test_the_table_sorts_by_a_problem_and_keeps_its_view_on_back(viewer, rows):
+    page = viewer.show(index_page("hw", rows))
+    page.fill("#search", "s")
+    page.select_option("#problem", "graphs")
+    page.get_by_role("button", name="graphs").click()
+    scores = {each.name or each.student: each.scores.get("graphs", -1) for each in rows}
+    order = listed(page)
+    assert [scores[name] for name in order] == sorted(scores.values(), reverse=True)
+    page.get_by_role("link", name="Scores").click()
+    page.goto("about:blank")
+    page.go_back()
+    assert (listed(page), page.input_value("#search")) == (order, "s")
+
+
+def test_the_code_is_linked_with_its_faulty_line_marked_and_stays_text(viewer, rows):
+    page = viewer.show(index_page("hw", rows))
+    assert page.get_attribute(".students [aria-label='Code of s9']", "href") == "code/s9.html"
+    page = viewer.show(code_page(submission_of("engine"), result_of("engine")), width=390)
+    assert "return upstream, upstream" in page.inner_text("#sub")
+    assert viewer.is_quiet and viewer.fits and "<script>" in viewer.text
+
+
 def test_a_link_reaches_the_page_whatever_the_students_id(viewer):
     student = "a b#1?%20é&'"
     page = viewer.show(index_page("hw", [row("right", student)]))
@@ -139,6 +172,10 @@ def test_a_class_of_a_thousand_stays_short_until_asked(viewer, rows):
     page.fill("#search", "s3")
     page.click("#all")
     assert len(listed(page)) == 111
+    assert page.inner_text(":focus") == listed(page)[100]
+    for _ in range(60):
+        page.keyboard.press("Shift+Tab")
+        assert page.locator(":focus").bounding_box()["y"] >= 40  # below the sticky headings
 
 
 def test_a_class_with_no_marks_still_gets_a_page(rows):

@@ -43,6 +43,7 @@ def test_the_graph_marks_the_node_and_the_students_number(viewer):
     page = viewer.show(student_page(result_of("engine")))
     (wrong,) = problem(result_of("engine"), "exp").failure.comparisons
     labels = page.locator("#problem-exp svg text").all_text_contents()
+    assert {"a", "out"} <= set(labels)  # as the text and the code name them
     assert {"exp", "first", "wrong", f"✗ yours {wrong.yours.values[0]:.4g}"} <= set(labels)
 
 

@@ -82,7 +82,7 @@ def test_a_mistake_that_the_catalogue_lacks_counts_as_unnamed():
 def test_an_optimiser_shows_both_curves_and_the_step_that_diverges():
     text = problem_text(failed("layers", "sgd_momentum"))
     assert "All is right up to step 1. After step 2:" in text
-    assert re.search(r"yours +([\d.]+) +([\d.]+) +[\d.]+\*.*\n +expected +\1 +\2 ", text)
+    assert re.search(r"step 1 +([\d.]+) +\1\n +step 2 +[\d.]+\* ", text)
 
 
 def test_the_node_to_blame_is_named_as_the_code_names_it():
