@@ -153,9 +153,12 @@ class Remark(Struct, frozen=True):
         "consistent",  # the backward pass is the derivative of the student's own wrong forward
         "tape",  # `backward` visits every node ever made, not only those of its own graph
         "tie",  # subject: the function that gives every tied entry the whole gradient
+        "rubric",  # subject: an item of the rubric that a written answer got
+        "comment",  # subject: what its marker wrote
     ]
     subject: str = ""
     location: Location | None = None  # of the subject
+    points: float = 0.0  # of a rubric's item
 
 
 class Output(Struct, frozen=True, kw_only=True):

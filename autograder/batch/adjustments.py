@@ -73,10 +73,14 @@ def _turn(mark: ManualMark) -> tuple[bool, bool, bool, float]:
 
 
 def _basis(mark: ManualMark, result: Result, work: str) -> Basis:
+    beneath = _score_of(result, mark.problem)
+    if beneath is not None and mark.problem is None and mark.score is None:
+        # It accepts the judge's part of the total. Written answers may be marked later.
+        beneath = round(beneath - sum(each.score for each in result.problems if each.answer), 4)
     return Basis(
         work=work,
         out_of=mark.out_of,
-        beneath=_score_of(result, mark.problem),
+        beneath=beneath,
         is_relative=mark.is_relative,
         is_share=mark.is_share,
     )

@@ -1,5 +1,6 @@
 """The output folder. Only one run writes to it at a time, and files appear whole or not at all."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ FORMAT = 1
 ADJUSTMENTS = "adjustments.csv"
 # Hidden, so that it is neither shared by accident nor ever read as part of a submission.
 PRIVATE = ".private-grading"
+UNFINISHED = f"{PRIVATE}/unfinished"  # there while a run has changed some results and not all
+OUTPUTS, MARKS = "outputs", "marks"  # the locks on what we work out, and on what markers decide
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,8 +30,9 @@ S = TypeVar("S", bound=Stored)
 class OutputFolder:
     """Files are named by their relative POSIX paths."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, for_marks: bool = False) -> None:
+        """Marks may be saved while a run writes outputs, so they have a draft of their own."""
+        self.path, self._for_marks = path, for_marks
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -41,8 +45,12 @@ class OutputFolder:
             raise UserError(
                 f"another run is grading into {self.path}. Wait for it, or give another --out."
             ) from None
-        with held:
+        with held, self.lock(OUTPUTS):
             yield
+
+    def lock(self, name: str) -> filelock.BaseFileLock:
+        """It waits for its turn, and a killed process lets go of it."""
+        return filelock.FileLock(self.path / PRIVATE / f"{name}.lock")
 
     def _refuse_if_foreign(self) -> None:
         if self.path.is_file():
@@ -61,10 +69,14 @@ class OutputFolder:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
-        draft, target = self.path / PRIVATE / "draft", self.path / name
+        draft = self.path / PRIVATE / ("marks-draft" if self._for_marks else "draft")
+        target = self.path / name
         try:
             with draft.open("wb") as file:
                 yield file
+                if self._for_marks:  # nothing can make these again after a power cut
+                    file.flush()
+                    os.fsync(file.fileno())
             target.parent.mkdir(exist_ok=True)
             draft.replace(target)
         except OSError as error:

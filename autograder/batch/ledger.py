@@ -5,6 +5,7 @@ is cut short, the next one sees exactly what is missing.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec import json, msgpack
 from msgspec.structs import replace
@@ -21,15 +22,18 @@ from autograder.batch.tasks import (
     GradingTask,
     TaskOutcome,
     code_files,
+    notebook_files,
     result_files,
     result_json,
 )
+from autograder.batch.written import Marksheet, with_awards
 from autograder.judge import ungraded
 from autograder.key.key import Key
 from autograder.result import Result
 from autograder.sandbox import Isolation
 from autograder.submission import Submission
 
+RULINGS = "rulings.json"
 OUR_FAULT = (
     "The grader itself failed on this submission. That is our fault, not the student's. "
     "The next run will try again."
@@ -69,6 +73,42 @@ def read_results(folder: OutputFolder, students: Sequence[str]) -> Iterator[Resu
         yield json.decode((folder.path / RESULT.format(student)).read_bytes(), type=Result)
 
 
+class Rulings(Stored, frozen=True, kw_only=True):
+    """What each row from the marking pages was made for. A run may have changed that since."""
+
+    bases: dict[str, dict[str, Basis | None]]  # by student, as in `Record.marked`
+
+
+@dataclass(frozen=True)
+class HandMarks:
+    """All that people have decided about a class."""
+
+    rows: Mapping[str, Sequence[ManualMark]]
+    rulings: Rulings
+    sheet: Marksheet
+
+    def rows_for(self, student: str, record: Record | None) -> tuple[ManualMark, ...]:
+        """A new row is about what the instructor last saw, even if that has changed since."""
+        marks = tuple(self.rows.get(student, ()))
+        if record is None or not marks:
+            return marks
+        known = record.marked | self.rulings.bases.get(student, {})
+        recalled = [replace(mark, basis=_recall(mark, known)) for mark in marks]
+        return anchored(recalled, self.awarded(record), record.work)
+
+    def awarded(self, record: Record) -> Result:
+        return with_awards(record.verdict, self.sheet.awards(record.verdict.student))
+
+    def result(self, record: Record) -> Result:
+        rows = self.rows_for(record.verdict.student, record)
+        return adjusted(self.awarded(record), rows, record.work)
+
+
+def load_rulings(folder: OutputFolder) -> Rulings:
+    """Read them after the rows: they are written first, so no row is then without its basis."""
+    return folder.load(RULINGS, Rulings) or Rulings(bases={})
+
+
 class Ledger:
     def __init__(
         self,
@@ -76,7 +116,7 @@ class Ledger:
         key: Key,
         settings: FolderSettings,
         isolation: Isolation,
-        marks: Mapping[str, Sequence[ManualMark]],
+        marks: HandMarks,
     ) -> None:
         self._folder, self._key, self._settings, self._marks = folder, key, settings, marks
         self._conditions = digest(of_installation(), settings.key, settings.problems, isolation)
@@ -84,15 +124,23 @@ class Ledger:
     def task_for(self, submission: Submission, *, annotate: bool) -> GradingTask | None:
         """None if all of the student's outputs are up to date."""
         record = load_record(self._folder, submission.student)
-        marks = self._marks_for(submission.student, record)
+        marks = self._marks.rows_for(submission.student, record)
         verdict = None
         if record and record.conditions == digest(self._conditions, submission):
             verdict = record.verdict
-            is_known = _bases(marks).items() <= record.marked.items()
+            is_known = bases_of(marks).items() <= record.marked.items()
             is_complete = is_known and (record.annotated or not annotate)
-            if is_complete and self._is_intact(record, adjusted(verdict, marks, record.work)):
+            has_copy = self._folder.retrieve(record.submission) is not None
+            if (
+                is_complete
+                and has_copy
+                and _shows(self._folder, record, self._marks.result(record))
+            ):
                 return None
-        return GradingTask(submission=submission, marks=marks, annotate=annotate, verdict=verdict)
+        awards = self._marks.sheet.awards(submission.student)
+        return GradingTask(
+            submission=submission, marks=marks, awards=awards, annotate=annotate, verdict=verdict
+        )
 
     def enter(self, task: GradingTask, outcome: TaskOutcome) -> None:
         submission, verdict, files = task.submission, outcome.verdict, outcome.files
@@ -101,36 +149,51 @@ class Ledger:
             verdict = ungraded(self._key, submission, OUR_FAULT, self._settings.problems)
             files = result_files(adjusted(verdict, task.marks, work))
             files |= code_files(submission, verdict)
+        marks = anchored(task.marks, with_awards(verdict, task.awards), work)
         record = Record(
             verdict=verdict,
             conditions=digest(self._conditions, submission) if outcome.verdict else None,
             key=self._settings.key,
             submission=self._folder.archive(msgpack.encode(submission)),
             work=work,
-            marked=(last.marked if last else {}) | _bases(anchored(task.marks, verdict, work)),
+            marked=(last.marked if last else {}) | bases_of(marks),
             annotated=task.annotate and not outcome.fault,
-            files={name: digest(data) for name, data in files.items()},
+            files={},
         )
-        withdraw(self._folder, submission.student, keep=files)
-        self._folder.store(_record_name(submission.student), record)
-        for name, data in files.items():
-            self._folder.write(name, data)
+        _keep(self._folder, record, files)
 
-    def _marks_for(self, student: str, record: Record | None) -> tuple[ManualMark, ...]:
-        """A new row is about what the instructor last saw, even if that has changed since."""
-        marks = tuple(self._marks.get(student, ()))
-        if record is None:
-            return marks
-        recalled = [replace(mark, basis=_recall(mark, record)) for mark in marks]
-        return anchored(recalled, record.verdict, record.work)
 
-    def _is_intact(self, record: Record, result: Result) -> bool:
-        """Whether the outputs show this result, and the copy for appeals can be read."""
-        return (
-            record.files[RESULT.format(result.student)] == digest(result_json(result))
-            and all(digest(self._folder.read(name)) == kept for name, kept in record.files.items())
-            and self._folder.retrieve(record.submission) is not None
-        )
+def reissue(folder: OutputFolder, record: Record, marks: HandMarks) -> None:
+    """Bring a student's outputs into line with the marks, on the verdict that is stored."""
+    result = marks.result(record)
+    marked = record.marked | bases_of(marks.rows_for(result.student, record))
+    if marked == record.marked and _shows(folder, record, result):
+        return
+    files = result_files(result)
+    submission = stored_submission(folder, record)
+    if submission:
+        files |= code_files(submission, record.verdict)
+        files |= notebook_files(submission, result) if record.annotated else {}
+    _keep(folder, replace(record, marked=marked), files)
+
+
+def stored_submission(folder: OutputFolder, record: Record) -> Submission | None:
+    data = folder.retrieve(record.submission)
+    return None if data is None else msgpack.decode(data, type=Submission)
+
+
+def _keep(folder: OutputFolder, record: Record, files: Mapping[str, bytes]) -> None:
+    student, digests = record.verdict.student, {name: digest(x) for name, x in files.items()}
+    withdraw(folder, student, keep=files)
+    folder.store(_record_name(student), replace(record, files=digests))
+    for name, data in files.items():
+        folder.write(name, data)
+
+
+def _shows(folder: OutputFolder, record: Record, result: Result) -> bool:
+    """Whether the outputs are whole, and show this result."""
+    is_current = record.files[RESULT.format(result.student)] == digest(result_json(result))
+    return is_current and all(digest(folder.read(x)) == kept for x, kept in record.files.items())
 
 
 def _record_name(student: str) -> str:
@@ -138,14 +201,14 @@ def _record_name(student: str) -> str:
     return f"records/{digest(student)}.json"
 
 
-def _bases(marks: Sequence[ManualMark]) -> dict[str, Basis | None]:
+def bases_of(marks: Sequence[ManualMark]) -> dict[str, Basis | None]:
     return {_identity(mark): mark.basis for mark in marks}
 
 
-def _recall(mark: ManualMark, record: Record) -> Basis | None:
+def _recall(mark: ManualMark, known: Mapping[str, Basis | None]) -> Basis | None:
     # Excel saves +1 as 1, and that must not pass for a new row.
     with_sign = replace(mark, is_relative=True)
-    return record.marked.get(_identity(with_sign)) or record.marked.get(_identity(mark))
+    return known.get(_identity(with_sign)) or known.get(_identity(mark))
 
 
 def _identity(mark: ManualMark) -> str:

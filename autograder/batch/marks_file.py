@@ -3,7 +3,8 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from autograder.batch.adjustments import ManualMark
 from autograder.batch.folder import ADJUSTMENTS, OutputFolder
 from autograder.batch.late import Lateness, stored_lateness
 from autograder.errors import UserError
+from autograder.lms.grades import unguarded
 from autograder.lms.sheet import Row, normal, read_sheet
 
 COLUMNS = ("student", "problem", "score", "change", "reason")
@@ -43,12 +45,21 @@ def read_marks(
     if folder.read(ADJUSTMENTS) is None:
         folder.write(ADJUSTMENTS, _EMPTY)
     place = folder.path / ADJUSTMENTS
+    lines = parse_marks(place.read_bytes(), place, students, points)
+    return by_student(lines.values(), lateness or stored_lateness(folder), points)
+
+
+def parse_marks(
+    data: bytes, place: Path, students: Mapping[str, str], points: Mapping[str, float]
+) -> dict[int, tuple[str, ManualMark]]:
+    """Each row's student and mark, by the line on which it starts."""
     try:
-        header, rows = _read_table(place.read_bytes())
+        header, rows = read_table(data)
     except _BadRow as error:
         raise UserError(f"{place}: {error}") from None
     roll, problems = _Names(students), _Names(points)
     marks: dict[str, list[ManualMark]] = defaultdict(list)
+    lines = {}
     for row in rows:
         try:
             cells = _cells(row, header)
@@ -59,18 +70,19 @@ def read_marks(
         except _BadRow as error:
             raise UserError(f"{place}, line {row.line}: {error}") from None
         marks[student].append(mark)
-    lateness = lateness or stored_lateness(folder)
-    return _with_penalties(marks, dict(lateness.penalties(_total(points))))
+        lines[row.line] = student, mark
+    return lines
 
 
-def _with_penalties(
-    marks: Mapping[str, list[ManualMark]], penalties: Mapping[str, ManualMark]
+def by_student(
+    rows: Iterable[tuple[str, ManualMark]], lateness: Lateness, points: Mapping[str, float]
 ) -> dict[str, list[ManualMark]]:
     """A waiver stands in place of its student's penalty, and is idle if there is none."""
-    whole = {
-        student: [mark for mark in own if student in penalties or not mark.is_late_rule]
-        for student, own in marks.items()
-    }
+    penalties = dict(lateness.penalties(_total(points)))
+    whole: dict[str, list[ManualMark]] = {}
+    for student, mark in rows:
+        if student in penalties or not mark.is_late_rule:
+            whole.setdefault(student, []).append(mark)
     for student, penalty in penalties.items():
         if not any(mark.is_late_rule for mark in whole.setdefault(student, [])):
             whole[student].append(penalty)
@@ -93,7 +105,7 @@ def _subject(mark: ManualMark) -> str:
     return f"{mark.problem or 'the total'}{same}"
 
 
-def _read_table(data: bytes) -> tuple[list[str], list[Row]]:
+def read_table(data: bytes) -> tuple[list[str], list[Row]]:
     try:
         data.decode()
         rows = [row for row in read_sheet(data).rows if "".join(row.cells).strip()]
@@ -160,7 +172,8 @@ def _problem(cell: str, problems: "_Names", points: Mapping[str, float]) -> str:
 def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> ManualMark:
     is_total = normal(cells["problem"]) in {"", "total"} - set(points)
     problem = None if is_total else _problem(cells["problem"], problems, points)
-    score, change, reason = cells["score"], cells["change"], " ".join(cells["reason"].split())
+    score, change = cells["score"], cells["change"]
+    reason = " ".join(unguarded(cells["reason"]).split())
     if score and change:
         raise _BadRow(f"it has both a score and the change {change!r}. Give each its own row.")
     out_of = points[problem] if problem else _total(points)

@@ -31,7 +31,7 @@ class Groups(Stored, frozen=True, kw_only=True):
 
 def settle_groups(folder: OutputFolder, download: Download, path: Path | None) -> Groups:
     """Without a file, the groups stay as they were in the folder's last run."""
-    members = _read_members(path, download) if path else _stored(folder).members
+    members = _read_members(path, download) if path else stored_groups(folder).members
     present = {entry.student for entry in download.entries}
     # Work that the instructor added under a student's id has no name, and is theirs alone.
     uploaded = {entry.student for entry in download.entries if entry.name}
@@ -48,14 +48,14 @@ def settle_groups(folder: OutputFolder, download: Download, path: Path | None) -
 
 def with_partners(folder: OutputFolder, results: Iterable[Result]) -> Iterator[Result]:
     """Each result, followed by a copy for each of the student's partners."""
-    partners = _stored(folder).partners
+    partners = stored_groups(folder).partners
     for result in results:
         yield result
         for partner, name in partners.get(result.student, {}).items():
             yield replace(result, student=partner, name=name)
 
 
-def _stored(folder: OutputFolder) -> Groups:
+def stored_groups(folder: OutputFolder) -> Groups:
     return folder.load(GROUPS, Groups) or Groups(members={}, partners={}, undecided=())
 
 

@@ -9,21 +9,20 @@ from pathlib import Path
 from tqdm import tqdm
 
 from autograder.assignment.declaration import Assignment
-from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
+from autograder.batch.folder import PRIVATE, UNFINISHED, OutputFolder
 from autograder.batch.keys import SETTINGS, settle_key
 from autograder.batch.late import LATE, settle_lateness
 from autograder.batch.ledger import Ledger, absent_students, withdraw
-from autograder.batch.marks_file import read_marks
 from autograder.batch.partners import GROUPS, settle_groups
 from autograder.batch.pool import Pool, local_pool
+from autograder.batch.refresh import FAULTS, read_hand_marks, run_notices
+from autograder.batch.roster import ROSTER, Roster
 from autograder.batch.tasks import NOTEBOOKS, ClassSettings, GradingTask
 from autograder.batch.totals import Notice, Summary, write_totals
 from autograder.batch.upload import UPLOAD, Gradebook, read_gradebook
 from autograder.errors import UserError
 from autograder.lms import Download, Entry, open_class
 from autograder.sandbox import Isolation
-
-FAULTS = f"{PRIVATE}/faults.txt"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,11 +83,17 @@ def _grade(
     )
     present = [entry.student for entry in download.entries]
     absent = absent_students(folder, present)
-    points = {problem.name: problem.points for problem in key.select(settings.problems)}
     renamed = {it.former_id: it.student for it in download.entries if it.former_id in absent}
-    ids = {each: each for each in (*present, *absent)} | renamed
-    marks = read_marks(folder, ids, points, lateness)
+    roster = Roster(
+        platform=download.platform,
+        students=tuple(present),
+        ids={each: each for each in (*present, *absent)} | renamed,
+        unplaced=tuple(f"{each.path} ({each.reason})" for each in download.unplaced),
+        gradebook=gradebook,
+    )
+    marks = read_hand_marks(folder, roster, key, settings, lateness)
 
+    folder.write(UNFINISHED, b"")
     folder.store(SETTINGS, settings)
     folder.store(LATE, lateness)
     folder.store(GROUPS, groups)
@@ -106,12 +111,12 @@ def _grade(
         judged, faults = _bring_up_to_date(download.entries, ledger, pool, request.notebooks)
 
     _log_faults(folder, faults)
-    notices = [
-        Notice(f"The grader itself failed (see {FAULTS}), and will retry", sorted(faults)),
-        Notice(f"In {ADJUSTMENTS}, but no longer in the class", sorted(marks.keys() & absent)),
-        *(Notice(*each) for each in (*lateness.notices(), *groups.notices())),
-    ]
-    summary = write_totals(folder, settings, download, gradebook, notices, judged)
+    summary = write_totals(
+        folder, settings, roster, run_notices(folder, roster, marks, faults), judged
+    )
+    folder.store(ROSTER, roster)
+    (folder.path / PRIVATE / ROSTER).touch()  # which tells open marking pages of this run
+    folder.remove(UNFINISHED)
     gone = Notice("No longer among the submissions, so taken out of the grades", withdrawn, None)
     bare = _without_notebook(folder, present) if request.notebooks else []
     no_notebook = Notice("No notebook to put feedback in, so only a feedback page", bare)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from autograder.batch.adjustments import ManualMark, adjusted
 from autograder.batch.fingerprints import of_work
+from autograder.batch.written import Award, with_awards
 from autograder.errors import UserError
 from autograder.judge import judge
 from autograder.key.key import Key
@@ -39,6 +40,7 @@ class ClassSettings(Struct, frozen=True, kw_only=True):
 class GradingTask(Struct, frozen=True, kw_only=True):
     submission: Submission
     marks: tuple[ManualMark, ...]
+    awards: dict[str, Award] = {}  # for written answers, by problem
     annotate: bool
     verdict: Result | None  # if it is known already, and only the pages are needed
 
@@ -56,11 +58,11 @@ def carry_out(
     outcome = TaskOutcome()
     try:
         verdict = task.verdict or as_stored(judge(key, task.submission, sandbox, problems))
-        result = adjusted(verdict, task.marks, of_work(task.submission))
+        result = adjusted(with_awards(verdict, task.awards), task.marks, of_work(task.submission))
         outcome = TaskOutcome(verdict=verdict, files=result_files(result))
         outcome.files.update(code_files(task.submission, verdict))
         if task.annotate:
-            outcome.files.update(_notebook_files(task.submission, result))
+            outcome.files.update(notebook_files(task.submission, result))
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise UserError(
@@ -90,7 +92,7 @@ def code_files(submission: Submission, verdict: Result) -> dict[str, bytes]:
     return {CODE.format(verdict.student): code_page(submission, verdict).encode()}
 
 
-def _notebook_files(submission: Submission, result: Result) -> dict[str, bytes]:
+def notebook_files(submission: Submission, result: Result) -> dict[str, bytes]:
     from autograder.report.notebook import annotated  # nbconvert is slow to import
 
     files = annotated(submission, result)

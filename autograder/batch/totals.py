@@ -9,25 +9,24 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from autograder.batch.fingerprints import digest
-from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder, Stored
+from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
 from autograder.batch.keys import FolderSettings
 from autograder.batch.ledger import read_results
 from autograder.batch.partners import with_partners
+from autograder.batch.roster import INDEX, LAST_MARKS, NOT_GRADED, LastMarks, Roster
 from autograder.batch.upload import (
     MOODLE_FEEDBACK,
     UPLOAD,
-    Gradebook,
     gradebook_notices,
     write_upload,
 )
-from autograder.lms import Download, grades_csv
+from autograder.lms import grades_csv
+from autograder.report.alike import doubts_about_the_key
 from autograder.report.index import index_page
 from autograder.report.overview import StudentRow
 from autograder.result import Standing
 
 GRADES = "grades.csv"
-INDEX = "index.html"
-_LAST_MARKS = "last-marks.json"
 
 
 class Notice(NamedTuple):
@@ -71,27 +70,28 @@ class Summary:
 def write_totals(
     folder: OutputFolder,
     settings: FolderSettings,
-    download: Download,
-    gradebook: Gradebook | None,
+    roster: Roster,
     notices: Sequence[Notice],
     judged: int,
 ) -> Summary:
     """Each file reads the results afresh, so that they are never all in memory."""
-    students = [entry.student for entry in download.entries]
+    students, gradebook = roster.students, roster.gradebook
     rows, unused = [], []
     for result in read_results(folder, students):
         rows.append(StudentRow.of(result))
         unused += [f"{result.student} ({each})" for each in result.unused_adjustments]
+    doubts = doubts_about_the_key(read_results(folder, students))
     notices = [
+        Notice("The key may be wrong", [f"{each.problem} ({each.text()})" for each in doubts]),
         *notices,
         Notice(f"In {ADJUSTMENTS}, but not used", unused),
         Notice("A bonus stopped at the maximum", [row.student for row in rows if row.is_capped]),
-        Notice("Not graded", [f"{each.path} ({each.reason})" for each in download.unplaced]),
+        Notice(NOT_GRADED, roster.unplaced),
     ]
     uploads = []
     if gradebook:
         filled = gradebook.fill(with_partners(folder, read_results(folder, students)))
-        uploads = write_upload(folder, filled, download)
+        uploads = write_upload(folder, filled, roster.platform, {x.student: x.name for x in rows})
         notices += starmap(Notice, gradebook_notices(filled, rows[0].max_score, uploads))
         rows = [_with_full_name(row, filled.names) for row in rows]
     listed = [(notice.heading, notice.subjects) for notice in notices if notice.subjects]
@@ -134,15 +134,11 @@ def _write_grades(folder: OutputFolder, grades: bytes) -> list[str]:
     return copies
 
 
-class _Marks(Stored, frozen=True, kw_only=True):
-    by_student: dict[str, str]
-
-
 def _record_changes(folder: OutputFolder, rows: Iterable[StudentRow]) -> list[str]:
     """Whose marks have changed. It comes last, so a run cut short leaves them for the next."""
-    last = folder.load(_LAST_MARKS, _Marks)
+    last = folder.load(LAST_MARKS, LastMarks)
     then, now = last.by_student if last else {}, {row.student: _mark(row) for row in rows}
-    folder.store(_LAST_MARKS, _Marks(by_student=now))
+    folder.store(LAST_MARKS, LastMarks(by_student=now))
     return [
         f"{student} ({then[student]} to {mark})"
         for student, mark in now.items()

@@ -1,13 +1,13 @@
 """The files that go back to a learning platform."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.batch.folder import ADJUSTMENTS, OutputFolder
 from autograder.batch.tasks import PAGE
 from autograder.errors import UserError
-from autograder.lms import Download, Entry, Filled, Platform, RowState, Student, fill_gradebook
+from autograder.lms import Entry, Filled, Platform, RowState, Student, fill_gradebook
 from autograder.lms.platforms import moodle
 from autograder.result import Result, Standing
 
@@ -55,17 +55,19 @@ def read_gradebook(
     return gradebook
 
 
-def write_upload(folder: OutputFolder, filled: Filled, download: Download) -> list[str]:
-    """The names of the files written."""
+def write_upload(
+    folder: OutputFolder, filled: Filled, source: Platform, names: Mapping[str, str]
+) -> list[str]:
+    """The names of the files written. `source` gave the download, with these students' `names`."""
     folder.write(UPLOAD, filled.data)
     # Only the worksheet shows that an id is a participant's. A group's would reach a stranger.
-    if filled.by_group or {filled.platform, download.platform} != {Platform.MOODLE}:
+    if filled.by_group or {filled.platform, source} != {Platform.MOODLE}:
         return [UPLOAD]
     final = {student.id for student in filled.filled}
     pages = (
-        (entry.student, entry.name, (folder.path / PAGE.format(entry.student)).read_bytes())
-        for entry in download.entries
-        if entry.student in final
+        (student, name, (folder.path / PAGE.format(student)).read_bytes())
+        for student, name in names.items()
+        if student in final
     )
     with folder.writing(MOODLE_FEEDBACK) as file:
         moodle.write_feedback(file, pages)

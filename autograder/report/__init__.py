@@ -10,6 +10,7 @@
     pages        feedback as HTML, with `pictures`
     notebook     feedback inside the student's own notebook, with `cells` and `text_cells`
     index        the instructor's page, from `overview`
+    alike        who fails in the same way, and whether the key may be wrong
 
 Nothing is imported here, so that the terminal does not wait for the libraries behind the pages.
 """

@@ -16,7 +16,12 @@ def code_page(submission: Submission, result: Result) -> str:
     for problem in result.problems:
         if problem.failure and (place := problem.failure.location):
             failures[place.file, place.cell, place.line].append(problem.name)
-    faulty = {file for file, _, _ in failures}
+    sources, notes = sources_to_show(submission, faulty={file for file, _, _ in failures})
+    return render("code.html", result=result, sources=sources, failures=dict(failures), notes=notes)
+
+
+def sources_to_show(submission: Submission, faulty: set[str]) -> tuple[list[Source], list[str]]:
+    """The `faulty` files come first. The notes say what is left out."""
     sources: list[Source] = []
     notes = [submission.unreadable] if submission.unreadable else []
     lines = 0
@@ -31,4 +36,4 @@ def code_page(submission: Submission, result: Result) -> str:
         else:
             sources += found
             lines += sum(each.text.count("\n") + 1 for each in found)
-    return render("code.html", result=result, sources=sources, failures=dict(failures), notes=notes)
+    return sources, notes

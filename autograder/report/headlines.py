@@ -119,6 +119,10 @@ def remark_text(remark: Remark) -> str:
                 "Your backward pass is the true derivative of your own forward pass, "
                 "so it keeps the backward half of the marks."
             )
+        case "rubric" if remark.points:
+            return f"{remark.subject} ({remark.points:+g})"
+        case "rubric" | "comment":
+            return remark.subject
         case "tape":
             return (
                 "Your backward pass also runs the nodes of earlier graphs. That costs nothing "
