@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from autograder.cases.case import Verb
@@ -107,9 +108,8 @@ class Search:
         suspects = suspects or self.feeding_only_wrong[-1:]
         if len(suspects) == 1 and not self.helpers and self.failure.symptom is not Symptom.FORM:
             return Finding(suspects[0], "first-wrong", right_so_far=self.right_so_far)
-        if len(suspects) > MOST_SUSPECTS:  # one bug would feed all the wrong results
-            feeders = list(filter(None, map(self._feeding, self.wrong)))
-            suspects = [x for x in suspects if all(x.statement in each.found for each in feeders)]
+        if len(suspects) > MOST_SUSPECTS:
+            suspects = [line for line in suspects if line in self.feeding_all_wrong]
         shown = suspects if len(suspects) <= MOST_SUSPECTS else []
         return Finding(suspects=shown, right_so_far=self.right_so_far)
 
@@ -247,6 +247,13 @@ class Search:
         innocent = {each for each in innocent if not isinstance(each, ast.Return)}
         return [x for x in self.feeding if x.statement in self._since_right.found - innocent]
 
+    @cached_property
+    def feeding_all_wrong(self) -> list[Line]:
+        """If there is only one bug, it is among these."""
+        feeders = list(filter(None, map(self._feeding, self.wrong)))
+        lines = (line for line in self.feeding if computes(line.statement))
+        return [line for line in lines if all(line.statement in each.found for each in feeders)]
+
     def _changes_first_wrong(self, patches: Patches) -> bool:
         label, trial = self.wrong[0], self.run(self.case, patches)
         return repr(trial.yours.get(label)) != repr(self.trial.yours.get(label))
@@ -263,6 +270,8 @@ class Search:
             own = [line for line in self.suspected if line.function in self.own]
             yield [*next(near_rounds), *engine_repairs(own, self.functions, self.engine)]
         else:
+            if not self.trial.fault and 3 * len(self.feeding_all_wrong) < len(near):
+                yield from islice(rounds(self.feeding_all_wrong), 2)
             yield next(near_rounds)
         yield two_at_once(known)
         for source in (near_rounds, far_rounds, near_rounds, near_rounds, far_rounds):
