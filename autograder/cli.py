@@ -95,7 +95,16 @@ def demo(args: Arguments) -> int:
     """Make a sample class, and grade it."""
     from autograder.demo import grade_demo
 
-    return _done(*grade_demo(args.out).lines())
+    summary = grade_demo(args.out)
+    return _done(*summary.lines(), *summary.next_steps())
+
+
+def review(args: Arguments) -> int:
+    """Open the marking pages: settle reviews, and mark written answers."""
+    from autograder.review.server import serve
+
+    serve(args.dir, args.port, _say)
+    return SUCCESS
 
 
 def replay(args: Arguments) -> int:
@@ -182,6 +191,10 @@ def _parser() -> Parser:
     add = command(check, _add_assignment, _add_only, _add_unconfined)
     add("file", metavar="FILE", type=Path, help="a notebook, Python file, folder or zip")
 
+    add = command(review)
+    add("dir", metavar="DIR", type=Path, help="the folder that `grade` wrote")
+    add("--port", metavar="N", type=_count, default=0, help="default: any that is free")
+
     add = command(replay, _add_unconfined)
     add("dir", metavar="DIR", type=Path, help="the folder that `grade` wrote")
     add("student", metavar="STUDENT", help="as in grades.csv")
@@ -247,7 +260,11 @@ def _show(result: "Result") -> None:
 
 def _say(text: str, file: TextIO | None = None) -> None:
     """A student's file name could hold the codes that control a terminal."""
-    print("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text), file=file)
+    print(
+        "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text),
+        file=file,
+        flush=True,
+    )
 
 
 def _done(*lines: str) -> int:

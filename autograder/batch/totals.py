@@ -1,5 +1,6 @@
 """The files about the whole class, and what the instructor must be told."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import starmap
@@ -64,7 +65,8 @@ class Summary:
         ]
 
     def next_steps(self) -> list[str]:
-        return [f"Settle reviews in {self.out / ADJUSTMENTS}, then rerun."] * bool(self.to_review)
+        command = shlex.join(["autograder", "review", str(self.out)])
+        return [f"To open the marking pages, run: {command}"]
 
 
 def write_totals(

@@ -81,33 +81,39 @@ class Marksheet:
         marks = self._file.marks.get(problem, {})
         return {student: mark for student, mark in marks.items() if texts.issuperset(mark.items)}
 
+    def scores(self, problem: str, marks: Mapping[str, WrittenMark]) -> dict[str, float]:
+        rubric, start, scores = self.rubric(problem), self.start(problem), {}
+        for student, mark in marks.items():
+            total = start + sum(rubric[x] for x in mark.items) if mark.score is None else mark.score
+            scores[student] = float(round(min(max(total, 0), self._questions[problem].points), 4))
+        return scores
+
     def awards(self, student: str) -> dict[str, Award]:
         awards = {}
-        for problem, question in self._questions.items():
+        for problem in self._questions:
             mark, rubric = self._file.marks.get(problem, {}).get(student), self.rubric(problem)
             if mark and rubric.keys() >= set(mark.items):
-                total = self.start(problem) + sum(rubric[text] for text in mark.items)
-                score = min(max(total if mark.score is None else mark.score, 0), question.points)
+                score = self.scores(problem, {student: mark})[student]
                 remarks = [Remark("rubric", text, points=rubric[text]) for text in mark.items]
                 remarks += [Remark("comment", mark.comment)] * bool(mark.comment)
-                awards[problem] = Award(mark.answer, float(round(score, 4)), tuple(remarks))
+                awards[problem] = Award(mark.answer, score, tuple(remarks))
         return awards
 
     def save_mark(self, problem: str, student: str, mark: WrittenMark) -> None:
-        self._file.marks.setdefault(problem, {})[student] = mark
-        self._save()
+        marks = self._file.marks.get(problem, {}) | {student: mark}
+        self._save(replace(self._file, marks=self._file.marks | {problem: marks}))
 
     def save_rubric(self, problem: str, rubric: Mapping[str, float]) -> None:
         declared = self.declared(problem)
-        self._file.rubrics[problem] = {
+        edits = {
             text: Item(points, declared.get(text))
             for text, points in rubric.items()
             if points != declared.get(text)
         }
-        self._save()
+        self._save(replace(self._file, rubrics=self._file.rubrics | {problem: edits}))
 
-    def _save(self) -> None:
-        self._folder.write(WRITTEN_MARKS, msgspec.json.format(msgspec.json.encode(self._file)))
+    def _save(self, file: _File) -> None:
+        self._folder.write(WRITTEN_MARKS, msgspec.json.format(msgspec.json.encode(file)))
 
 
 def _read(folder: OutputFolder) -> _File:

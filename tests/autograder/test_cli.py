@@ -102,6 +102,16 @@ def test_a_reader_that_stops_early_gets_no_complaint(tmp_path):
 def test_help_lists_every_command_without_importing_numpy():
     command = [sys.executable, "-X", "importtime", "-m", "autograder", "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
-    names = {"demo", "grade", "check", "replay", "new", "validate", "release", "gradescope"}
+    names = {
+        "demo",
+        "grade",
+        "check",
+        "replay",
+        "review",
+        "new",
+        "validate",
+        "release",
+        "gradescope",
+    }
     assert names <= set(ran.stdout.split())
     assert "argparse" in ran.stderr and "numpy" not in ran.stderr

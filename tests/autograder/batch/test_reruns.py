@@ -30,7 +30,7 @@ def test_a_rerun_with_nothing_changed_changes_nothing(graded):
     before, seed = published(graded.out), graded.seed()
     said = graded.grade()
     assert "4 submissions (4 unchanged). 2 need review.\nReport" in said
-    assert "Settle reviews in" in said
+    assert "run: autograder review" in said
     assert (published(graded.out), graded.seed()) == (before, seed)
 
 
