@@ -24,6 +24,11 @@ class ProblemMark(Struct, frozen=True):
     max_score: float
     mistake: str | None
 
+    @property
+    def is_right(self) -> bool:
+        """By the judge's word, or because a person gave it full marks."""
+        return self.status is Status.CORRECT or 0 < self.max_score <= self.score
+
 
 class StudentRow(Struct, frozen=True, kw_only=True):
     """A result without its failures, so that a large class takes little memory."""
@@ -57,18 +62,20 @@ class StudentRow(Struct, frozen=True, kw_only=True):
 
     @property
     def failed(self) -> list[ProblemMark]:
-        """The problems that are not right, unless the instructor has given them full marks."""
-        ruled = {each.problem for each in self.adjustments}
-        return [
-            mark
-            for mark in self.problems
-            if mark.status is not Status.CORRECT
-            and not (mark.name in ruled and mark.score >= mark.max_score)
-        ]
+        return [mark for mark in self.marked if not mark.is_right]
+
+    @property
+    def marked(self) -> list[ProblemMark]:
+        """An answer that waits for its marker is neither right nor wrong, and is no zero."""
+        return [mark for mark in self.problems if mark.status is not Status.UNMARKED]
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.marked) < len(self.problems) and self.status is Standing.NEEDS_REVIEW
 
     @property
     def scores(self) -> dict[str, float]:
-        return {mark.name: mark.score for mark in self.problems}
+        return {mark.name: mark.score for mark in self.marked}
 
     @property
     def tags(self) -> list[str]:
@@ -163,8 +170,8 @@ def _band(score: float, most: float) -> int:
 def pass_rates(rows: Sequence[StudentRow]) -> list[PassRate]:
     statuses: dict[str, Counter[Status]] = defaultdict(Counter)
     for row in rows:
-        for mark in row.problems:
-            statuses[mark.name][mark.status] += 1
+        for mark in row.marked:
+            statuses[mark.name][Status.CORRECT if mark.is_right else mark.status] += 1
     return [
         PassRate(name, n[Status.CORRECT], n[Status.UNFINISHED] + n[Status.MISSING], n.total())
         for name, n in statuses.items()

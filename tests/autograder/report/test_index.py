@@ -9,7 +9,7 @@ from autograder.report import overview
 from autograder.report.code import code_page
 from autograder.report.index import index_page
 from autograder.report.overview import StudentRow
-from autograder.result import Adjustment, Concern, Standing
+from autograder.result import Adjustment, Concern, Standing, Status
 
 
 def row(like, student, mistakes=None, **fields):
@@ -47,6 +47,17 @@ def test_a_total_set_by_hand_for_ungraded_work_changes_no_pass_rate(rows):
     by_hand = row("unparsable", "s4", ungraded="It is empty.", score=24)
     assert overview.pass_rates([*rows, by_hand]) == overview.pass_rates(rows)
     assert not by_hand.failed and sum(overview.distribution([by_hand]).bands) == 1
+
+
+def test_an_unmarked_answer_is_no_failure_and_a_marked_one_is_right_at_full_marks():
+    def answered(status, score):
+        essay = overview.ProblemMark("essay", status, score, 2, None)
+        return changed(row("right", "s"), problems=(essay,), status=Standing.NEEDS_REVIEW)
+
+    rows = [answered(Status.UNMARKED, 0), answered(Status.MARKED, 2), answered(Status.MARKED, 1)]
+    assert [bool(each.failed) for each in rows] == [False, False, True]
+    assert overview.pass_rates(rows) == [overview.PassRate("essay", 1, 0, 2)]
+    assert "so far" in index_page("hw", rows) and "so far" not in index_page("hw", rows[1:])
 
 
 def test_the_queue_says_how_to_settle_a_review_or_that_there_is_none(rows):
