@@ -45,7 +45,7 @@ def case() -> ResponseReturnValue:
     desk, refusal = current_desk(), None
     case = Case(request.args["student"], request.args.get("problem") or None)
     if case.student not in desk.records or (case.problem and not desk.judged(case)):
-        abort(404)
+        abort(404, "There is no such student or problem. Give an id from grades.csv.")
     if request.method == "POST":
         try:
             return redirect(_settle_case(desk, case), 303)
