@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from autograder.result import Adjustment, Concern, Result, Standing
+from autograder.result import Adjustment, Concern, ProblemResult, Result, Standing, Status
 
 _ADVICE = "In adjustments.csv, correct or delete its row, or reword its reason to confirm it."
 
@@ -114,7 +114,7 @@ def _objection(mark: ManualMark, now: Basis) -> str | None:
 def _with_problem(result: Result, mark: ManualMark) -> Result:
     change = _change(mark, result)
     problems = tuple(
-        replace(problem, score=change.after) if problem.name == mark.problem else problem
+        _rescored(problem, mark, change.after) if problem.name == mark.problem else problem
         for problem in result.problems
     )
     return replace(
@@ -123,6 +123,13 @@ def _with_problem(result: Result, mark: ManualMark) -> Result:
         score=round(sum(problem.score for problem in problems), 4),
         review=_unsettled(result, mark),
         adjustments=(*result.adjustments, change),
+    )
+
+
+def _rescored(problem: ProblemResult, mark: ManualMark, score: float) -> ProblemResult:
+    marks_an_answer = problem.answer and mark.score is not None and not mark.is_relative
+    return replace(
+        problem, score=score, status=Status.MARKED if marks_an_answer else problem.status
     )
 
 
@@ -145,7 +152,13 @@ def _with_late_rule(result: Result, mark: ManualMark) -> Result:
 def _unsettled(result: Result, mark: ManualMark) -> tuple[Concern, ...]:
     if mark.is_relative:  # a late penalty does not say that anyone has looked at the work
         return result.review
-    return tuple(each for each in result.review if mark.problem not in (None, each.problem))
+    # An unmarked answer has no score to accept.
+    waiting = {each.name for each in result.unmarked} if mark.score is None else set()
+    return tuple(
+        each
+        for each in result.review
+        if mark.problem not in (None, each.problem) or each.problem in waiting
+    )
 
 
 def _change(mark: ManualMark, result: Result) -> Adjustment:

@@ -111,7 +111,8 @@ def rubric(problem: str) -> ResponseReturnValue:
             with desk.changing():
                 require_unchanged(digest(list(desk.marks.sheet.rubric(problem).items())))
                 desk.marks.sheet.save_rubric(problem, _rubric_in_form(desk, problem))
-            return redirect(url_for(".answer" if back else ".rubric", problem=problem, number=back))
+            goal = url_for(".answer" if back else ".rubric", problem=problem, number=back)
+            return redirect(goal, 303)
         except UserError as error:
             refusal = error
     sheet, done = desk.marks.sheet, desk.marked(problem)

@@ -65,6 +65,8 @@ class Publisher:
 
 def _serve(out: Path) -> None:
     """A turn for each line. The lines end when the server does, however it ends."""
+    if sys.platform != "win32":
+        os.nice(5)  # the pages come first
     for _ in sys.stdin:
         try:
             refresh(out)

@@ -10,6 +10,7 @@ import threading
 import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from flask import Flask, Response, abort, g, request, send_from_directory
@@ -68,6 +69,8 @@ def running(out: Path, port: int = 0) -> Iterator[tuple[str, Publisher]]:
     with listener, closing(Publisher(out)) as publisher:
         publisher.follow(desk.version)  # a killed server may have left saves to take in
         app = _application(desk, publisher, token)
+        for slow in ("autograder.diagnosis.catalogue", "reference.drawing"):
+            import_module(slow)  # or the first case would wait for it
         server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
