@@ -93,6 +93,7 @@ LineEvidence = Literal[
     "returned",  # the function ends there, with no result or the wrong number of them
     "wrong-order",  # a traversal runs the rules here, and its order is known to be wrong
     "rule-not-run",  # an op defines a backward rule, and this line should have handed it on
+    "rule-misplaced",  # an op calls its rule there, or stores it where the other ops do not
     "parameters",  # it is the `def` of a function that was called with other parameters
     "raised",  # or ran out of time; the cause may lie earlier
 ]

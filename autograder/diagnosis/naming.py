@@ -21,6 +21,7 @@ from autograder.diagnosis.lines import Finding, find_line
 from autograder.diagnosis.lines.repair import Repair
 from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.classifiers import classifier_in
+from autograder.diagnosis.mistakes.crashes import Crash
 from autograder.diagnosis.mistakes.engines import WRONG_ORDERS
 from autograder.diagnosis.mistakes.optimizers import Descent
 from autograder.diagnosis.mistakes.pooling import pooling_in
@@ -58,6 +59,8 @@ def diagnose(
         is_out_of_order = bool(fitting & WRONG_ORDERS)
         finding = find_line(problem, mark, grading, cleared, _REWRITERS, is_out_of_order)
         fitting = fitting or _fitting([finding, finding.repair]) or _named_by(finding.repair)
+        if not fitting and mark.trial and mark.trial.fault:
+            fitting = _fitting([Crash(mark.trial.fault, grading.work)])
     broader = {name for mistake in fitting for name in mistake.refines}
     names = {mistake.id for mistake in fitting} - broader
     return Diagnosis(names.pop() if len(names) == 1 else None, finding)

@@ -81,6 +81,8 @@ def line_facts(failure: Failure) -> Iterator[str]:
             yield f"Line {number} is where a right value first turns wrong."
         case "rule-not-run":
             yield f"The rule that is defined above line {number} never runs in the backward pass."
+        case "rule-misplaced":
+            yield f"Line {number} does not leave the rule where the backward pass looks for it."
         case "wrong-order":
             yield f"At line {number}, the nodes have their turns in a wrong order."
         case "returned":

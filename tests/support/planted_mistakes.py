@@ -25,6 +25,22 @@ DENSE_STEP = "dW, dx = linear_backward(dx, linear_cache)"
 LAST_STEP = "dW, dx = linear_backward(dy_hat, last_cache)"
 
 PLANTED = {
+    "call-mismatch": [
+        plant("closures.graphs", "def backward(self)", "def backward(self, seed)"),
+        plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.sum(dim=0)"),
+    ],
+    "not-a-function": [plant("layers.affine", ".reshape(x.shape)", ".reshape(x.shape())")],
+    "unknown-attribute": [
+        plant("closures.pow", "out.push = push  # pow", "out.psuh.append(push)"),
+        plant("closures.constants", "other + (-self)", "other + (-self.dta)"),
+        plant("layers.affine", "db = dout.sum(axis=0)", "db = dout.total(axis=0)"),
+    ],
+    "unpacking-count": [plant("layers.batchnorm", "std, gamma = cache", "std, gamma, _ = cache")],
+    "result-count": [plant("layers.affine", "return dx, dw, db", "return dx, dw")],
+    "batch-paths-missing": [
+        plant("layers.batchnorm", " - through_variance", ""),
+        plant("layers.batchnorm", "(dx_hat - through_mean - through_variance)", "dout"),
+    ],
     "grad-overwrite": [
         plant("closures.tanh", "+= (1 - out", "= (1 - out"),
         plant("closures.pow", "+= k *", "= k *"),
@@ -471,8 +487,9 @@ PLANTED = {
 
 # Real bugs, many of them close to a listed one, that none of the names describes.
 UNLISTED = [
+    plant("layers.affine", "db = dout.sum(axis=0)", "db = cache.sum(axis=0)"),
+    plant("layers.affine", "db = dout.sum(axis=0)", "N, D, db = dout.shape"),
     plant("closures.pow", "(k - 1)", "k"),
-    plant("closures.pow", "out.push = push  # pow", "out.psuh.append(push)"),
     plant("closures.pow", "k * self.data **", "self.data **"),
     plant("closures.pow", "self.data ** (k - 1)", "out.data / self.data"),
     plant("closures.exp", "out.data * out.grad", "self.data * out.grad"),
@@ -482,11 +499,8 @@ UNLISTED = [
     plant("closures.tanh", "1 - out.data ** 2", "1 + out.data ** 2"),
     plant("closures.tanh", "1 - out.data ** 2", "1 - out.data"),
     plant("closures.tanh", "+= (1 - out", "-= (1 - out"),
-    plant("closures.tanh", "math.tanh(self.data), (self,)", "math.tanh(self.data), ()"),
     plant("closures.tanh", "math.tanh(self.data)", "round(math.tanh(self.data), 2)"),
     plant("closures.tanh", "math.tanh(self.data)", "self.data.tanh()"),
-    plant("closures.tanh", "out.push = push  # tanh", ""),
-    plant("closures.tanh", "out.push = push  # tanh", "out.push = push()"),
     plant("closures.relu", "self.data > 0", "self.data < 0"),
     plant("closures.relu", "max(self.data, 0.0)", "abs(self.data)"),
     plant("closures.add", "other.grad += 1.0 * out.grad", "pass"),
@@ -531,22 +545,12 @@ UNLISTED = [
     plant("layers.relu", "dout * (x > 0)", "dout * x"),
     plant("layers.relu", "dout * (x > 0)", "dout * 0"),
     plant("closures.relu", "(self.data > 0) * out.grad", "0 * out.grad"),
-    plant("closures.constants", "other + (-self)", "other + (-self.dta)"),
-    plant("closures.graphs", "def backward(self)", "def backward(self, seed)"),
     plant(
         "loops.relu", "    return dx\n\ndef sigmoid", "    return dx * (len(x) > 1)\n\ndef sigmoid"
     ),
     plant("layers.relu", "dout * (x > 0)", "x * (x > 0)"),
     plant("layers.sigmoid", "out * (1 - out)", "out * (1 + out)"),
-    plant("layers.batchnorm", " - through_variance", ""),
     plant("layers.batchnorm", "dx = (dx_hat - through_mean - through_variance) / std", "dx = dout"),
-    plant(
-        "layers.batchnorm",
-        "(1 - momentum) * var",
-        "var",
-        "dbeta = dout.sum(axis=0)",
-        "dbeta = dout.sum()",
-    ),
     plant("layers.softmax_loss", "return loss, dx / N", "return loss, 2 * dx / N"),
     plant("layers.softmax_loss", "return loss, dx / N", "return loss, dx / dx.size"),
     plant("layers.softmax_loss", "dx[samples, y] -= 1", "dx[samples, y] += 1"),
@@ -570,7 +574,6 @@ UNLISTED = [
     plant("network.network", "        dbiases.append(db)\n", ""),
     plant("network.decay", "1 + decay * epoch", "1 + decay"),
     plant("network.train", EPOCH_RATE, "epoch_rate = rate"),
-    plant("network.train", EPOCH_RATE, "epoch_rate = decayed_rate(rate, decay, epoch + 1)"),
     plant("network.train", "grad / len(batch)", "grad / N"),
     plant("network.train", "range(0, N, batch_size)", "range(0, N - 1, batch_size)"),
     plant("network.train", "total_loss / N", "total_loss"),
@@ -586,9 +589,21 @@ CORRECTED = 'c["m"] / (1 - c["beta1"] ** c["t"]), c["v"] / (1 - c["beta2"] ** c[
 
 # These are named by the edit that mends them.
 MENDED = {
-    "rule-not-attached": [plant("closures.pow", "out.push = push  # pow", "out.rule = push")],
-    "inputs-not-recorded": [plant("tuples.exp", "exp(self.data), (self,))", "exp(self.data))")],
-    "node-for-number": [plant("closures.exp", "+= out.data * out.grad", "+= out * out.grad")],
+    "rule-not-attached": [
+        plant("closures.pow", "out.push = push  # pow", "out.rule = push"),
+        plant("closures.pow", "out.push = push  # pow", "out.backward = push"),
+        plant("closures.tanh", "out.push = push  # tanh", "out.push = push()"),
+        plant("closures.tanh", "out.push = push  # tanh", ""),
+    ],
+    "inputs-not-recorded": [
+        plant("tuples.exp", "exp(self.data), (self,))", "exp(self.data))"),
+        plant("tuples.exp", "exp(self.data), (self,))", "exp(self.data), (self))"),
+        plant("closures.tanh", "math.tanh(self.data), (self,)", "math.tanh(self.data), ()"),
+    ],
+    "node-for-number": [
+        plant("closures.exp", "+= out.data * out.grad", "+= out * out.grad"),
+        plant("closures.exp", "+= out.data * out.grad", "= out * out.grad"),
+    ],
     "empty-crop": [plant("loops.conv", CROP, "pad:-pad, pad:-pad")],
     "padding-not-cropped": [
         plant("loops.conv", CROP, "1:-1, 1:-1"),
@@ -604,7 +619,16 @@ MENDED = {
     "epsilon-in-running-variance": [
         plant("layers.batchnorm", "momentum) * var", 'momentum) * (var + bn_param["eps"])')
     ],
-    "running-statistics": [plant("layers.batchnorm", "momentum) * var", "momentum) * x.std(0)")],
+    "running-statistics": [
+        plant("layers.batchnorm", "momentum) * var", "momentum) * x.std(0)"),
+        plant(
+            "layers.batchnorm",
+            "(1 - momentum) * var",
+            "var",
+            "dbeta = dout.sum(axis=0)",
+            "dbeta = dout.sum()",
+        ),
+    ],
     "scale-or-shift-missing": [plant("layers.batchnorm", "gamma * x_hat + beta", "1 * x_hat")],
     "batch-paths-missing": [plant("layers.batchnorm", " - through_mean - through_variance", "")],
     "moving-average": [plant("layers.adam", "(1 - beta2) * dw**2", "dw")],
@@ -619,6 +643,7 @@ MENDED = {
     "decay-schedule": [
         plant("network.decay", "1 + decay * epoch", "1 + decay"),
         plant("network.train", EPOCH_RATE, "epoch_rate = rate"),
+        plant("network.train", EPOCH_RATE, "epoch_rate = decayed_rate(rate, decay, epoch + 1)"),
     ],
     "setting-ignored": [plant("loops.conv", "(pad, pad), (pad, pad)", "(1, 1), (pad, pad)")],
     "wrong-sign": [plant("layers.sigmoid", "out * (1 - out)", "out * (1 + out)")],

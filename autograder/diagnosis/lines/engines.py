@@ -37,7 +37,12 @@ def _edits(line: Line, names: EngineNames) -> Iterator[Edit]:
     for name in dict.fromkeys(x.id for x in bare if isinstance(x.ctx, ast.Load)):
         uses = [x for x in bare if x.id == name and isinstance(x.ctx, ast.Load)]
         numbers = {x: ast.Attribute(x, names.data, ast.Load()) for x in uses}
-        yield Edit(EditKind.NODE_OR_NUMBER, statement, with_nodes(statement, numbers))
+        mended = with_nodes(statement, numbers)
+        yield Edit(EditKind.NODE_OR_NUMBER, statement, mended)
+        match mended:  # the same line may overwrite its gradient too
+            case ast.Assign([ast.Attribute(attr=names.grad) as gradient], value):
+                adding = ast.AugAssign(gradient, ast.Add(), value)
+                yield Edit(EditKind.NODE_OR_NUMBER, statement, adding)
     for node in nodes:
         match node:
             case ast.Name(ctx=ast.Load()) if id(node) not in owners:
@@ -97,6 +102,34 @@ def unattached_rule(function: Function, trace: Trace) -> Line | None:
         if getattr(node, "id", "") == rules[0].name
     )
     return next(naming, after[-1] if after else None)
+
+
+def misplaced_rule(function: Function, everything: Sequence[Function]) -> Line | None:
+    """Where an op stores its rule's result, or stores the rule where the engine never looks."""
+    places = {place for each in everything for _, place, _ in _stored_rules(each)}
+    read = {place for place in places if any(_reads(each, place) for each in everything)}
+    for statement, place, is_called in _stored_rules(function):
+        if is_called or (read and place not in read):  # with none read, the traversal is at fault
+            return Line(function, statement)
+    return None
+
+
+def _stored_rules(function: Function) -> Iterator[tuple[ast.stmt, str, bool]]:
+    """Each statement like `out.place = rule`, its place, and whether it says `rule()`."""
+    inner = (x for x in function.node.body if isinstance(x, ast.FunctionDef))
+    rules = {x.name for x in inner if not any(isinstance(y, ast.Return) for y in ast.walk(x))}
+    for statement in function.node.body:
+        match statement:
+            case ast.Assign([ast.Attribute(attr=place)], ast.Name(x) | ast.Call(ast.Name(x))):
+                if x in rules:
+                    yield statement, place, isinstance(statement.value, ast.Call)
+
+
+def _reads(function: Function, place: str) -> bool:
+    return any(
+        isinstance(x, ast.Attribute) and x.attr == place and isinstance(x.ctx, ast.Load)
+        for x in ast.walk(function.node)
+    )
 
 
 def passing_on(lines: Sequence[Line], names: EngineNames) -> Line | None:

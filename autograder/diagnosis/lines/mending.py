@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from autograder.cases.case import Case
@@ -12,8 +13,10 @@ from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.cases.trial import Trial
 from autograder.diagnosis.lines.code import Function, Line, Trace
 from autograder.diagnosis.lines.repair import Repair
+from autograder.kinds.engine.graph_case import GraphCase
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import FailedTrial, Grading, ProblemCases
+from autograder.kinds.optimizers import OptimizerGrader, steps_right
 from autograder.nests import leaves
 from autograder.result import Status, Symptom
 from autograder.sandbox.worker.script import WatchLines
@@ -102,9 +105,22 @@ class Mender:
                 break
         return parts[:1] or self._with_a_second_bug(seen)
 
+    def of_the_first_step(
+        self, known: Iterable[Sequence[Repair]], optimiser: OptimizerGrader
+    ) -> Repair | None:
+        """One that puts the first step right in every case, though a second bug spoils the next."""
+        cases = [self.shown.case, *(trial.case for trial in optimiser.trials)]
+        for repair in islice(chain.from_iterable(known), TRIES_FOR_A_SECOND_BUG):
+            if self.deaths >= MOST_DEATHS:
+                break
+            trials = (self.run(case, repair.patches + self.guard) for case in cases)
+            if all(steps_right(trial, optimiser.formula) for trial in trials):
+                return repair
+        return None
+
     def mends_the_problem(self, repair: Repair) -> bool:
         if self.grader is None:  # that is what confirmed it
-            return True
+            return repair.is_whole
         grading = self._patched(repair.patches + self.guard)
         return self.problem.grade(grading).status is Status.CORRECT
 
@@ -160,18 +176,22 @@ class Mender:
         """On every case. One that has refuted an earlier repair is a cheap first test."""
         patches = repair.patches + self.guard
         for _, before in self.refuted[-1:]:
-            if not self._mends_first(before, self.run(before.case, patches)):
+            again = self.run(before.case, patches)
+            if not (self._mends_first(before, again) if self.grader else again.is_right):
                 return False
         self.confirmations += 1
         if self.confirmations > MOST_CONFIRMATIONS:
             return False
         grading = self._patched(patches)
         if self.grader is None:
-            is_right = self.problem.failing_trial(grading) is None
-            is_among_others = not is_right and bool(grading.replaced)
-            return is_right or (
-                is_among_others and self.problem.grade(grading).status is Status.CORRECT
-            )
+            failing = self.problem.failing_trial(grading)
+            if failing is None or (
+                grading.replaced and self.problem.grade(grading).status is Status.CORRECT
+            ):
+                return True
+            if isinstance(failing.case, GraphCase):
+                self.refuted.append((repair, self.run(failing.case)))
+            return False
         after = grading.run([trial.case for trial in self._trials])
         if len(after) < len(self._trials):
             return False
@@ -184,14 +204,22 @@ class Mender:
 
     def _with_a_second_bug(self, candidates: Sequence[Repair]) -> list[Repair]:
         """An edit that mends only some of the failing cases may need another beside it."""
-        for first, before in self.refuted[:1]:
+        # In an engine, each has passed the case that refuted the one before, so the last is best.
+        for first, before in self.refuted[:1] if self.grader else self.refuted[-1:]:
             if before.is_right:  # the edit broke this case, so it was a coincidence
                 continue
             pairs = (both for other in candidates if (both := first.together_with(other)))
             for both, _ in zip(pairs, range(TRIES_FOR_A_SECOND_BUG), strict=False):
                 if self._try(both, before) and self._is_confirmed(both):
                     return [both]
+            is_known = first.mistake or first.kind is EditKind.INPUTS
+            if is_known and self._raises_in(first.line):  # and the edit ends that
+                return [replace(first, is_whole=False)]
         return []
+
+    def _raises_in(self, line: Line) -> bool:
+        fault, place = self.shown.fault, line.location(self.grading.work)
+        return fault is not None and place in (*fault.callers, fault.location)
 
 
 def _rivals(repair: Repair, found: list[Repair], likely: Callable[[], Collection[Line]]) -> bool:

@@ -16,6 +16,7 @@ from autograder.diagnosis.lines.code import Function, Line, Trace, functions_of
 from autograder.diagnosis.lines.engines import (
     engine_repairs,
     influencing,
+    misplaced_rule,
     passing_on,
     unattached_rule,
 )
@@ -87,14 +88,20 @@ class Search:
         self.is_out_of_order = False
         self.mender = Mender(problem, grading, self.failed, self.grader)
         self.run = self.mender.run
-        self.is_optimiser = isinstance(mark.evidence, OptimizerGrader)
+        self.optimiser = mark.evidence if isinstance(mark.evidence, OptimizerGrader) else None
 
     def finding(self, rewriters: Sequence[tuple[str, Rewriter]]) -> Finding:
         if self.trial.is_fatal:
             return self._endless_loop()
+        if misplaced := self._misplaced_rule():
+            return Finding(misplaced, "rule-misplaced")
         groups = self._candidates(rewriters)
         if repairs := self.mender.repairs(groups, self.trace, lambda: self.feeding_only_wrong):
             return self._best_of(repairs)
+        if self.optimiser and self.failure.step == 1:
+            known = known_repairs([*self.feeding, *self.helpers], rewriters)
+            if repair := self.mender.of_the_first_step(known, self.optimiser):
+                return Finding(repair.line, "partial-edit", replace(repair, is_whole=False))
         if ending := self._wrong_ending():
             return Finding(ending, "returned")
         if self.trial.fault or self.failure.symptom is Symptom.MUTATION:
@@ -117,6 +124,12 @@ class Search:
         starts = [self.work.session.definitions.get(name) for name in names]
         return [each for each in self.functions if any(map(each.covers, starts))]
 
+    def _misplaced_rule(self) -> Line | None:
+        if not self.engine or not self.trial.values_are_right:
+            return None
+        lines = (misplaced_rule(each, self.functions) for each in self.own)
+        return next((line for line in lines if line in self.trace.runs), None)
+
     def _wrong_ending(self) -> Line | None:
         """Where the function returns too few or too many results, or ends with no `return`."""
         if self.failure.symptom is not Symptom.FORM or len(self.own) != 1:
@@ -130,7 +143,7 @@ class Search:
         if returns:
             return returns[0] if is_miscounted and len(returns) == 1 else None
         needs_result = is_miscounted or any(is_none(x.yours) for x in self.trial.values)
-        return ran[-1] if ran and needs_result and not self.is_optimiser else None
+        return ran[-1] if ran and needs_result and not self.optimiser else None
 
     def _endless_loop(self) -> Finding:
         """The loop that was still going round when its lines ran out."""
@@ -195,7 +208,7 @@ class Search:
     @property
     def _feeding_the_step(self) -> Feeders | None:
         """An optimiser's first step rests on no stored state, so only its new weights count."""
-        if not self.is_optimiser or self.failure.step != 1 or len(self.own) != 1:
+        if not self.optimiser or self.failure.step != 1 or len(self.own) != 1:
             return None
         results = next(step.results for step in self.case.steps if step.verb is Verb.CALL)
         feeders = Feeders({line.statement for line in self.trace.runs})

@@ -93,7 +93,9 @@ def correcting(code: Code) -> Iterator[Rewrite]:
         return
     later = [x for x in code.statements if x.lineno > averages[0][0].lineno]
     later = [x for x in later if x is not averages[1][0]]
-    for t, also_counts in (count, False), (f"({count} + 1)", True):
+    statements = (x for x in ast.walk(code.function) if isinstance(x, ast.Assign | ast.AugAssign))
+    is_counted = any(count in stores(x) and computes(x) for x in statements)
+    for t, also_counts in (count, False), (f"({count} + 1)", not is_counted):
         first, second = (list(_corrections(later, *average, t)) for average in averages)
         for one, other in product([{}, *first], [{}, *second]):
             if rewrite := {**one, **other}:

@@ -1,5 +1,6 @@
 """Mistakes in the machinery of a scalar engine."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 
@@ -14,8 +15,10 @@ from autograder.diagnosis.evidence.graphs import Graph, Graphs, Op, Traversal
 from autograder.diagnosis.lines import Finding
 from autograder.diagnosis.lines.repair import Repair
 from autograder.diagnosis.mistake import Mistake
+from autograder.diagnosis.mistakes.crashes import Crash
 from autograder.kinds.engine.graph_case import GraphCase, Role, case_of_numbers, graph_case
 from autograder.kinds.engine.runs import Runner
+from autograder.sandbox import Opaque
 from reference import evaluate, unflatten, variable
 from reference.steps import sources
 
@@ -121,7 +124,7 @@ RULE_NOT_ATTACHED = Mistake(
 
 @RULE_NOT_ATTACHED.shows_in(Finding)
 def never_runs(finding: Finding) -> bool:
-    return finding.evidence == "rule-not-run"
+    return finding.evidence in ("rule-not-run", "rule-misplaced")
 
 
 INPUTS_NOT_RECORDED = Mistake(
@@ -136,6 +139,14 @@ def is_repaired_by_other_inputs(repair: Repair) -> bool:
     return repair.kind is EditKind.INPUTS
 
 
+@INPUTS_NOT_RECORDED.shows_in(Crash)
+def gives_the_constructor_a_node_for_a_tuple(crash: Crash) -> bool:
+    """As `(self)` does, for `(self,)`."""
+    node, _, method = crash.fault.function.partition(".")
+    message = re.escape(f"'{node}' object is not iterable")
+    return method == "__init__" and crash.says("TypeError", message)
+
+
 NODE_FOR_NUMBER = Mistake(
     "node-for-number",
     "A node and its number are mixed up",
@@ -146,6 +157,15 @@ NODE_FOR_NUMBER = Mistake(
 @NODE_FOR_NUMBER.shows_in(Repair)
 def is_repaired_by_reading_the_number(repair: Repair) -> bool:
     return repair.kind is EditKind.NODE_OR_NUMBER
+
+
+@NODE_FOR_NUMBER.shows_in(Op)
+def holds_a_node_in_place_of_a_number(op: Op) -> bool:
+    node = Opaque(op.names.node)
+    return all(
+        any(isinstance(x, Opaque) and x == node for x in graph.trial.yours.values())
+        for graph in op.misses
+    )
 
 
 NO_TOPOLOGICAL_ORDER = Mistake(

@@ -2,9 +2,14 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
 
 from autograder.cases.additions import REDUCTIONS, values_of
+from autograder.cases.compare import close
 from autograder.cases.edits import local_names
+from autograder.diagnosis.evidence.calls import Answer, Calls
 from autograder.diagnosis.lines.feeding import stores, variable_of
 from autograder.diagnosis.lines.rewriting import (
     Code,
@@ -16,8 +21,11 @@ from autograder.diagnosis.lines.rewriting import (
     text,
 )
 from autograder.diagnosis.mistake import Mistake
+from autograder.nests import leaves
+from reference.arrays import Array
 
 EPSILON = r"eps|epsilon"
+USUAL_EPSILON = 1e-5
 
 
 def under_root(node: ast.AST) -> ast.expr | None:
@@ -145,6 +153,36 @@ BATCH_PATHS_MISSING = Mistake(
     "The gradient leaves out a path through the batch's mean or variance",
     "Nudge one sample. Apart from its own output, what else in the forward pass moves?",
 )
+
+
+@BATCH_PATHS_MISSING.shows_in(Calls)
+def gives_only_some_paths(calls: Calls) -> bool:
+    """Gamma may be left out as well, and other gradients may be wrong."""
+    answers = [a for a in calls.gradients if a.x.ndim == 2 and a.x.shape == a.upstream.shape]
+    if calls.wrong_values or not answers or not all("gamma" in a.inputs for a in answers):
+        return False
+    return bool(set.intersection(*map(_paths_taken, answers)))
+
+
+def _paths_taken(answer: Answer) -> set[tuple[int, int]]:
+    """Each choice of the mean's and the variance's path, short of both, that gives this answer."""
+    x, gamma = answer.x, np.asarray(answer.inputs["gamma"])
+    settings = (x for name, x in leaves(answer.inputs).items() if is_spelt(name, EPSILON))
+    std = np.sqrt(x.var(axis=0) + next(settings, USUAL_EPSILON))
+    x_hat = (x - x.mean(axis=0)) / std
+
+    def dx(scale: Array | float, mean: int, variance: int) -> Array:
+        g = answer.upstream * scale
+        return (g - mean * g.mean(axis=0) - variance * x_hat * (g * x_hat).mean(axis=0)) / std
+
+    if (
+        answer.is_right
+        or gamma.size != len(std)
+        or not close(dx(gamma.ravel(), 1, 1), answer.right)
+    ):
+        return set()
+    choices = product((gamma.ravel(), 1.0), [(0, 0), (1, 0), (0, 1)])
+    return {paths for scale, paths in choices if close(answer.yours, dx(scale, *paths))}
 
 
 @BATCH_PATHS_MISSING.is_mended_by

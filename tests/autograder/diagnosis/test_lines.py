@@ -110,6 +110,38 @@ def test_two_known_mistakes_in_one_result_are_found_together():
     assert claim(result) == ("partial-edit", 'm = beta1 * config["m"] + dw')
 
 
+def test_a_wrong_first_step_is_traced_though_a_second_bug_spoils_the_next():
+    bug = plant("layers.adam", "(1 - beta1**t)", "(1 - beta1**2)", '"m": m, ', "")
+    result = bug.graded_alone()
+    assert (result.mistake, result.failure.line_evidence) == ("bias-correction", "partial-edit")
+    assert "beta1**2" in result.failure.location.text
+
+
+def test_an_op_with_two_bugs_is_traced_to_the_one_that_shows_first():
+    bug = plant(
+        "tuples.exp",
+        *("exp(self.data), (self,))", "exp(self.data), (self))"),
+        *("+= out.data * out.grad", "= out.data * out.grad"),
+    )
+    result = bug.graded_alone()
+    assert (result.mistake, result.failure.line_evidence) == ("inputs-not-recorded", "partial-edit")
+
+
+def test_two_bugs_in_the_rule_of_an_op_are_mended_together():
+    bug = plant(
+        "tuples.mul",
+        *("self.grad += other.data", "self.grad += self.data"),
+        *("other.grad += self.data", "other.grad = self.data"),
+    )
+    assert bug.graded_alone().failure.line_evidence == "partial-edit"
+
+
+def test_an_empty_crop_that_crashes_is_named_beside_a_bug_that_no_edit_mends():
+    crop = "dxp[:, :, pad:pad+x.shape[2], pad:pad+x.shape[3]]"
+    bug = plant("loops.conv", crop, "np.cos(pad) * dxp[:, :, pad:-pad, pad:-pad].reshape(x.shape)")
+    assert bug.graded_alone().mistake == "empty-crop"
+
+
 def test_a_second_bug_that_only_other_cases_show_does_not_hide_the_first():
     bug = plant(
         "loops.conv",

@@ -1,6 +1,7 @@
 """Each planted bug costs its own problem, gets the right name or none, and can be repeated."""
 
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from judging import faults, grade, key_of, problem
 from planted import SOLUTIONS, plant, printed_by
 from planted_mistakes import MENDED, PLANTED, UNLISTED
 
+from autograder.diagnosis import naming
 from autograder.diagnosis.catalogue import MISTAKES
+from autograder.diagnosis.lines import search
 
 pytestmark = pytest.mark.usefixtures("without_search")
 
@@ -62,10 +65,13 @@ def test_a_faulty_walk_is_named_whatever_order_a_set_puts_the_children_in(mistak
 
 
 @pytest.mark.parametrize("bug", UNLISTED, ids=str)
-def test_an_unlisted_bug_is_caught_and_shown_but_fits_no_recogniser(bug, tmp_path):
+def test_an_unlisted_bug_is_caught_and_shown_but_gets_no_false_name(bug, tmp_path, monkeypatch):
+    """Of the edits, only those of known mistakes are tried: the general ones take far longer."""
+    monkeypatch.setattr(naming, "find_line", search.find_line)
+    monkeypatch.setattr(search, "rounds", lambda _: repeat([]))
     result = bug.graded_alone()
     assert result.score < result.max_score
-    assert result.mistake is None
+    assert result.mistake is None or bug in MENDED.get(result.mistake, ())
     if result.status != "missing":
         assert_repeats(result.failure, bug.source, tmp_path)
 
@@ -87,7 +93,9 @@ def assert_repeats(failure, source, folder):
         printed = printed_by(source, failure.code, folder)
     except Exception as error:
         # What comes back in the wrong form cannot be unpacked, or has no attributes to print.
-        is_misused = failure.symptom == "form" and isinstance(error, TypeError | AttributeError)
+        is_misused = failure.symptom == "form" and isinstance(
+            error, TypeError | AttributeError | ValueError
+        )
         assert is_misused or failure.detail.startswith(type(error).__name__)
         return
     assert failure.symptom != "raised"
