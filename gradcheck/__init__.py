@@ -3,7 +3,7 @@
 To learn the method, read `line`, `ladder`, `element` and `search`, in that order.
 """
 
-from gradcheck.checks import assert_gradient, check, check_vjp
+from gradcheck.checks import assert_gradient, assert_vjp, check, check_vjp
 from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
 from gradcheck.frameworks import check_jax, check_torch
 from gradcheck.locating.locate import locate
@@ -22,6 +22,7 @@ __all__ = [
     "Report",
     "Verdict",
     "assert_gradient",
+    "assert_vjp",
     "check",
     "check_jax",
     "check_torch",

@@ -22,6 +22,9 @@ class Reason(StrEnum):
     RANDOMNESS = "randomness"
     EDGE = "domain edge"
     BUDGET = "not examined"
+    LIMIT = "out of evaluations"
+    OVERFLOW = "overflow"
+    NAN_OUTPUT = "NaN output"
 
 
 class Pattern(StrEnum):
@@ -57,7 +60,7 @@ class Doubt:
     path: Path
     index: tuple[int, ...] | None  # None when it concerns many elements
     reason: Reason
-    count: int = 1
+    count: int = 1  # zero when it concerns outputs of f, and no element in particular
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradcheck import constants as c
 from gradcheck.nest import Array
-from gradcheck.objective import Leaf, Objective, epsilon_of
+from gradcheck.objective import Objective, epsilon_of
+from gradcheck.point import Leaf
 
 
 class Rung(NamedTuple):
@@ -60,6 +62,11 @@ class Line:
 
     def _rise(self, move: Array) -> float:
         return self.objective.rise(self.objective.argument(self.leaf, self.where, move))
+
+
+def usual_step(epsilon: float) -> float:
+    """The relative step that suits most functions."""
+    return float(c.USUAL_STEP * epsilon ** (1 / 3))
 
 
 def sizes(values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,13 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Path = tuple[Hashable, ...]
+
+
+class Part(Enum):
+    """The last key in the path to one half of a complex array."""
+
+    REAL = "real"
+    IMAG = "imag"
 
 
 class StructureError(Exception):
@@ -21,7 +29,7 @@ class StructureError(Exception):
 
 def name(root: str, path: Path, index: tuple[int, ...] = ()) -> str:
     """The Python expression for a leaf or an element, such as x['w'][0, 2]."""
-    keys = "".join(f"[{key!r}]" for key in path)
+    keys = "".join(f".{key.value}" if isinstance(key, Part) else f"[{key!r}]" for key in path)
     return root + keys + (str(list(index)) if index else "")
 
 
@@ -48,22 +56,29 @@ def rebuild(template: Any, values: Iterable[Any]) -> Any:
     return next(values)
 
 
-def real_array(value: Any, label: str) -> Array:
-    """The value as floats. Half and single precision are kept; integers become doubles."""
+def float_array(value: Any, label: str) -> Array:
+    """The value as real or complex floats. Low precision is kept; integers become doubles."""
     array = np.asarray(value)
-    if array.dtype.kind == "c":
-        raise TypeError(f"{label} is complex; treat its real and imaginary parts as two arrays")
-    if array.dtype.kind not in "fiu":
+    if array.dtype.kind not in "fiuc":
         kind = f"an array of {array.dtype}" if array.ndim else type(value).__name__
         raise TypeError(f"{label} must be a real number or an array of them, not {kind}")
-    return array if array.dtype in (np.float16, np.float32) else array.astype(float, copy=False)
+    if array.dtype in (np.float16, np.float32, np.complex64):
+        return array
+    return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
+
+
+def parts(array: Array) -> list[tuple[Path, Array]]:
+    """The real arrays that make up an array, each with what it adds to the array's path."""
+    if array.dtype.kind == "c":
+        return [((Part.REAL,), array.real), ((Part.IMAG,), array.imag)]
+    return [((), array)]
 
 
 def like(original: Any, array: Array) -> Any:
-    """The array as the same sort of thing as the original: float, NumPy scalar or array."""
+    """The array as the same sort of thing as the original: number, NumPy scalar or array."""
     if isinstance(original, np.generic):
         return array[()]
-    return float(array) if isinstance(original, int | float) else array
+    return array.item() if isinstance(original, int | float | complex) else array
 
 
 def matching_leaves(x: Any, gradient: Any, path: Path = ()) -> Iterator[Array]:
@@ -80,9 +95,11 @@ def matching_leaves(x: Any, gradient: Any, path: Path = ()) -> Iterator[Array]:
 
 def _matching_array(x: Any, gradient: Any, path: Path) -> Array:
     try:
-        array = real_array(np.asarray(gradient) * 1, "it")  # "* 1" makes a mask count as numbers
+        array = float_array(np.asarray(gradient) * 1, "it")  # "* 1" makes a mask count as numbers
     except (TypeError, ValueError):
         raise StructureError(path, f"it is {_outline(gradient)}, not real numbers") from None
+    if array.dtype.kind == "c" and not np.iscomplexobj(x):
+        raise StructureError(path, f"it is {_outline(gradient)}, not real numbers")
     if array.shape != np.shape(x):
         hint = " (is it transposed?)" if array.T.shape == np.shape(x) else ""
         raise StructureError(path, f"it is {array.shape}, but should be {np.shape(x)}{hint}")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gradcheck import nest
 from gradcheck.findings import Reason
 from gradcheck.ladder import measure
 from gradcheck.line import axis
@@ -39,10 +38,10 @@ def numerical_gradient(f: Callable[[Any], Any], x: Any) -> NumericalGradient:
                 slope = measure(line, objective.size)
                 width = np.inf if slope.obstacle is Reason.JUMP else slope.error
                 estimate[position], error[position] = (slope.value, width) / line.direction
-            estimates.append(leaf.dress(estimate))
-            errors.append(leaf.dress(error))
+            estimates.append(estimate)
+            errors.append(error)
     return NumericalGradient(
-        estimate=nest.rebuild(x, estimates),
-        uncertainty=nest.rebuild(x, errors),
+        estimate=objective.point.unflatten(estimates),
+        uncertainty=objective.point.unflatten(errors),
         evaluations=objective.evaluations,
     )

@@ -4,88 +4,79 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gradcheck import nest
+from gradcheck.findings import Reason
 from gradcheck.nest import Array
-
-# The ways in which NumPy, math, SciPy, PyTorch and hand-written guards refuse an input.
-DOMAIN_ERRORS = (ArithmeticError, AssertionError, IndexError, RuntimeError, ValueError)
-
-CACHE_ADVICE = (
-    "If f returns (out, cache), check `lambda x: f(x)[0]`, and let vjp(x, upstream) "
-    "get the cache from f(x)[1]."
-)
+from gradcheck.point import Leaf, Point
 
 
-@dataclass(frozen=True, eq=False)
-class Leaf:
-    """One number or array of x."""
-
-    path: nest.Path
-    original: Any
-    shape: tuple[int, ...]
-    values: Array  # flat
-
-    def index(self, position: int) -> tuple[int, ...]:
-        return tuple(int(i) for i in np.unravel_index(position, self.shape))
-
-    def copy(self) -> Any:
-        return self.original if isinstance(self.original, float) else self.dress(self.values.copy())
-
-    def moved(self, where: Array, by: Array) -> Any:
-        values = self.values.copy()
-        np.add.at(values, where, by)
-        return self.dress(values)
-
-    def dress(self, values: Array) -> Any:
-        """Flat values in the form that the user gave this leaf."""
-        return nest.like(self.original, values.reshape(self.shape))
+class OutOfEvaluationsError(Exception):
+    """The user's limit on calls of f has been reached."""
 
 
 class Objective:
     """A scalar function near x, seen as its rise above f(x)."""
 
-    def __init__(self, f: Callable[[Any], Any], x: Any) -> None:
-        self.f, self.x = f, x
-        self.leaves = _read_leaves(x)
-        self.evaluations = 1
-        self.size, self.epsilon = self._set_base(f(self.argument()))
+    size: float  # of f(x)
+    epsilon: float  # of the type of f(x)
+    allows_empty_arrays = False
+    gain = 1.0  # the most that one of f's outputs has been magnified
+    unchecked: Reason | None = None  # why some of f's outputs had to be left out
+
+    def __init__(self, f: Callable[[Any], Any], x: Any, limit: int | None = None) -> None:
+        self.f, self.point = f, Point(x)
+        self.leaves = self.point.leaves
+        if not (self.point.size or (self.leaves and self.allows_empty_arrays)):
+            raise ValueError("x is empty, so there is no gradient to check")
+        self.evaluations, self._limit = 1, limit or math.inf
         self.scatter = 0.0  # the most that f(x) has differed from call to call
+        self._set_base(f(self.argument()))
 
     @property
     def low_precision(self) -> bool:
         """Whether x or f(x) is less than float64, or f(x) has just the digits of a float32."""
-        coarsest = max(self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves))
+        coarsest = max([self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves)])
         mantissa, _ = math.frexp(self.size)
         single = (mantissa * 2**24).is_integer() and not (mantissa * 2**18).is_integer()
         return coarsest > math.ulp(1) or single
 
     def argument(self, moved: Leaf | None = None, where: Any = None, by: Any = None) -> Any:
         """A copy of x for f to do as it likes with, with some elements of one leaf moved."""
-        copies = (leaf.moved(where, by) if leaf is moved else leaf.copy() for leaf in self.leaves)
-        return nest.rebuild(self.x, copies)
+        return self.point.copy(moved, moved and moved.moved(where, by))
+
+    def can_afford(self, evaluations: int) -> bool:
+        return self.evaluations + evaluations <= self._limit
+
+    def call(self, argument: Any) -> Any:
+        """f(argument), or None outside f's domain."""
+        if not self.can_afford(1):
+            raise OutOfEvaluationsError
+        self.evaluations += 1
+        try:
+            return self.f(argument)
+        except Exception:
+            # f worked at x, so whatever it raises here is its way to refuse a point that we chose.
+            return None
 
     def rise(self, argument: Any) -> float:
         """f(argument) - f(x), or NaN outside f's domain."""
-        self.evaluations += 1
-        try:
-            output = self.f(argument)
-        except DOMAIN_ERRORS:
-            return math.nan
-        return self._above_base(output)
+        output = self.call(argument)
+        return math.nan if output is None else self._above_base(output)
 
     def repeat(self, times: int) -> None:
         """Call f at x again, to learn whether it is random."""
         for _ in range(times):
+            if not self.can_afford(1):
+                return
             rise = self.rise(self.argument())
             self.scatter = max(self.scatter, abs(rise) if math.isfinite(rise) else math.inf)
 
-    def _set_base(self, output: Any) -> tuple[float, float]:
-        """Remember f(x); return its size and the precision of its type."""
+    def _set_base(self, output: Any) -> None:
+        """Remember f(x), its size and the precision of its type."""
         if isinstance(output, tuple):
             raise ValueError(
                 "f must return one number, not a tuple. If it returns (loss, grad), call "
@@ -95,52 +86,18 @@ class Objective:
             shape = getattr(output, "shape", None)
             what = f"shape {tuple(shape)}" if shape else f"a {type(output).__name__}"
             raise ValueError(f"f must return one number, not {what}; for arrays use check_vjp")
-        value = nest.real_array(output, "f(x)")
+        value = nest.float_array(output, "f(x)")
+        if value.dtype.kind == "c":
+            raise TypeError("f(x) is complex; return a real loss, or use check_vjp")
         self._base = float(value.item())
-        return abs(self._base), epsilon_of(value)
+        self.size, self.epsilon = abs(self._base), epsilon_of(value)
+        if math.isnan(self._base):
+            self.unchecked = Reason.EDGE
 
     def _above_base(self, output: Any) -> float:
         value = output if isinstance(output, float) else np.asarray(output).item()
         # Python's answer to (-1.0) ** 0.5 is a complex number.
         return math.nan if isinstance(value, complex) else float(value) - self._base
-
-
-class WeightedObjective(Objective):
-    """sum(upstream * f(x)) for a random upstream: its gradient is what a VJP computes."""
-
-    def __init__(self, f: Callable[[Any], Any], x: Any, rng: np.random.Generator) -> None:
-        self._rng = rng
-        super().__init__(f, x)
-
-    def upstream(self, factor: float = 1.0) -> Any:
-        """A fresh copy of the upstream gradient, in the structure of f(x)."""
-        pairs = zip(nest.leaves(self._output), self._weights, strict=True)
-        values = [nest.like(leaf, np.asarray(factor * weight)) for (_, leaf), weight in pairs]
-        return nest.rebuild(self._output, values)
-
-    def _set_base(self, output: Any) -> tuple[float, float]:
-        try:
-            arrays = [nest.real_array(y, nest.name("f(x)", at)) for at, y in nest.leaves(output)]
-        except TypeError as error:
-            if isinstance(output, tuple):
-                raise TypeError(f"{error}. {CACHE_ADVICE}") from None
-            raise
-        if not any(y.size for y in arrays):
-            raise ValueError("f(x) is empty, so there is no gradient to check")
-        self._output = output
-        self._weights = [(2.5 * random_weights(self._rng, y.shape)).astype(y.dtype) for y in arrays]
-        self._flat_weights, self._flat_base = _join(self._weights), _join(arrays)
-        terms = self._flat_weights * self._flat_base
-        # A constant infinity, such as a masked logit, does no harm.
-        return norm(terms[~np.isinf(terms)]), max(epsilon_of(y) for y in arrays)
-
-    def _above_base(self, output: Any) -> float:
-        values = _join([y for _, y in nest.leaves(output)])
-        if values.shape != self._flat_base.shape or values.dtype.kind == "c":
-            return math.nan
-        # Subtract before summing, so that outputs which did not move add no rounding error.
-        moved = values != self._flat_base
-        return float(self._flat_weights[moved] @ (values[moved] - self._flat_base[moved]))
 
 
 @contextmanager
@@ -170,23 +127,3 @@ def norm(values: Array) -> float:
     """The Euclidean length, even where the squares would overflow or underflow."""
     largest = float(np.abs(values).max(initial=0))
     return largest * float(np.linalg.norm(values / largest)) if 0 < largest < math.inf else largest
-
-
-def _join(arrays: list[Any]) -> Array:
-    # The empty array promotes everything to double precision.
-    return np.concatenate([np.empty(0), *map(np.ravel, arrays)])
-
-
-def _read_leaves(x: Any) -> list[Leaf]:
-    leaves = []
-    for path, original in nest.leaves(x):
-        array = nest.real_array(original, nest.name("x", path))
-        leaf = Leaf(path, original, array.shape, array.flatten())
-        if (bad := np.flatnonzero(~np.isfinite(leaf.values))).size:
-            label = nest.name("x", path, leaf.index(bad[0]))
-            what = "NaN" if np.isnan(leaf.values[bad[0]]) else "infinite"
-            raise ValueError(f"{label} is {what}; a gradient can be checked only at a finite point")
-        leaves.append(leaf)
-    if not any(leaf.values.size for leaf in leaves):
-        raise ValueError("x is empty, so there is no gradient to check")
-    return leaves

@@ -41,8 +41,12 @@ REASONS = {
     Reason.EDGE: "f is undefined at x or right beside it (a domain edge). "
     "Check at a point further inside the domain.",
     Reason.BUDGET: "the search stopped early. Deal with the other elements, then check again.",
+    Reason.LIMIT: "the evaluations ran out. Raise max_evaluations, or use a smaller x.",
+    Reason.OVERFLOW: "f is infinite at x, as after an overflow or log(0), so it has no slope to "
+    "measure. Check at a point where it is finite.",
+    Reason.NAN_OUTPUT: "f returns NaN there. Check at a point where every output is a number.",
 }
-PRECISION_HELPS = {Reason.KINK, Reason.NOISE, Reason.SATURATION}
+PRECISION_HELPS = {Reason.KINK, Reason.NOISE, Reason.SATURATION, Reason.OVERFLOW}
 USE_FLOAT64 = "Computing in float64, from x to f(x), may settle this."
 STATIONARY = (
     "The whole gradient is zero here, so this point proves little: many wrong formulas give zero "
@@ -109,10 +113,12 @@ def _html(report: Report) -> str:
 def _headline(report: Report) -> str:
     elements, undecided = _count(report.elements, "element"), sum(d.count for d in report.doubts)
     if report.mismatches:
-        at_least = "at least " if undecided else ""
+        at_least = "at least " if report.doubts else ""
         facts = f"the gradient is wrong in {at_least}{len(report.mismatches):,} of {elements}"
     elif report.findings:
         facts = "the gradient is wrong"
+    elif report.doubts and not undecided:
+        facts = "some outputs of f could not be checked"
     elif undecided:
         facts = f"{undecided:,} of {elements} could not be checked"
     else:
@@ -160,7 +166,9 @@ def _describe_finding(finding: Finding) -> str:
 def _describe_doubts(doubts: list[Doubt]) -> str:
     first, total = doubts[0], sum(doubt.count for doubt in doubts)
     where = name("x", first.path, first.index or ())
-    if first.index is None:
+    if not first.count:
+        where = "every output"
+    elif first.index is None:
         where = f"{_count(first.count, 'element')} of {where}"
     others = f" and {total - first.count:,} more" if total > first.count else ""
     return f"Could not check {where}{others}: {REASONS[first.reason]}"

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from gradcheck.nest import Array
-from gradcheck.objective import Leaf, Objective, norm, random_weights
+from gradcheck.objective import Objective, norm, random_weights
+from gradcheck.point import Leaf
 
 STEPS = 0.01 * 1.5 ** np.arange(26)  # up to 250 times x
 

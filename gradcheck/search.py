@@ -15,7 +15,7 @@ import numpy as np
 from gradcheck.element import Element
 from gradcheck.findings import Doubt, Mismatch, Reason
 from gradcheck.ladder import Slope, climb, measure
-from gradcheck.line import Line, axis, sizes
+from gradcheck.line import Line, axis, sizes, usual_step
 from gradcheck.nest import Array
 from gradcheck.objective import Objective, norm, random_weights
 from gradcheck.tolerances import Tolerances
@@ -39,12 +39,17 @@ class Search:
         self.doubts: list[Doubt] = []
         self.refuted = False  # a block is wrong, though no one element can be shown to be
         self._roughly_checked: list[Array] = []  # free of gross errors, but not cleared
+        self._cleared = 0
         self._began = objective.evaluations
         self._queue: list[tuple[float, int, Array]] = []
         self._arrivals = itertools.count()
 
     def run(self, claim: Array) -> None:
         not_finite = np.r_[np.flatnonzero(np.isnan(claim)), np.flatnonzero(np.isinf(claim))]
+        if self.objective.unchecked and not_finite.size:
+            # An output that is not finite spoils the claim even under a weight of zero.
+            self._leave_undecided(not_finite.size, self.objective.unchecked)
+            not_finite = not_finite[:0]
         for position in not_finite[:ENOUGH_MISMATCHES]:
             self._judge(position, claim[position])
         if not_finite.size > ENOUGH_MISMATCHES:
@@ -55,6 +60,12 @@ class Search:
             self._examine(heapq.heappop(self._queue)[-1])
         if unsettled := self._roughly_checked + [block for *_, block in self._queue]:
             self._give_up(unsettled)
+
+    def leave_the_rest(self) -> None:
+        """Account for the elements that are still open when the evaluations run out."""
+        settled = self._cleared + len(self.mismatches) + sum(doubt.count for doubt in self.doubts)
+        if settled < self.leaf.values.size:
+            self._leave_undecided(self.leaf.values.size - settled, Reason.LIMIT)
 
     def line(self, block: Array) -> Line:
         """A random line on which all the elements of the block move."""
@@ -105,6 +116,8 @@ class Search:
         rest = block[~cleared]
         if self._only_gross_errors and cleared.any():
             self._roughly_checked.append(block[cleared])
+        else:
+            self._cleared += block.size - rest.size
         if rest.size == 0:
             return
         if block.size == 1:
@@ -151,7 +164,7 @@ class Search:
 
     def _promising_slopes(self, line: Line) -> Iterator[Slope]:
         """Estimates from the steps that suit most functions, for as long as they improve."""
-        usual = 0.3 * max(line.epsilon, self.objective.epsilon) ** (1 / 3)
+        usual = usual_step(max(line.epsilon, self.objective.epsilon))
         # Many elements moving together cross many kinks, which a shorter step may avoid.
         shorter = [max(usual / 1e3, 4 * line.epsilon)] if self.tolerances.large else []
         for first_step in [usual, *shorter]:
@@ -172,6 +185,8 @@ class Search:
             self.mismatches.append(outcome)
         elif outcome:
             self.doubts.append(outcome)
+        else:
+            self._cleared += 1
 
     def _give_up(self, blocks: list[Array]) -> None:
         """Say what stands in the way of the elements that were never settled."""

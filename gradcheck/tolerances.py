@@ -5,7 +5,8 @@ import numpy as np
 from gradcheck.ladder import Slope
 from gradcheck.line import sizes
 from gradcheck.nest import Array
-from gradcheck.objective import Leaf, Objective, epsilon_of, norm
+from gradcheck.objective import Objective, epsilon_of, norm
+from gradcheck.point import Leaf
 from gradcheck.saturation import SaturationProbe
 
 LARGE = 500  # elements in one array
@@ -14,11 +15,12 @@ LARGE = 500  # elements in one array
 class Scales:
     """The sizes of x, of f and of the whole claimed gradient."""
 
-    def __init__(self, objective: Objective, claims: list[Array]) -> None:
+    def __init__(self, objective: Objective, claims: list[Array], rtol: float) -> None:
+        self.rtol = rtol
         values = [leaf.values for leaf in objective.leaves]
         claims = [_finite_part(claim) for claim in claims]
-        self.largest_x = max(map(_largest, values))
-        self.largest_claim = max(map(_largest, claims))
+        self.largest_x = max(map(_largest, values), default=0.0)
+        self.largest_claim = max(map(_largest, claims), default=0.0)
         self.stationary = not self.largest_claim  # or, as we may learn, zero but for rounding
         # About how much f would change if x doubled.
         self.sensitivity = norm(
@@ -39,6 +41,8 @@ class Tolerances:
         self._claim_epsilon = epsilon_of(claim)
         self.single = _is_single(self.epsilon)
         self.largest = _largest(self.claim)
+        self._gain = max(objective.gain, 1)
+        self._typical = float(np.median(np.abs(self.claim))) if scales.rtol else 0.0
         if self.large:
             size = sizes(leaf.values)
             effects = np.abs(self.claim * size)
@@ -52,13 +56,16 @@ class Tolerances:
         slack += 1e-6 * np.abs(self.claim[where])
         if self._claim_epsilon > np.finfo(float).eps:
             slack += 16 * self._claim_epsilon * self.largest
-        return slack
+        return np.maximum(slack, self._allowed(where))
 
     def saturation_explains(self, gap: float) -> bool:
         """Whether so small a gap may be the rounding of larger terms, in f or in the claim."""
         epsilon = max(self.epsilon, self._claim_epsilon)
         # A gap in the first half of the digits is a bug, however steep f may be elsewhere.
-        return gap < epsilon**0.5 and gap < 16 * epsilon * self.saturation.unsaturated_slope
+        return (
+            gap < self._gain * epsilon**0.5
+            and gap < 16 * epsilon * self.saturation.unsaturated_slope
+        )
 
     def goal(self, where: Array) -> Array:
         """An error bar so small that there is no point in working for a better one."""
@@ -70,11 +77,19 @@ class Tolerances:
             np.maximum(goal, usual, out=goal)
         elif self.single:
             np.maximum(goal, 3e-4 * self.largest, out=goal)
+        np.maximum(goal, self._allowed(where), out=goal)
         share = 1e-4 if self.large else 1e-5
         return np.asarray(np.maximum(goal, share * np.abs(self.claim[where])))
 
     def limit(self, where: Array, slope: Slope) -> Array:
         """The widest error bar that still counts as a pass, when we can do no better."""
+        return np.asarray(np.maximum(self._default_limit(where, slope), self._allowed(where)))
+
+    def _allowed(self, where: Array) -> Array:
+        """What `rtol` allows. An approximation is no better where the gradient crosses zero."""
+        return np.asarray(self.scales.rtol * np.maximum(np.abs(self.claim[where]), self._typical))
+
+    def _default_limit(self, where: Array, slope: Slope) -> Array:
         claim, largest = np.abs(self.claim[where]), self.scales.largest_claim
         # A leaf whose gradient is zero but for rounding has no scale of its own.
         scale = self.largest if self.largest > 1e-5 * largest else largest

@@ -86,7 +86,6 @@ def test_evaluations_counts_every_call_of_f():
         (lambda x: (x, "cache"), 1.0, ValueError, r"not a tuple. If it returns \(loss, grad\)"),
         (lambda x: None, 1.0, TypeError, r"f\(x\) must be a real number.*NoneType"),
         (lambda x: 1j * x, 1.0, TypeError, r"f\(x\) is complex"),
-        (np.sum, np.array([1j]), TypeError, "x is complex"),
         (np.sum, {"name": "relu"}, TypeError, r"x\['name'\] must be a real number.*str"),
         (np.sum, [1.0, None], TypeError, r"x\[1\] must be a real number"),
         (np.sum, {"w": np.array([[1, np.nan]])}, ValueError, r"x\['w'\]\[0, 1\] is NaN"),

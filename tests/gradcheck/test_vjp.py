@@ -96,6 +96,11 @@ def test_a_backward_pass_for_two_real_outputs_keeps_its_own_faults():
         check_vjp(f, lambda x, upstream: 1 / 0, X)
 
 
-def test_an_empty_output_is_an_error():
-    with pytest.raises(ValueError, match=r"f\(x\) is empty"):
-        check_vjp(lambda x: x[:0], tanh_vjp, X)
+def test_an_empty_output_has_a_gradient_of_zero():
+    assert check_vjp(lambda x: x[:0], lambda x, upstream: 0 * x, X)
+    assert check_vjp(lambda x: x[:0], lambda x, upstream: x, X).verdict == "fail"
+
+
+def test_an_empty_batch_is_held_to_its_shape():
+    assert check_vjp(np.tanh, tanh_vjp, X[:0])
+    assert check_vjp(np.tanh, lambda x, upstream: upstream.T, X[:0]).verdict == "fail"

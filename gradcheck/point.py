@@ -1,0 +1,119 @@
+"""The point x as flat real arrays, and the way back to the form that the user gave it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradcheck import nest
+from gradcheck.nest import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """One number or array of x, or the real or imaginary part of one."""
+
+    path: nest.Path
+    shape: tuple[int, ...]
+    values: Array  # flat; 1 stands in for a masked element
+
+    def index(self, position: int) -> tuple[int, ...]:
+        return tuple(int(i) for i in np.unravel_index(position, self.shape))
+
+    def moved(self, where: Array, by: Array) -> Array:
+        values = self.values.copy()
+        np.add.at(values, where, by)
+        return values
+
+
+class Point:
+    """x, taken apart into `leaves`."""
+
+    def __init__(self, x: Any) -> None:
+        self.x = x
+        self._sources = [_Source(path, original) for path, original in nest.leaves(x)]
+        self.leaves = [leaf for source in self._sources for leaf in source.leaves]
+        self.size = sum(source.array.size for source in self._sources)
+        if self.size and not any(np.isfinite(source.array).any() for source in self._sources):
+            raise ValueError("x is infinite; a gradient can be checked only at a finite point")
+
+    def copy(self, moved: Leaf | None = None, values: Any = None) -> Any:
+        """A copy of x for f to do as it likes with, perhaps with other values in one leaf."""
+        return self.at(values if leaf is moved else leaf.values.copy() for leaf in self.leaves)
+
+    def at(self, values: Iterable[Array]) -> Any:
+        """Another point, from one flat array for each leaf. Masked elements stay as they are."""
+        parts = iter(values)
+        return nest.rebuild(self.x, [s.restore(s.join(parts)) for s in self._sources])
+
+    def flatten(self, gradient: Any) -> list[Array]:
+        """A gradient in the structure of x, as one flat array for each leaf."""
+        arrays = nest.matching_leaves(self.x, gradient)
+        return [
+            part.flatten()
+            for source, array in zip(self._sources, arrays, strict=True)
+            for part in (array.real, array.imag)[: len(source.leaves)]
+        ]
+
+    def unflatten(self, values: Iterable[Array]) -> Any:
+        """The reverse of `flatten`."""
+        parts = iter(values)
+        return nest.rebuild(self.x, [nest.like(s.original, s.join(parts)) for s in self._sources])
+
+
+class _Source:
+    """One number or array as the user gave it: its type, its masks and its order in memory."""
+
+    def __init__(self, path: nest.Path, original: Any) -> None:
+        self.original = original
+        self.array = array = nest.float_array(original, nest.name("x", path))
+        if np.isnan(array).any():
+            label = nest.name("x", path, tuple(np.argwhere(np.isnan(array))[0].tolist()))
+            raise ValueError(f"{label} is NaN; a gradient can be checked only at a number")
+        # No step moves -inf, and any step overflows finfo.min. f is constant in such elements.
+        masked = np.isinf(array) | (array.real <= np.finfo(array.dtype).min / 2)
+        self._masked = masked if masked.any() else None
+        self._strides = _unusual_strides(original)
+        values = np.where(masked, 1, array).astype(array.dtype, copy=False)
+        self.leaves = [
+            Leaf((*path, *suffix), array.shape, part.ravel()) for suffix, part in nest.parts(values)
+        ]
+
+    def join(self, parts: Any) -> Array:
+        values: Array = next(parts)
+        if len(self.leaves) == 2:
+            values = values.astype(np.result_type(values, np.complex64))
+            values.imag = next(parts)
+        return values.reshape(self.array.shape)
+
+    def restore(self, values: Array) -> Any:
+        if self._masked is not None:
+            np.copyto(values, self.array, where=self._masked)
+        if self._strides:
+            values = with_strides(values, self._strides)
+        return nest.like(self.original, values)
+
+
+def with_strides(values: Array, strides: tuple[int, ...]) -> Array:
+    """A copy whose elements lie so many places apart in memory along each axis."""
+    spans = [(length - 1) * stride for length, stride in zip(values.shape, strides, strict=True)]
+    memory = np.zeros(1 + sum(map(abs, spans)), values.dtype)
+    start = -sum(span for span in spans if span < 0)
+    in_bytes = [stride * values.itemsize for stride in strides]
+    copy = np.ndarray(values.shape, values.dtype, memory.data, start * values.itemsize, in_bytes)
+    copy[...] = values
+    return copy
+
+
+def _unusual_strides(array: Any) -> tuple[int, ...] | None:
+    """The strides, in elements, of an array that is not in C order."""
+    if not isinstance(array, np.ndarray) or array.flags.c_contiguous:
+        return None
+    strides = tuple(stride // array.itemsize for stride in array.strides)
+    span = 0
+    for stride, length in sorted(zip(map(abs, strides), array.shape, strict=True)):
+        if length > 1 and stride <= span:
+            return None  # elements that share memory, as after broadcasting, cannot move alone
+        span += (length - 1) * stride
+    return strides

@@ -1,0 +1,161 @@
+"""An f with many outputs, made scalar by weighing them with a random upstream gradient."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradcheck import constants as c
+from gradcheck import nest
+from gradcheck.findings import Reason
+from gradcheck.line import sizes, usual_step
+from gradcheck.nest import Array
+from gradcheck.objective import Objective, epsilon_of, norm, random_weights
+
+CACHE_ADVICE = (
+    "If f returns (out, cache), check `lambda x: f(x)[0]`, and let vjp(x, upstream) "
+    "get the cache from f(x)[1]."
+)
+
+
+class WeightedObjective(Objective):
+    """sum(upstream * f(x)), whose gradient is what a VJP computes.
+
+    All outputs are kept in one flat real array. Those without a slope get a weight of zero:
+    integers, masks such as -inf, and the ones in `unchecked`.
+    """
+
+    allows_empty_arrays = True  # a backward pass must cope with an empty batch
+
+    def __init__(
+        self, f: Callable[[Any], Any], x: Any, rng: np.random.Generator, limit: int | None
+    ) -> None:
+        self._rng = rng
+        super().__init__(f, x, limit)
+
+    def upstream(self, weights: Array) -> Any:
+        """Flat weights as a fresh upstream gradient, in the structure of f(x)."""
+        values = []
+        pieces = zip(self._arrays, np.split(weights, self._starts), strict=True)
+        for (_, original), (y, flat) in zip(nest.leaves(self._output), pieces, strict=True):
+            numbers = flat[: y.size] + 1j * flat[y.size :] if y.dtype.kind == "c" else flat
+            values.append(nest.like(original, numbers.astype(y.dtype).reshape(y.shape)))
+        return nest.rebuild(self._output, values)
+
+    def weigh(self, weights: Array) -> None:
+        """Use these weights from now on, rounded as the upstream gradient will be."""
+        self.weights = _flat(self.upstream(weights))
+        self._used = np.flatnonzero(self.weights)
+        self.size = norm(self.weights[self._used] * self._flat_base[self._used])
+
+    def _set_base(self, output: Any) -> None:
+        self._output, self._arrays = output, _read_outputs(output)
+        self.epsilon = max(map(epsilon_of, self._arrays), default=math.ulp(1))
+        self._flat_base = base = _flat(self._arrays)
+        lengths = [y.size * len(nest.parts(y)) for y in self._arrays]
+        self._starts = np.cumsum(lengths)[:-1]
+        # Indices have no slope. Where f returns nothing else, the claim of one is still judged.
+        integers = np.repeat([_is_integer(y) for _, y in nest.leaves(output)], lengths).astype(bool)
+        wanted = ~integers | integers.all()
+        slopes, noise = self._responses() if base.size > 1 else np.zeros((2, base.size))
+        masks = np.isinf(base) | ((base * self.epsilon < -1) & (slopes == 0) & (base.size > 1))
+        if np.isnan(base).any():
+            self.unchecked = Reason.NAN_OUTPUT
+        elif masks.any() and (masks[wanted].all() or self._has_overflowed()):
+            self.unchecked = Reason.OVERFLOW
+        wanted &= ~masks & ~np.isnan(base)
+        weights = c.UPSTREAM_SIZE * random_weights(self._rng, base.size) * wanted
+        if slopes[wanted].any():
+            gains = self._gains(slopes * wanted, noise, wanted)
+            self.gain = float(gains[wanted].max())
+            weights *= gains
+        self.weigh(weights)
+
+    def _responses(self) -> tuple[Array, Array]:
+        """How fast each output moves with x, or zero if that is unclear; and its noise."""
+        base = self._flat_base
+        slopes, noise = np.zeros((2, base.size))
+        step = usual_step(max([self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves)]))
+        units = [sizes(leaf.values) for leaf in self.leaves]
+        units = [np.maximum(unit, np.median(unit)) if unit.size else unit for unit in units]
+        for _ in range(c.SCALE_DIRECTIONS if self.can_afford(c.SCALE_BUDGET) else 0):
+            moves = [step * unit * random_weights(self._rng, unit.size) for unit in units]
+            far_left, left, right, far_right = (
+                self._outputs_at(
+                    [leaf.values + k * move for leaf, move in zip(self.leaves, moves, strict=True)]
+                )
+                - base
+                for k in (-2, -1, 1, 2)
+            )
+            near, far = (right - left) / 2, (far_right - far_left) / 4
+            steady = np.abs(near - far) < np.abs(near) / c.CLEAR_MARGIN
+            slopes = np.maximum(slopes, np.where(steady, np.abs(near) / step, 0))
+            # A fourth difference, in which all that is smooth cancels.
+            noise = np.fmax(noise, np.abs((far_left + far_right) / 4 - left - right))
+        return slopes, noise
+
+    def _gains(self, slopes: Array, noise: Array, wanted: Array) -> Array:
+        """Factors that bring all outputs to about one scale, so that none hides behind another."""
+        ordinary = slopes.max() / c.SAME_SCALE
+        scales = []
+        for own in np.split(slopes, self._starts):
+            top = own.max(initial=0) or 1.0
+            # Far below its neighbours, an output may be the small difference of larger terms.
+            scales.append(np.where(own > 0, np.maximum(own, self.epsilon**0.5 * min(top, 1)), top))
+        # Never raise an output so far that its rounding drowns the others.
+        rounding = np.maximum(np.abs(self._flat_base), noise / self.epsilon) / c.SAME_SCALE
+        scale = np.where(wanted, np.fmax(np.concatenate(scales), rounding), ordinary)
+        scale = np.minimum(scale, ordinary)
+        widest = min(float(np.finfo(y.dtype).max) for y in self._arrays) ** 0.5
+        return np.asarray(np.clip(np.clip(1, scale.min(), ordinary) / scale, 1 / widest, widest))
+
+    def _has_overflowed(self) -> bool:
+        """Whether an infinite output is finite at a much smaller x. A mask stays infinite."""
+        infinite = np.isinf(self._flat_base)
+        if not infinite.any():
+            return False
+        if not self.can_afford(2):
+            return True
+        # The other point finds a pole, as of log at 0.
+        smaller = [leaf.values * self.epsilon for leaf in self.leaves]
+        beside = [leaf.values + self.epsilon * (leaf.values == 0) for leaf in self.leaves]
+        return any(np.isfinite(self._outputs_at(x)[infinite]).any() for x in (smaller, beside))
+
+    def _outputs_at(self, values: list[Array]) -> Array:
+        pairs = zip(values, self.leaves, strict=True)
+        x = self.point.at(array.astype(leaf.values.dtype) for array, leaf in pairs)
+        return self._flat_like_base(self.call(x))
+
+    def _flat_like_base(self, output: Any) -> Array:
+        """All NaN if f gave no answer, or one of another shape or kind than f(x)."""
+        values = np.empty(0) if output is None else _flat(output)
+        same = values.shape == self._flat_base.shape
+        return values if same else np.full_like(self._flat_base, np.nan)
+
+    def _above_base(self, output: Any) -> float:
+        # Subtract before summing, so that outputs which did not move add no rounding error.
+        rises = self._flat_like_base(output) - self._flat_base
+        return float(self.weights[self._used] @ rises[self._used])
+
+
+def _read_outputs(output: Any) -> list[Array]:
+    try:
+        return [
+            nest.float_array(y * 1 if _is_integer(y) else y, nest.name("f(x)", path)).copy()
+            for path, y in nest.leaves(output)
+        ]
+    except TypeError as error:
+        if isinstance(output, tuple):
+            raise TypeError(f"{error}. {CACHE_ADVICE}") from None
+        raise
+
+
+def _is_integer(y: Any) -> bool:
+    """Python's own ints do not count: max(0, x) returns one."""
+    return isinstance(y, bool) or (hasattr(y, "dtype") and np.asarray(y).dtype.kind in "biu")
+
+
+def _flat(output: Any) -> Array:
+    parts = [part.ravel() for _, y in nest.leaves(output) for _, part in nest.parts(np.asarray(y))]
+    return np.concatenate([np.empty(0), *parts])  # the empty array makes them all doubles
