@@ -87,7 +87,9 @@ def check(args: Arguments) -> int:
     with Sandbox(_isolation(args), [assignment.folder, args.file]) as sandbox:
         result = judge_path(build_key(assignment), args.file, sandbox, args.only)
     _show(result)
-    is_right = all(problem.status is Status.CORRECT for problem in result.problems)
+    is_right = all(
+        problem.status in (Status.CORRECT, Status.UNMARKED) for problem in result.problems
+    )
     return SUCCESS if is_right else NOT_CORRECT
 
 

@@ -22,6 +22,8 @@ GRADED_CODE_BYTES = 1 * MB  # of all the files that mention a graded name
 STATEMENTS = 2_000  # at the top level of one file
 LOOKUPS = 50_000  # of names, while slicing; a long, honest notebook takes a few thousand
 RIVALS = 8  # other files whose versions of the graded names are judged too
+ANSWER_CHARACTERS = 256 * KB  # of the cells that are kept for the marker of a written answer
+ANSWER_OUTPUT_BYTES = 4 * MB  # and of their saved outputs and pictures
 HISTORY_FACTOR = 4  # a live kernel's history holds every run of every cell, so it gets more room
 
 # Assignments
@@ -30,6 +32,7 @@ CASES = 200  # of one problem, for each seed
 
 # Running code. Times are CPU times, so a busy machine changes no grade.
 CALL_SECONDS = 2.0  # one case
+TEST_SECONDS = 5.0  # one test cell, unless its problem says otherwise
 STATEMENT_SECONDS = 5.0  # one top-level statement, while loading
 LOAD_SECONDS = 20.0  # all top-level statements together
 IMPORT_SECONDS = 30.0  # importing libraries, wherever the imports stand

@@ -47,6 +47,14 @@ class Unparsable(Struct, frozen=True, kw_only=True):
     location: Location
 
 
+class Replay(Struct, frozen=True):
+    """The student's statements that run before a test cell, in the module that it then runs in."""
+
+    module: str
+    needed: tuple[Statement, ...]
+    thorough: tuple[Statement, ...]  # with those that may matter too, for a second try
+
+
 class Program(Struct, frozen=True, kw_only=True):
     """The part of a submission that the graded names need."""
 
@@ -59,6 +67,7 @@ class Program(Struct, frozen=True, kw_only=True):
     concerns: tuple[str, ...] = ()  # reasons for a person to look, such as a stub over written work
     glue: str = ""  # the instructor's, with its imports pointed at these modules
     import_names: dict[str, str] = {}  # of the module, for a graded name in a package
+    replays: dict[str, Replay] = {}  # by test
 
     def locate(self, filename: str, line: int) -> Location | None:
         """Turn a traceback's file name and line into the student's own terms."""

@@ -21,7 +21,7 @@ class Status(StrEnum):
     UNFINISHED = "unfinished"
     MISSING = "missing"
     BLOCKED = "blocked"  # it cannot be tested until another problem is fixed
-    UNMARKED = "unmarked"  # a written answer that waits for a person; its score of 0 is no mark
+    UNMARKED = "unmarked"  # it waits for a person, or for hidden tests; its score of 0 is no mark
     MARKED = "marked"  # and one that has had its mark
 
 
@@ -40,6 +40,8 @@ class Symptom(StrEnum):
     FORM = "form"  # what came back in place of what: "2 values instead of 3"
     MUTATION = "mutation"  # the argument that changed
     BATCHES = "batches"  # how a training loop's batches break the rules of an epoch
+    ASSERTION = "assertion"  # that of a test cell which does not hold
+    HIDDEN = "hidden"  # a hidden test fails, and nothing more is kept
     RAISED = "raised"  # "ValueError: ..."
     DIED = "died"  # how the process ended
     TIMEOUT = "timeout"  # the limit that was passed
@@ -136,6 +138,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     conditions: tuple[Condition, ...] = ()
     code: str = ""  # repeats the case when pasted below the student's definitions
     comparisons: tuple[Comparison, ...] = ()  # wrong ones first
+    values: dict[str, str] = {}  # of the expressions that a failed assertion compares
     printed: str = ""
     graph: Graph | None = None
     curves: Curves | None = None
@@ -153,6 +156,7 @@ class Remark(Struct, frozen=True):
         "helper",  # subject: a helper or a missing name, on which several problems fail
         "consistent",  # the backward pass is the derivative of the student's own wrong forward
         "tape",  # `backward` visits every node ever made, not only those of its own graph
+        "hidden",  # there are hidden tests too, which a practice key lacks
         "tie",  # subject: the function that gives every tied entry the whole gradient
         "rubric",  # subject: an item of the rubric that a written answer got
         "comment",  # subject: what its marker wrote

@@ -124,6 +124,8 @@ class ProblemItem(pytest.Item):
     def runtest(self) -> None:
         verdict = self.parent.practice.verdicts["problems"][self.name]
         self.user_properties += verdict["properties"].items()
+        if verdict["properties"]["status"] == "unmarked":
+            pytest.skip(verdict["text"])
         if verdict["properties"]["status"] != "correct":
             raise NotCorrect(self.parent.practice.explanation(self))
 

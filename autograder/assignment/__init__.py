@@ -1,5 +1,6 @@
 """What an instructor writes: an assignment, its problems, and their inputs."""
 
+from autograder.assignment.cells import Tests, Written
 from autograder.assignment.custom_op import CustomOp
 from autograder.assignment.declaration import Assignment
 from autograder.assignment.inputs import (
@@ -35,7 +36,9 @@ __all__ = [
     "Optimizer",
     "RandomLayer",
     "TensorEngine",
+    "Tests",
     "Training",
+    "Written",
     "array",
     "choice",
     "labels",

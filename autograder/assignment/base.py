@@ -10,6 +10,11 @@ from autograder.assignment.inputs import Array
 from autograder.assignment.signatures import Call, parse_call, refuse_repeats
 
 
+def require_name(name: object) -> None:
+    is_word = isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name)
+    require(name, "name", is_word, "use only letters, digits, _, . and -")
+
+
 def require_points(problem: str, points: object) -> None:
     is_positive = isinstance(points, int | float) and 0 < points < math.inf
     require(problem, "points", is_positive, f"give a number above 0, not {points!r}")
@@ -27,8 +32,7 @@ class Problem(metaclass=CheckedArguments):
     points: float = 1
 
     def __post_init__(self) -> None:
-        is_word = isinstance(self.name, str) and re.fullmatch(r"\w[\w.-]*", self.name)
-        require(self.name, "name", is_word, "use only letters, digits, _, . and -")
+        require_name(self.name)
         require_points(self.name, self.points)
 
     @property

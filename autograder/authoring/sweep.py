@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from autograder.assignment.cells import CellProblem
 from autograder.assignment.declaration import Assignment
 from autograder.authoring.solution import Solution
 from autograder.cases.edits import Edit, EditKind, edits, replacing
@@ -33,7 +34,7 @@ def wider_problems(assignment: Assignment, solution: Solution) -> dict[str, Prob
     """The same problems on other seeds, sizes and ranges, as far as the solution can take them."""
     problems: list[ProblemCases] = []
     with KeyBuilder(assignment, ["wide"], is_wide=True) as builder:
-        for declared in assignment.problems:
+        for declared in (x for x in assignment.problems if not isinstance(x, CellProblem)):
             try:
                 problems += build_problems(declared, builder)
             except UserError:  # the wide draws left the solution's domain

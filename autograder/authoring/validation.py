@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
+from autograder.assignment.cells import CellProblem
 from autograder.assignment.declaration import Assignment
 from autograder.authoring.solution import Solution, impatient
 from autograder.authoring.sweep import Sweep, wider_problems
@@ -14,6 +16,9 @@ from autograder.judge import judge
 from autograder.key.build import build_key
 from autograder.key.key import Key
 from autograder.kinds.functions import FunctionCases
+from autograder.kinds.master import Master
+from autograder.kinds.test_cells import TestCellCases
+from autograder.kinds.written import WrittenCases
 from autograder.release.starter import make_starter
 from autograder.report.terminal import WIDTH, problem_text
 from autograder.report.text import points
@@ -21,12 +26,15 @@ from autograder.result import Result, Status, Symptom
 from autograder.sandbox import Isolation, Sandbox
 from autograder.submission import Submission
 
+_NOT_WRONG = (Status.CORRECT, Status.UNMARKED)
+
 
 def validate(assignment: Assignment, say: Callable[[str], None]) -> bool:
     """A slip in the declaration, or a gradient that finite differences refute, is a UserError."""
     # Every grading key holds the practice cases, so what they catch is always caught.
-    key = build_key(assignment)
-    say("Key:       built, and finite differences confirm its gradients")
+    key = build_key(assignment, is_whole=True)
+    has_gradients = not all(problem.is_cell for problem in key.problems)
+    say("Key:       built" + ", and finite differences confirm its gradients" * has_gradients)
     solution = Submission(student="solution", files=assignment.solution_code())
     # It is the instructor's own code, so it needs no confinement.
     with Sandbox(Isolation.UNCONFINED) as sandbox, np.errstate(all="ignore"):
@@ -35,7 +43,10 @@ def validate(assignment: Assignment, say: Callable[[str], None]) -> bool:
             [checks.starter_earns_nothing(assignment), checks.bugs_are_caught(assignment)]
         )
         checks.tell_sizes_never_one()
-    say(f"\n{assignment.name} is {'valid' if is_valid else 'NOT valid'}.")
+        checks.tell_of_cells()
+        left_out = checks.uncovered_points(assignment)
+    rest = f" But {points(left_out)} of its notebook's points are left out." if left_out else ""
+    say(f"\n{assignment.name} is {'valid' if is_valid else 'NOT valid'}.{rest}")
     return is_valid
 
 
@@ -49,7 +60,7 @@ class Checks:
     def solution_earns_all(self) -> bool:
         result = judge(self.key, self.solution, self.sandbox)
         self.say(f"Solution:  {_marks(result)}")
-        wrong = [problem for problem in result.problems if problem.status is not Status.CORRECT]
+        wrong = [problem for problem in result.problems if problem.status not in _NOT_WRONG]
         for problem in wrong:
             self.say(f"\nproblem {problem.name!r}: {problem_text(problem)}")
             if problem.failure and problem.failure.symptom is Symptom.MUTATION:  # by a `reference`
@@ -70,20 +81,27 @@ class Checks:
                 "note: stubs stood in for the starter. `release` needs each answer "
                 "between the markers ### BEGIN SOLUTION and ### END SOLUTION."
             )
-        earning = [problem for problem in result.problems if problem.score]
+        cells = {problem.name for problem in self.key.problems if problem.is_cell}
+        earning = [x for x in result.problems if x.score and x.name not in cells]
+        tests = [x for x in result.problems if x.score and x.name in cells]
+        for problem in tests:
+            self._advise(
+                f"problem {problem.name!r}: the starter earns {points(problem.score)} of "
+                f"{points(problem.max_score)}. Add an assertion that only written work passes."
+            )
         for problem in earning:
             self._advise(
                 f"problem {problem.name!r}: the starter earns {points(problem.score)}. Put all "
                 "that is graded between solution markers or, if students are given the forward "
                 "pass, say forward_is_given=True."
             )
-        return not earning
+        return not earning and all(problem.score < problem.max_score for problem in tests)
 
     def bugs_are_caught(self, assignment: Assignment) -> bool:
-        solution, problems = (
-            Solution(self.key, self.solution.files, self.sandbox),
-            self.key.problems,
-        )
+        problems = tuple(problem for problem in self.key.problems if not problem.is_cell)
+        if not problems:
+            return True
+        solution = Solution(replace(self.key, problems=problems), self.solution.files, self.sandbox)
         ran = {problem.name: solution.functions_run(problem) for problem in problems}
         verdicts = list(planted_bugs(solution))
         with impatient(solution, self.solution.files) as quick:
@@ -112,6 +130,43 @@ class Checks:
                     f"{', '.join(sizes)}, so no student is tested on that."
                 )
 
+    def tell_of_cells(self) -> None:
+        for problem in self.key.problems:
+            if isinstance(problem, TestCellCases):
+                checks = (check for case in problem.cases for check in case.checks[:-1])
+                for text in dict.fromkeys(x.text for x in checks if not x.condition):
+                    self._advise(
+                        f"note: in {problem.name!r}, `{text}` is decided in the student's "
+                        "process, where it could be faked. Compare plain data, if you can."
+                    )
+            if isinstance(problem, WrittenCases):
+                most = sum(each for each in problem.rubric.values() if each > 0)
+                if 0 < most < problem.points:
+                    self._advise(
+                        f"note: the rubric of {problem.name!r} gives at most {points(most)} of "
+                        f"its {points(problem.points)} points."
+                    )
+
+    def uncovered_points(self, assignment: Assignment) -> float:
+        """Name the cells that nbgrader or Otter would grade, but that no problem stands for."""
+        master = Master(assignment.solution_code())
+        declared = (each for each in assignment.problems if isinstance(each, CellProblem))
+        covered = {cell for each in declared for cell in master.part(each).cells}
+        taken, lines, total = set(assignment.problem_names), [], 0.0
+        for kind, name, part in master.graded():
+            if covered.isdisjoint(part.cells):
+                worth = part.stated_points or 0
+                clash = ". Its name is taken, so tag it and give the tag" * (name in taken)
+                comment = f"{part.cells[0].place}, worth {points(worth)}{clash}"
+                lines.append(f'    {kind.__name__}("{name}"),  # {comment}')
+                total += worth
+        if lines:
+            self._advise(
+                "No problem covers these graded cells. To count them, add to the problems:"
+            )
+            self.say("\n" + "\n".join(lines))
+        return total
+
     def _stubs(self) -> dict[str, bytes]:
         stubs = (f"def {name}(*_):\n    raise NotImplementedError\n" for name in self.key.needs)
         return {"starter.py": "".join(stubs).encode()}
@@ -121,4 +176,6 @@ class Checks:
 
 
 def _marks(result: Result) -> str:
-    return f"{points(result.score or 0)} of {points(result.max_score)} marks"
+    by_hand = sum(problem.max_score for problem in result.unmarked)
+    more = f", and {points(by_hand)} more are marked by hand" if by_hand else ""
+    return f"{points(result.score or 0)} of {points(result.max_score - by_hand)} marks{more}"

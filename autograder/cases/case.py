@@ -41,6 +41,11 @@ class Case(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
         """Whether right code may draw random numbers in it."""
         return False
 
+    @property
+    def seconds(self) -> float | None:
+        """Its own limit on CPU time, if it has one."""
+        return None
+
     @cached_property
     def script(self) -> Raw:
         return encoded(Script(self.steps, self.inputs, self.prelude, self.patches))

@@ -57,7 +57,8 @@ class LoadedSubmission:
     ) -> list[Trial[AnyCase]]:
         """A timeout or a death cuts the list short."""
         scripts, patches = [case.script for case in cases], self.patches + patches
-        replies = self.session.run(scripts, patches.changes, patches.answer, traced)
+        seconds = cases[0].seconds if cases else None
+        replies = self.session.run(scripts, patches.changes, patches.answer, traced, seconds)
         return list(map(Trial, cases, replies))
 
     def student_name(self, function: str, classes: Sequence[str] = ()) -> str:

@@ -4,7 +4,7 @@ import json
 
 from autograder.report.feedback import notes_on
 from autograder.report.terminal import problem_text, score_line
-from autograder.report.text import visible
+from autograder.report.text import points, visible
 from autograder.result import Concern, ProblemResult, Result, Status
 
 Test = dict[str, str | float]
@@ -13,8 +13,9 @@ Test = dict[str, str | float]
 def results_json(result: Result) -> bytes:
     is_graded = result.score is not None
     tests = [_test(problem, result) for problem in result.problems] if is_graded else []
-    if result.review:
-        tests.append(_for_staff(result.review))
+    by_hand = {problem.name for problem in result.unmarked}  # in Gradescope's own marking
+    if review := tuple(each for each in result.review if each.problem not in by_hand):
+        tests.append(_for_staff(review))
     results = {
         "score": result.score or 0,  # the format has no blank score
         "output": visible(
@@ -31,6 +32,10 @@ def results_json(result: Result) -> bytes:
 
 
 def _test(problem: ProblemResult, result: Result) -> Test:
+    if problem.status is Status.UNMARKED:  # with no score, so that it shows no zero
+        worth = f"It is worth {points(problem.max_score)}."
+        output = f"{problem_text(problem)}. {worth}"
+        return {"name": problem.name, "status": "passed", "output": output, "visibility": "visible"}
     return {
         "name": problem.name,
         "score": problem.score,

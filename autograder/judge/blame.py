@@ -88,10 +88,12 @@ class Blame:
         ran = {name: self._ran_in_failure(name, marks[name], charged) for name in charged}
 
         def is_spoilt(victim: str, by: str) -> bool:
-            has_own = not set(self.problems[victim].needs) <= set(self.problems[by].needs)
+            own, theirs = self.problems[victim], self.problems[by]
+            has_own = own.is_cell or not set(own.needs) <= set(theirs.needs)
             has_wrong_numbers = marks[by].share <= HALF  # and not only a small fault
             return (
                 has_own
+                and not theirs.is_cell
                 and has_wrong_numbers
                 and bool(self._among(ran[victim], self._suspects(by, marks[by])))
             )
@@ -105,8 +107,11 @@ class Blame:
         for victim, culprit in held.items():
             trial = marks[victim].trial
             has_forward_half = marks[victim].share == HALF and trial and trial.values_are_right
-            marks[victim] = Mark(share=HALF if has_forward_half else 0, blocker=culprit)
+            kept = marks[victim].share if self.problems[victim].is_cell else 0
+            marks[victim] = Mark(share=HALF if has_forward_half else kept, blocker=culprit)
         written = [x for x in charged if marks[x].is_at_fault and not marks[x].is_unwritten]
+        # An instructor who gives one function several test cells means each to count.
+        written = [name for name in written if not self.problems[name].is_cell]
         explained: set[str] = set()
         for helper, users in self._shared_helpers({name: ran[name] for name in written}):
             if not explained >= set(users) and self._charge_helper(helper, users, marks, charged):

@@ -14,7 +14,7 @@ from autograder.diagnosis.lines import repair as repairs
 from autograder.diagnosis.lines.code import functions_of
 from autograder.kinds.kind import Grading, Mark, ProblemCases, status_of
 from autograder.program import Location
-from autograder.result import Failure, Listing, ProblemResult, Repair, Status
+from autograder.result import Failure, Listing, ProblemResult, Repair, Status, Symptom
 
 LONGEST_LISTING = 300  # lines
 SEEDS = 2  # a random case may pass by luck with one of them
@@ -26,6 +26,8 @@ _WRONG_PARAMETERS = re.compile(
 
 
 def diagnosis_of(problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading) -> Diagnosis:
+    if problem.is_cell:  # an edit that passes a few assertions shows little
+        return Diagnosis()
     others = (name for name, mark in marks.items() if mark.is_at_fault and name != problem.name)
     right = (grading.problems[x] for x, mark in marks.items() if mark.status is Status.CORRECT)
     cleared = [name for each in right for name in each.definitions()]
@@ -62,7 +64,7 @@ def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
     if mark.failed is None:
         return None
     trial, first = mark.failed.trial, mark.failed.failure
-    if trial is None or mark.is_unwritten:
+    if trial is None or mark.is_unwritten or first.symptom is Symptom.HIDDEN:
         return first
     if trial.is_fatal and not first.printed:  # nothing of it is shown, and it would hang again
         return first

@@ -12,10 +12,13 @@ from autograder.judge.explaining import diagnosis_of, problem_result
 from autograder.judge.review import reasons_to_review
 from autograder.key.key import Key
 from autograder.kinds.kind import Grading
+from autograder.kinds.written import WrittenCases
 from autograder.program import Program
 from autograder.result import Concern, ProblemResult, Result, Standing, Status
 from autograder.sandbox import Sandbox
 from autograder.submission import Submission
+
+UNMARKED = "A written answer is not marked yet."
 
 
 def judge_program(
@@ -51,7 +54,11 @@ def judge_program(
         if key.seed is not None:
             session.close()  # the next process has seen no private case
         problems = tuple(problem_result(work, x, marks[x.name], found[x.name]) for x in chosen)
-    if not program.homes and not program.unparsable:
+    written = {x.name: x.answer_in(submission.files) for x in chosen if isinstance(x, WrittenCases)}
+    problems = tuple(msgspec.structs.replace(x, answer=written.get(x.name)) for x in problems)
+    if key.seed is not None:  # nobody marks a practice run
+        review += [Concern(problem=name, reason=UNMARKED) for name in written]
+    if key.needs and not program.homes and not program.unparsable:
         wanted = ", ".join(key.needs[:3])
         review.append(Concern(reason=f"It defines none of the graded names ({wanted}, ...)."))
     score = round(sum(problem.score for problem in problems), 4)

@@ -29,7 +29,8 @@ def reasons_to_review(
     mark = marks[problem.name]
     yield from mark.concerns
     if mark.blocker and not marks[mark.blocker].is_unwritten:
-        so_far = "only its forward half" if mark.share else "0"
+        so_far = "only a part" if problem.is_cell else "only its forward half"
+        so_far = so_far if mark.share else "0"
         yield f"It cannot be tested until {mark.blocker} is fixed, and scores {so_far} for now."
     if mark.failed is None or mark.status is Status.UNFINISHED:
         return

@@ -151,7 +151,8 @@ def _score(result: Result) -> float:
 
 
 def _failed(result: Result) -> set[str]:
-    return {problem.name for problem in result.problems if problem.score < problem.max_score}
+    judged = (each for each in result.problems if each.status is not Status.UNMARKED)
+    return {problem.name for problem in judged if problem.score < problem.max_score}
 
 
 def _gains(before: Result, after: Result) -> set[str]:

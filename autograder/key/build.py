@@ -13,11 +13,15 @@ from autograder.kinds.kind import Costs, ProblemCases
 from autograder.sandbox.installation import require_framework
 
 
-def build_key(assignment: Assignment, seed: str | None = None) -> Key:
-    """The practice key or, given a seed, a key with the practice cases and as many private ones."""
+def build_key(assignment: Assignment, seed: str | None = None, *, is_whole: bool = False) -> Key:
+    """The practice key or, given a seed, a key with the practice cases and as many private ones.
+
+    Hidden tests and rubrics are only in a key that has a seed, or that `is_whole`.
+    """
     require_framework(assignment.framework)
     seeds = [PRACTICE_SEED] if seed is None else [PRACTICE_SEED, f"private {seed}"]
     with KeyBuilder(assignment, seeds) as builder, np.errstate(all="ignore"):
+        builder.is_private |= is_whole
         problems = [
             each for declared in assignment.problems for each in build_problems(declared, builder)
         ]

@@ -9,6 +9,7 @@ from msgspec import msgpack
 from autograder.errors import UserError
 from autograder.kinds import KINDS
 from autograder.kinds.kind import Costs, ProblemCases
+from autograder.kinds.test_cells import TestCellCases
 from autograder.loading import Course
 from autograder.program import Program
 from autograder.sandbox import Sandbox, Session
@@ -40,7 +41,8 @@ class Key(Versioned, frozen=True, kw_only=True):
 
     @property
     def course(self) -> Course:
-        return Course(self.glue, self.places)
+        cells = (problem for problem in self.problems if isinstance(problem, TestCellCases))
+        return Course(self.glue, self.places, {x.name: x.wanted for x in cells if x.cases})
 
     framework: str = NUMPY
 

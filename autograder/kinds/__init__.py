@@ -4,9 +4,11 @@
     networks    Networks                       training    Training
     engine      Engine                         random_layers  RandomLayer
     tensors     TensorEngine                   custom_ops  CustomOp
+    test_cells  Tests                          written     Written
 
-`kind` says what such a module provides. `builder` is what they share while a key is built, and
-`suspicion` holds the checks for work that needs a person's eye.
+`kind` says what such a module provides. `builder` is what they share while a key is built,
+`master` finds the graded cells of a notebook, and `suspicion` holds the checks for work that
+needs a person's eye.
 """
 
 import importlib

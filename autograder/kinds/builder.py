@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 
+from autograder.assignment.cells import Written
 from autograder.assignment.declaration import Assignment
 from autograder.assignment.glue import Glue
 from autograder.assignment.inputs import Draw, WideDraw
@@ -14,7 +15,10 @@ from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.streams import stream
 from autograder.cases.trial import Trial
 from autograder.errors import UserError
+from autograder.kinds.master import Master, Part, site_of
 from autograder.loading import Course, UnreadableCode, load_work
+from autograder.loading.replay import Wanted
+from autograder.loading.sites import Site
 from autograder.program import Program, Statement
 from autograder.sandbox import Isolation, Sandbox
 
@@ -30,6 +34,23 @@ class KeyBuilder(ExitStack):
         self.is_wide = is_wide  # then the cases go beyond the declaration, and grade nobody
         self.glue = Glue(assignment.glue_source())
         self.places: dict[str, str] = {}  # the file of each name, in a solution folder
+        self.is_private = len(seeds) > 1  # then the key may hold what students must not see
+        self.tests: dict[str, Wanted] = {}  # what each test cell so far takes from the student
+
+    @cached_property
+    def master(self) -> Master:
+        return Master(self.assignment.solution_code())
+
+    def site_of(self, part: Part) -> Site:
+        written = (each for each in self.assignment.problems if isinstance(each, Written))
+        return site_of(part, {cell: x.name for x in written for cell in self.master.part(x).cells})
+
+    @cached_property
+    def graded_names(self) -> tuple[str, ...]:
+        """The functions and classes that the declarations name."""
+        problems = self.assignment.problems
+        functions = [f for p in problems if isinstance(p, Problem) for f in p.functions]
+        return self.glue.student_names(functions)
 
     def needs(self, problem: str, functions: Sequence[str]) -> tuple[str, ...]:
         with blaming(problem, "glue"):
@@ -84,10 +105,7 @@ class KeyBuilder(ExitStack):
         """Of the whole solution. There may be none, if every problem has a `reference`."""
         if not (self.assignment.folder / self.assignment.solution).exists():
             return []
-        functions = [
-            f for p in self.assignment.problems if isinstance(p, Problem) for f in p.functions
-        ]
-        program = self._load(self.glue.student_names(functions))
+        program = self._load(self.graded_names)
         return [statement for module in program.modules.values() for statement in module]
 
     @cached_property
@@ -97,7 +115,8 @@ class KeyBuilder(ExitStack):
     def _load(self, names: Sequence[str]) -> Program:
         files, provided = self.assignment.solution_code(), self.assignment.provided_files()
         try:
-            work = load_work(files, names, provided, Course(self.glue.source, self.places))
+            course = Course(self.glue.source, self.places, self.tests)
+            work = load_work(files, names, provided, course)
         except UnreadableCode as error:
             raise UserError(f"the solution cannot be read: {error}") from error
         if self.assignment.has_solution_folder:

@@ -34,6 +34,7 @@ class ProblemCases(Struct, frozen=True, kw_only=True, tag=True, dict=True):
     """One problem, as a key stores it. Each kind is a subclass. Practice cases come first."""
 
     declared_by: ClassVar[tuple[type, ...]] = ()  # the declarations that `build` takes
+    is_cell: ClassVar[bool] = False  # it is a cell of the notebook, and no definition is its own
 
     name: str
     points: float
@@ -55,7 +56,7 @@ class ProblemCases(Struct, frozen=True, kw_only=True, tag=True, dict=True):
 
     def definitions(self) -> tuple[str, ...]:
         """The functions, classes and methods ("Value.exp") that the problem is about."""
-        return self.needs
+        return () if self.is_cell else self.needs
 
     def stand_ins(self, work: LoadedSubmission) -> Patches:
         """Right versions of those, for other problems that call them. There may be none."""
@@ -176,6 +177,7 @@ class Mark:
     share: float = 1.0
     failed: FailedTrial | None = None
     blocker: str | None = None  # the problem that keeps this one from being tested
+    is_unmarked: bool = False  # nothing here can mark it
     is_consistent: bool = False  # the backward pass is the derivative of a wrong forward pass
     remarks: tuple[Remark, ...] = ()
     concerns: tuple[str, ...] = ()  # reasons for a person to look
@@ -194,6 +196,8 @@ class Mark:
     def status(self) -> Status:
         if self.failed:
             return status_of(self.failed.failure)
+        if self.is_unmarked:
+            return Status.UNMARKED
         return Status.BLOCKED if self.blocker else Status.CORRECT
 
     @property

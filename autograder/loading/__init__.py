@@ -22,6 +22,13 @@
     skipped    what was left out, and yet could have changed those units
     work       the other Programs that are worth a try
     copies     whether our own answers were handed in
+    replay     the statements that a test cell needs
+
+These read what is around the code:
+
+    markers    the regions that a release takes out
+    roles      what nbgrader, Otter and tags say that each cell is for
+    sites      where a cell of the instructor's is in a student's copy
 """
 
 from autograder.loading.loader import Course, load, load_cells, load_history, load_work

@@ -13,14 +13,23 @@ from autograder.loading.binders import with_node
 from autograder.loading.imports import Imports
 from autograder.loading.modules import GLUE, ROOT, Module
 from autograder.loading.parsing import Broken
+from autograder.loading.replay import Plan
 from autograder.loading.slicing import Slicer
 from autograder.loading.units import Unit
 from autograder.loading.usage import Import, patched_class
 from autograder.loading.versions import Version
-from autograder.program import CELL_FILENAME, Location, Program, Source, Statement, Unparsable
+from autograder.program import (
+    CELL_FILENAME,
+    Location,
+    Program,
+    Replay,
+    Source,
+    Statement,
+    Unparsable,
+)
 
 
-def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
+def assemble(slicer: Slicer, chosen: Mapping[str, Version], plans: Mapping[str, Plan]) -> Program:
     needed_by: dict[Unit, list[str]] = {}
     for name, version in chosen.items():
         for unit in version.units:
@@ -30,7 +39,12 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
     for unit in slicer.slice(glue.name, "", glue.units) if glue else ():
         if unit.source.file != GLUE:
             needed_by.setdefault(unit, [])
-    sources = {_filename(unit.source): unit.source for unit in needed_by}
+    replayed = dict.fromkeys(x for plan in plans.values() for x in (*plan.needed, *plan.thorough))
+    for plan in plans.values():  # what they import from the student's other files
+        for unit in slicer.slice(plan.module, "", [*plan.needed, *plan.thorough]):
+            if unit.module != plan.module:
+                needed_by.setdefault(unit, [])
+    sources = {_filename(unit.source): unit.source for unit in (*needed_by, *replayed)}
     needed_by |= {unit: [] for unit in _bare_imports(needed_by, slicer)}
 
     modules: dict[str, list[Statement]] = {name: [] for name in slicer.lookup.modules}
@@ -42,8 +56,17 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version]) -> Program:
         else:
             unparsable = dict.fromkeys(needed_by[unit], result) | unparsable
 
+    compiled = {unit: _compile(unit, [], slicer.imports) for unit in replayed}
+
+    def statements(units: list[Unit]) -> tuple[Statement, ...]:
+        return tuple(each for each in map(compiled.get, units) if isinstance(each, Statement))
+
     return Program(
-        modules={name: tuple(statements) for name, statements in modules.items()},
+        replays={
+            name: Replay(plan.module, statements(plan.needed), statements(plan.thorough))
+            for name, plan in plans.items()
+        },
+        modules={name: tuple(body) for name, body in modules.items()},
         homes={name: version.module.name for name, version in chosen.items()},
         sources=sources,
         packages=tuple(name for name in modules if slicer.lookup.modules[name].is_package),

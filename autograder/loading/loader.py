@@ -24,6 +24,7 @@ from autograder.loading.reading import (
     read_sources,
 )
 from autograder.loading.replaced import replaced_work
+from autograder.loading.replay import Wanted, plan
 from autograder.loading.slicing import Slicer
 from autograder.loading.versions import Version, rank_versions
 from autograder.loading.work import Work, analysing
@@ -41,6 +42,7 @@ class Course:
 
     glue: str = ""
     places: Mapping[str, str] = field(default_factory=dict)  # the solution's file for each name
+    tests: Mapping[str, Wanted] = field(default_factory=dict)
 
 
 NO_COURSE = Course()
@@ -66,7 +68,7 @@ def load_work(
     documents, faults = _read_all(files)
     if not documents:
         raise UnreadableCode(" ".join(faults) or "There is no notebook (.ipynb) or script (.py).")
-    return _build(documents, names, provided, course, faults, favourite=None)
+    return _build(documents, names, provided, course, faults, files, favourite=None)
 
 
 def load_cells(
@@ -90,7 +92,7 @@ def load_history(
     except UnreadableCode as error:
         advice = "Restart the kernel and run the cells again."
         raise UnreadableCode(f"The kernel's history cannot be read: {error}. {advice}") from None
-    return _build(documents, names, provided, course, faults, favourite=HISTORY)
+    return _build(documents, names, provided, course, faults, NO_FILES, favourite=HISTORY)
 
 
 def _build(
@@ -99,6 +101,7 @@ def _build(
     provided: Files,
     course: Course,
     faults: list[str],
+    files: Files,
     favourite: str | None,
 ) -> Work:
     helpers, instructors_faults = _read_all(_scripts(provided))
@@ -111,7 +114,9 @@ def _build(
         slicer = Slicer(Lookup(Binders(modules, names)))
         versions = rank_versions(slicer, names, favourite, course.places)
         chosen = {name: found[0] for name, found in versions.items()}
-        program = assemble(slicer, chosen)
+        found = {name: plan(slicer, chosen, wanted, files) for name, wanted in course.tests.items()}
+        plans = {name: each for name, each in found.items() if each}
+        program = assemble(slicer, chosen, plans)
 
         unbound = [name for name in names if name not in chosen]
         concerns = [*_broken_parts(chosen, program), *_imported_from_elsewhere(modules, unbound)]
@@ -123,7 +128,7 @@ def _build(
         concerns.append(f"It holds a copy of the grader's reference package ({listed}).")
     lookalikes = _lookalikes(modules, names, unbound)
     program = replace(program, lookalikes=lookalikes, concerns=tuple(concerns))
-    return Work(slicer, names, versions, program)
+    return Work(slicer, names, versions, program, plans)
 
 
 def _lookalikes(

@@ -20,7 +20,7 @@ from autograder.loading.usage import Dotted, dotted, owner_of
 from autograder.loading.walking import reachable
 from autograder.program import Source
 
-_ONLY_LOOKS = re.compile(
+ONLY_LOOKS = re.compile(
     "p?print|display|help|dir$|len$|type$|repr|isinstance|issubclass|hasattr|assert|check"
     "|save|dump|write|to_|info|debug|warn|.*plot|.*show|scatter|hist|draw"
 )
@@ -161,7 +161,7 @@ class Skipped:
             case ast.Expr(ast.Call(function)) if path := dotted(function):
                 binders = self.lookup.before(unit, path[0])
                 is_plot = any(imports_any(each, _PLOTTING) for each in binders)
-                return is_plot or bool(_ONLY_LOOKS.match(path[-1]))
+                return is_plot or bool(ONLY_LOOKS.match(path[-1]))
         return isinstance(unit.core, ast.Assert | ast.Expr) and not unit.usage.calls
 
 

@@ -19,7 +19,7 @@ from autograder.loading.units import Unit, defined_names
 from autograder.loading.usage import Dotted, dotted
 
 # Not "Copy of", which is how Colab names the notebook that a student works in.
-_LEFTOVER = re.compile(
+LEFTOVER = re.compile(
     r"(?<![a-z])(old|backup|bak|copy(?![ _]of)|draft|checkpoints?|starter)(?![a-z])"
 )
 _DOCSTRING = re.compile(r'(?ms)^ *(""".*?"""|\'\'\'.*?\'\'\')$')
@@ -186,7 +186,7 @@ def _adds_behaviour(unit: Unit) -> bool:
 
 def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:
     path = version.module.path
-    is_leftover = bool(_LEFTOVER.search(path.lower()))
+    is_leftover = bool(LEFTOVER.search(path.lower()))
     is_begun = version.stub_share < 1 / 2
     is_in_place = version.fit > 1  # a file's name alone says little, if the work in it is not begun
     by_place = is_in_place, is_begun, not is_leftover, version.fit, not version.lenders

@@ -12,6 +12,7 @@ from autograder.loading.compiling import assemble
 from autograder.loading.lookup import TooManyLookups
 from autograder.loading.modules import Module
 from autograder.loading.reading import UnreadableCode
+from autograder.loading.replay import Plan
 from autograder.loading.skipped import Skipped, binds_any_name
 from autograder.loading.slicing import Slicer
 from autograder.loading.units import Unit
@@ -43,12 +44,14 @@ class Work:
         names: Sequence[str],
         versions: Mapping[str, list[Version]],
         program: Program,
+        plans: Mapping[str, Plan],
     ) -> None:
         """`versions` has the likeliest first, and `program` is made of those."""
         self.program = program
         self.chosen = {name: found[0] for name, found in versions.items()}
         self._slicer = slicer
         self._names = names
+        self._plans = plans
         self._paths = sorted({version.module.path for version in self.chosen.values()})
         by_path: dict[str, dict[str, Version]] = {}
         for name, found in versions.items():
@@ -60,7 +63,8 @@ class Work:
         """The program in which these names are the rival's."""
         self._slicer.lookup.start_counting()
         with analysing([rival.path]):
-            return assemble(self._slicer, self.chosen | {n: rival.versions[n] for n in names})
+            versions = self.chosen | {name: rival.versions[name] for name in names}
+            return assemble(self._slicer, versions, self._plans)
 
     def retries(self) -> list[Retry]:
         """Programs with more and more of the skipped statements. Most work has none."""
@@ -98,7 +102,7 @@ class Work:
             home = self._skipped[name].home
             if needed := self._slicer.slice(home.name, name, units):
                 versions[name] = Version(home, list(filter(is_allowed, needed)))
-        program = assemble(self._slicer, versions)
+        program = assemble(self._slicer, versions, self._plans)
         return replace(program, lookalikes=self.program.lookalikes, concerns=self.program.concerns)
 
     def _unseen_definitions(self) -> Iterator[tuple[str, Module]]:

@@ -8,10 +8,11 @@ from nbformat.v4 import new_code_cell
 
 from autograder.key.key import Key
 from autograder.kinds.engine import GraphCases, OpCases
+from autograder.kinds.test_cells import TestCellCases
 from autograder.loading.reading import NOTEBOOK
+from autograder.loading.roles import number_of
 from autograder.program import Source
 from autograder.release.graded import definitions, graded_by
-from autograder.release.preprocessors import number_of
 
 _IMPORT = "from gradcheck_student import check"
 
@@ -53,15 +54,19 @@ def _spelling(code: str) -> tuple[str, str]:
 
 def _last_cells(master: Sequence[Source], key: Key) -> dict[str, int]:
     """For each problem, the first cell after which it can pass."""
-    found = definitions(master)
-    last = {}
+    found, files = definitions(master), {source.file for source in master}
+    last: dict[str, int] = {}
     for problem in key.problems:
+        if isinstance(problem, TestCellCases) and problem.cases and problem.file in files:
+            last[problem.name] = problem.cell
+        if problem.is_cell:
+            continue
         graded = graded_by(problem, found)
         if not isinstance(problem, OpCases | GraphCases):  # glue may call any method of a class
             graded += [each for each in found if each.owner in problem.needs]
             graded += [each for each in found if not each.owner and each.names & set(problem.needs)]
         cells = [each.source.cell or 0 for each in graded]
-        last[problem.name] = max(cells, default=master[-1].cell or 0)
+        last[problem.name] = max(cells, default=(master[-1].cell or 0) if master else 0)
     for graphs in (problem for problem in key.problems if isinstance(problem, GraphCases)):
         # An op is tested through the backward pass, and the backward pass through an op.
         ops = [problem.name for problem in key.problems if isinstance(problem, OpCases)]

@@ -10,10 +10,10 @@ from autograder.errors import UserError
 from autograder.judge.single import judge_path
 from autograder.key.key import Key
 from autograder.loading import read_notebook
+from autograder.loading.markers import RAISE, marker_in, strip
 from autograder.loading.reading import NOTEBOOK, SCRIPT, is_code, read_sources
 from autograder.release.folder import write_files
 from autograder.release.graded import definitions, left_to_write, passed_on_to
-from autograder.release.markers import RAISE, marker_in, strip
 from autograder.release.starter import Starter, cleared_notebook
 from autograder.result import Result, Status, Symptom
 from autograder.sandbox import Isolation, Sandbox
@@ -87,6 +87,8 @@ def _refuse_copies(starter: Starter, texts: Mapping[str, str]) -> None:
 
 
 def _refuse_marks(starter: Starter, key: Key) -> None:
+    # Visible tests may well be so weak that a starter passes. `validate` runs the hidden ones too.
+    cells = {problem.name for problem in key.problems if problem.is_cell}
     result = _judged(key, starter.files)
     if result.ungraded:
         raise UserError(f"the starter cannot be graded: {result.ungraded}")
@@ -96,12 +98,12 @@ def _refuse_marks(starter: Starter, key: Key) -> None:
                 f"without its solution, {problem.failure.function} is not valid Python "
                 f"({problem.failure.detail}). Put the markers around whole statements."
             )
-        if problem.score:
+        if problem.score and problem.name not in cells:
             raise UserError(f"the starter earns marks for {problem.name!r} as it is. {_ADVICE}")
     # A stub that raises would hide an answer that was left below it.
     unstubbed = {name: x.replace(RAISE.encode(), b"pass") for name, x in starter.files.items()}
     for problem in _judged(key, unstubbed).problems:
-        if problem.status is Status.CORRECT:
+        if problem.status is Status.CORRECT and problem.name not in cells:
             raise UserError(f"{problem.name!r} is solved outside its solution region. {_ADVICE}")
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import decode_source
 
@@ -10,11 +11,13 @@ from nbconvert.preprocessors import ClearOutputPreprocessor
 
 from autograder.assignment.declaration import SOLUTION_WORDS, Assignment
 from autograder.key.key import Key
+from autograder.kinds.kind import ProblemCases
+from autograder.kinds.written import WrittenCases
 from autograder.loading import read_notebook
+from autograder.loading.markers import strip
 from autograder.loading.reading import NOTEBOOK, SCRIPT, read_sources, stem
 from autograder.program import Source
 from autograder.release.check_cells import with_checks
-from autograder.release.markers import strip
 from autograder.release.preprocessors import ClearBlocks, ClearSolutions
 
 # The instructor's own kernel will not exist on a student's computer.
@@ -45,7 +48,7 @@ def make_starter(assignment: Assignment, key: Key, first_cell: str = "") -> Star
             continue
         masters += (master := read_sources(file, data))
         if NOTEBOOK.search(file):
-            notebook, solutions[name] = cleared_notebook(file, data)
+            notebook, solutions[name] = cleared_notebook(file, data, key.problems)
             opening = [nbformat.v4.new_code_cell(first_cell)] if first_cell else []
             if solutions[name] or not assignment.has_solution_folder:
                 notebook.cells = opening + with_checks(notebook.cells, master, key)
@@ -65,13 +68,21 @@ def make_starter(assignment: Assignment, key: Key, first_cell: str = "") -> Star
     )
 
 
-def cleared_notebook(file: str, data: bytes) -> tuple[nbformat.NotebookNode, list[str]]:
+def cleared_notebook(
+    file: str, data: bytes, problems: Sequence[ProblemCases] = ()
+) -> tuple[nbformat.NotebookNode, list[str]]:
     """The notebook without solutions, outputs or metadata, and the solutions that it held."""
     notebook = read_notebook(data)
     solutions: list[str] = []
     notebook.cells = [cell for cell in notebook.cells if "cell_type" in cell]
+    resources = {
+        "file": file,
+        "solutions": solutions,
+        "problems": [each.name for each in problems if each.is_cell],
+        "written": [each.name for each in problems if isinstance(each, WrittenCases)],
+    }
     for step in (ClearBlocks, ClearSolutions, ClearOutputPreprocessor):
-        notebook, _ = step().preprocess(notebook, {"file": file, "solutions": solutions})
+        notebook, _ = step().preprocess(notebook, resources)
     notebook.metadata = nbformat.from_dict(_METADATA)
     notebook.cells = [cell for cell in notebook.cells if cell.source.strip()]
     return notebook, solutions

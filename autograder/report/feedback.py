@@ -67,7 +67,7 @@ def feedback_on(problem: ProblemResult, cause: ProblemResult | None = None) -> F
     if failure is None or problem.status in (Status.UNFINISHED, Status.MISSING):
         return brief
     hint = hint_for(problem.mistake)
-    has_error = failure.symptom in (Symptom.RAISED, Symptom.UNPARSABLE)
+    has_error = failure.symptom in (Symptom.RAISED, Symptom.UNPARSABLE, Symptom.ASSERTION)
     return replace(
         brief,
         conditions=conditions_text(failure),
@@ -128,9 +128,24 @@ def notes_on(result: Result) -> list[str]:
         notes.append("That is not a zero: it needs an instructor's attention.")
     elif result.status is Standing.NEEDS_REVIEW:
         notes.append("This mark is provisional until an instructor has looked at it.")
+    notes += unmarked_notes(result)
     for text, sharers in _shared_remarks(result).items():
         notes.append(f"For each of {names(sharers, most=len(sharers))}: {text}")
     return notes + [adjustment_text(adjustment) for adjustment in result.adjustments]
+
+
+def unmarked_notes(result: Result) -> list[str]:
+    """The points that are not in the score yet. A total that was set by hand lacks none."""
+    if result.adjustments and result.status is Standing.GRADED:
+        return []
+    notes = []
+    for how, is_written in (("marked by hand", True), ("given by hidden tests", False)):
+        if waiting := [x for x in result.unmarked if (x.answer is not None) is is_written]:
+            total = sum(problem.max_score for problem in waiting)
+            amount = "1 point is" if total == 1 else f"{points(total)} points are"
+            which = names([problem.name for problem in waiting])
+            notes.append(f"{amount} {how}, and not in this score yet: {which}.")
+    return notes
 
 
 def adjustment_text(adjustment: Adjustment) -> str:

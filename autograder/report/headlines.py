@@ -16,6 +16,8 @@ def headline(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
         return f"`{problem.name}` cannot be tested until `{problem.blocker}` works{why}"
     if problem.failure:
         return f"`{problem.failure.function}` {_complaint(problem.failure)}"
+    if problem.status is Status.UNMARKED and problem.answer is None:
+        return f"`{problem.name}` has only hidden tests, which run when it is graded"
     if problem.status is Status.UNMARKED:
         return f"`{problem.name}` will be marked by hand"
     if problem.status is Status.MARKED:
@@ -41,6 +43,10 @@ def _complaint(failure: Failure) -> str:
             return f"changes its argument `{detail}`"
         case Symptom.BATCHES:
             return f"goes wrong: {detail}"
+        case Symptom.ASSERTION:
+            return "fails an assertion"
+        case Symptom.HIDDEN:
+            return "fails a hidden test"
         case Symptom.RAISED:
             return f"raises {failure.exception or 'an exception'}"
         case Symptom.DIED:
@@ -128,6 +134,8 @@ def remark_text(remark: Remark) -> str:
                 "Your backward pass also runs the nodes of earlier graphs. That costs nothing "
                 "here, but a training loop would go wrong unless it clears them at every step."
             )
+        case "hidden":
+            return "There are hidden tests for this too, and they count towards your mark."
         case "tie":
             return (
                 f"At a tie, `{remark.subject}` gives every tied entry the whole gradient, so more "

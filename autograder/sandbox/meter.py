@@ -44,7 +44,8 @@ class Meter:
     def is_exhausted(self) -> bool:
         return self.spent_in_all > self._limits.total_seconds
 
-    def start_batch(self) -> None:
+    def start_batch(self, case_seconds: float | None = None) -> None:
+        self._allowed["case"] = case_seconds or self._limits.call_seconds
         self.activity = Activity()
         self._spent["idle"] = self._spent["case"] = 0
         self.is_running = True

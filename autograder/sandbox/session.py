@@ -41,6 +41,7 @@ class Session:
         self._forbidden = frozenset(forbidden)
         self._process: Process | None = None
         self._serial = 0
+        self._case_seconds: float | None = None  # in place of the usual limit
         self._cpu_seconds = 0.0  # of the workers that have ended
         self._samples: deque[protocol.StackSample] = deque(maxlen=2)  # of the current activity
         self._faults: dict[StatementId, Fault] = {}
@@ -72,10 +73,12 @@ class Session:
         patches: Sequence[Patch] = (),
         answer: Answerer | None = None,
         traced: bool = False,
+        seconds: float | None = None,
     ) -> list[Reply]:
         """Run each `encoded` script. A timeout or a death ends the batch: its reply is the last."""
         if not scripts:
             return []
+        self._case_seconds = seconds
         batch = protocol.RunScripts(0, list(scripts), tuple(patches), traced, one_by_one=False)
         replies = _tried_twice(lambda: self._run_batch(batch, answer))
         fault, answered = replies[-1].fault, len(replies) - 1
@@ -131,6 +134,10 @@ class Session:
             absent=frozenset(OUR_PACKAGES),
             printed_characters=limits.PRINTED_CHARACTERS,
             message_characters=limits.MESSAGE_CHARACTERS,
+            replays={
+                name: protocol.Replay(each.module, _sent(each.needed), _sent(each.thorough))
+                for name, each in program.replays.items()
+            },
         )
 
     def _run_batch(self, batch: protocol.RunScripts, answer: Answerer | None) -> list[Reply]:
@@ -160,7 +167,7 @@ class Session:
     def _begin(self, process: Process, request: protocol.Message) -> None:
         self._samples.clear()
         process.bytes_received = 0
-        process.meter.start_batch()
+        process.meter.start_batch(self._case_seconds)
         process.send(request)
 
     def _finish(self, process: Process) -> None:
@@ -258,6 +265,10 @@ class Session:
         location = self._program.locate(frame.filename, frame.line)
         function = frame.function[: limits.MESSAGE_CHARACTERS]
         return structs.replace(fault, location=location, function=function)
+
+
+def _sent(statements: Sequence[Statement]) -> list[tuple[bytes, tuple[str, ...]]]:
+    return [(statement.code, statement.binds) for statement in statements]
 
 
 def _tried_twice(work: Callable[[], T]) -> T:

@@ -10,6 +10,7 @@ from typing import Any
 
 from autograder.errors import UserError
 from autograder.judge.single import judge_path
+from autograder.report.feedback import unmarked_notes
 from autograder.report.headlines import remark_text
 from autograder.report.terminal import problem_text, result_text, score_line
 from autograder.result import ProblemResult, Result, Status
@@ -89,7 +90,8 @@ def _result(assignment: str, submission: str) -> Result:
 
 
 def _properties(problem: ProblemResult) -> dict[str, str | float]:
-    return {"status": problem.status, "score": problem.score, "max_score": problem.max_score}
+    score = {} if problem.status is Status.UNMARKED else {"score": problem.score}
+    return {"status": problem.status, **score, "max_score": problem.max_score}
 
 
 def _closing_lines(result: Result) -> list[str]:
@@ -100,7 +102,7 @@ def _closing_lines(result: Result) -> list[str]:
         if problem.status is Status.CORRECT
         for remark in problem.remarks
     ]
-    return [*remarks, score_line(result.score, result.max_score)]
+    return [*remarks, *unmarked_notes(result), score_line(result.score, result.max_score)]
 
 
 def serve() -> None:

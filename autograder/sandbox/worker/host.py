@@ -9,7 +9,7 @@ from typing import Any
 
 from .glue import LoadedGlue
 from .modules import StudentModules
-from .protocol import Frame, Load
+from .protocol import Frame, Load, Replay
 
 _UNSET = object()
 
@@ -25,6 +25,14 @@ class Host:
     def modules(self) -> list[ModuleType]:
         """The student's modules that are loaded so far."""
         return list(self._modules.loaded.values())
+
+    def replay(self, test: str) -> Replay:
+        return self._load.replays[test]
+
+    def graded(self) -> dict[str, Any]:
+        """What the student bound to each graded name."""
+        homes = ((name, self._modules.loaded.get(home)) for name, home in self._load.homes.items())
+        return {name: vars(home)[name] for name, home in homes if home and name in vars(home)}
 
     def find(self, name: str) -> Any:
         """The glue's function of this name, or else what the student bound to it."""

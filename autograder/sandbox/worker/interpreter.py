@@ -17,6 +17,7 @@ from .failures import WrongCount
 from .host import Host
 from .paths import Missing, assign, follow
 from .script import Script, Step, Verb, head, tail
+from .test_cell import run_test
 from .values import ABSENT, PACKED, pack
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -24,7 +25,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "list": lambda *items: list(items),
     "asarray": lambda x: frameworks.current.module.asarray(x),
 }
-CALL, OP, METHOD, GET, SET, READ, REPEAT, EVAL = Verb
+CALL, OP, METHOD, GET, SET, READ, REPEAT, EVAL, TEST = Verb
 
 
 class _Scope(dict[str, Any]):
@@ -86,6 +87,8 @@ class Interpreter:
                 self.readings += [_reading(arg, step.name) for arg in args]
             elif verb is EVAL:
                 self.call(partial(self._evaluate_step, step), step, args)
+            elif verb is TEST:
+                run_test(self.host, step.name, str(args[0]), bool(args[1]), self.readings)
             elif verb is GET:
                 variables[step.results[0]] = getattr(args[0], step.name)
             elif verb is SET:

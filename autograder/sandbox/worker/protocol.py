@@ -19,6 +19,14 @@ class Message(Struct, tag=True, array_like=True, frozen=True):
 # From the judge
 
 
+class Replay(Struct, frozen=True):
+    """Each statement is its code and the names that it binds."""
+
+    module: str
+    needed: list[tuple[bytes, tuple[str, ...]]]
+    thorough: list[tuple[bytes, tuple[str, ...]]]
+
+
 class Load(Message, frozen=True):
     modules: dict[str, list[bytes | None]]  # marshalled statements; None for one to skip
     files: dict[str, str]  # the file of each module that has statements
@@ -30,6 +38,7 @@ class Load(Message, frozen=True):
     absent: frozenset[str]  # the grader's own packages
     printed_characters: int
     message_characters: int
+    replays: dict[str, Replay] = {}  # by test
 
 
 class RunScripts(Message, frozen=True):

@@ -22,6 +22,7 @@ class Verb(StrEnum):
     READ = "read"  # send each of the args to the judge or, given a name, that attribute of each
     REPEAT = "repeat"  # run all the steps that follow args[0] times
     EVAL = "eval"  # result = the expression in `name`, such as "x.sum(axis=0)"; args: its inputs
+    TEST = "test"  # run the code in args[0], after the statements that the test `name` needs
 
 
 class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -141,6 +142,8 @@ class WatchLines(Struct, frozen=True, tag=True):
     most: int  # lines in all, after which the case is stopped
 
 
+CHECK = "__gradcheck_check__"  # a test cell calls this in place of each assertion
+ATTEMPT = "__gradcheck_attempt__"  # and this around an operand that Python might have skipped
 NOTE = "__gradcheck_note__"
 
 

@@ -5,7 +5,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output, new_raw_ce
 from student_repos import notebook
 
 from autograder.errors import UserError
-from autograder.release.markers import strip
+from autograder.loading.markers import strip
 from autograder.release.starter import cleared_notebook
 
 STUB = "# YOUR CODE HERE\nraise NotImplementedError"

@@ -33,6 +33,7 @@ class Marker:
 class Stripped:
     lines: list[str] = field(default_factory=list)
     solutions: list[str] = field(default_factory=list)  # the text of each that was taken out
+    has_hidden_tests: bool = False
 
     @property
     def text(self) -> str:
@@ -53,6 +54,8 @@ def strip(text: str, place: str, *, is_code: bool = True) -> Stripped:
         if marker is None or marker.kind == "PROMPT":
             for line in lines:
                 _add_line(result, line, is_code)
+        elif marker.kind == "HIDDENTEST":
+            result.has_hidden_tests = True
         elif marker.kind == "SOLUTION":
             result.solutions.append("\n".join(lines))
             if not _NO_PROMPT.search(marker.line):
