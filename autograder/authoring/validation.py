@@ -161,9 +161,7 @@ class Checks:
                 lines.append(f'    {kind.__name__}("{name}"),  # {comment}')
                 total += worth
         if lines:
-            self._advise(
-                "No problem covers these graded cells. To count them, add to the problems:"
-            )
+            self._advise("No problem covers these graded cells. To count them, add these problems:")
             self.say("\n" + "\n".join(lines))
         return total
 

@@ -66,6 +66,8 @@ def test_the_guide_quotes_the_examples_exactly():
 def test_the_guide_mentions_every_name_field_and_forbidden_library():
     kinds = [kind for kind in vars(vocabulary).values() if is_dataclass(kind)]
     names = {field.name for kind in kinds for field in fields(kind)} - {"folder"}
-    pages = (DOCS / f"{name}.md" for name in ("authoring", "engines", "frameworks"))
+    pages = (
+        DOCS / f"{name}.md" for name in ("authoring", "engines", "frameworks", "notebook-cells")
+    )
     code = " ".join(re.findall(r"`[^`\n]+`", "".join(page.read_text() for page in pages)))
     assert {*names, *vocabulary.__all__, *FORBIDDEN} - set(re.findall(r"\w+", code)) == set()
