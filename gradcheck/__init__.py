@@ -4,8 +4,8 @@ To learn the method, read `line`, `ladder`, `element` and `search`, in that orde
 """
 
 from gradcheck.checks import assert_gradient, assert_vjp, check, check_vjp
-from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
-from gradcheck.frameworks import check_jax, check_torch
+from gradcheck.findings import Doubt, Finding, Mismatch, Mode, Pattern, Reason, Verdict
+from gradcheck.frameworks.checks import assert_jax, assert_torch, check_jax, check_torch
 from gradcheck.locating.locate import locate
 from gradcheck.locating.report import LocateReport
 from gradcheck.numerical import NumericalGradient, numerical_gradient
@@ -16,12 +16,15 @@ __all__ = [
     "Finding",
     "LocateReport",
     "Mismatch",
+    "Mode",
     "NumericalGradient",
     "Pattern",
     "Reason",
     "Report",
     "Verdict",
     "assert_gradient",
+    "assert_jax",
+    "assert_torch",
     "assert_vjp",
     "check",
     "check_jax",

@@ -43,7 +43,7 @@ def check(
     picks the random directions, for a second opinion. `max_evaluations` limits the calls of f.
     `kwargs` are passed on to f and to grad.
     """
-    _validate(rtol, max_evaluations)
+    validate(rtol, max_evaluations)
     with undisturbed():
         objective = Objective(_bound(f, kwargs), x, max_evaluations)
         try:
@@ -70,7 +70,7 @@ def check_vjp(
     that structure, and returns the gradient of sum(upstream * f(x)) in the structure of x.
     With complex outputs that sum is sum(conj(upstream) * f(x)).real. The options are `check`'s.
     """
-    _validate(rtol, max_evaluations)
+    validate(rtol, max_evaluations)
     with undisturbed():
         rng = np.random.default_rng(seed)
         objective = WeightedObjective(_bound(f, kwargs), x, rng, max_evaluations)
@@ -104,7 +104,7 @@ def _bound(function: Callable[..., Any], kwargs: Mapping[str, Any] | None) -> Ca
     return partial(function, **kwargs) if kwargs else function
 
 
-def _validate(rtol: float, max_evaluations: int | None) -> None:
+def validate(rtol: float, max_evaluations: int | None) -> None:
     if not 0 <= rtol < 1:
         raise ValueError(f"rtol must be at least 0 and less than 1, not {rtol}")
     if max_evaluations is not None and max_evaluations < 1:

@@ -64,7 +64,7 @@ def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Gene
         doubts += search.doubts
     if objective.unchecked:
         doubts.append(Doubt(path=(), index=None, reason=objective.unchecked, count=0))
-    mismatches.sort(key=_severity, reverse=True)
+    mismatches.sort(key=severity, reverse=True)
     return _report(
         objective, mismatches=tuple(mismatches), findings=tuple(findings), doubts=tuple(doubts)
     )
@@ -75,7 +75,7 @@ def _is_random(objective: Objective, scales: Scales) -> bool:
     return objective.scatter > 1e-6 * scales.magnitude
 
 
-def _severity(mismatch: Mismatch) -> float:
+def severity(mismatch: Mismatch) -> float:
     gap = abs(mismatch.claimed - mismatch.estimate)
     return math.inf if math.isnan(gap) else gap
 

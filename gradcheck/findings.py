@@ -12,6 +12,13 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+class Mode(StrEnum):
+    """How a framework takes a derivative."""
+
+    REVERSE = "reverse"
+    FORWARD = "forward"
+
+
 class Reason(StrEnum):
     """Why finite differences could not decide."""
 
@@ -19,6 +26,7 @@ class Reason(StrEnum):
     JUMP = "jump"
     NOISE = "noise"
     SATURATION = "saturation"
+    COARSE = "too coarse"
     RANDOMNESS = "randomness"
     EDGE = "domain edge"
     BUDGET = "not examined"
@@ -36,10 +44,24 @@ class Pattern(StrEnum):
     ZERO = "zero"
     UNUSED = "unused by f"
     SYMMETRIC_ONLY = "symmetric only"
+    LOW_PRECISION = "wrong in low precision"
+    SECOND_BACKWARD = "second backward"
+    ZERO_UPSTREAM = "zero upstream"
+    ABSENT_UPSTREAM = "absent upstream"
+    STRIDED_UPSTREAM = "non-contiguous upstream"
+    UPSTREAM_OVERWRITTEN = "upstream overwritten"
     WRONG_SHAPE = "wrong shape"
     NOT_FINITE = "not finite"
     UPSTREAM_IGNORED = "upstream ignored"
     WRONG_OVERALL = "wrong overall"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WideCopy:
+    """Finite differences were taken of a copy of f in a wider float type."""
+
+    real: str
+    wide: str
 
 
 @dataclass(frozen=True, kw_only=True)

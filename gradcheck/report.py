@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
-from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
+from gradcheck.findings import Doubt, Finding, Mismatch, Mode, Pattern, Reason, Verdict, WideCopy
 from gradcheck.nest import name
 
 MOST_SHOWN = 5
@@ -23,6 +23,17 @@ PATTERNS = {
     Pattern.SYMMETRIC_ONLY: "is right for changes that keep it symmetric, but not for one element "
     "alone. That happens when f reads only one triangle, as cholesky and eigh do. Make the matrix "
     "symmetric inside f, with a = (a + a.mT) / 2, and check again.",
+    Pattern.LOW_PRECISION: "is wrong in {detail}, though right in a wider type. Look for code "
+    "that depends on the dtype, an overflow, or a formula that loses its digits.",
+    Pattern.SECOND_BACKWARD: "breaks in a second backward pass on the same forward pass{error}. "
+    "Does backward change or delete something that forward saved?",
+    Pattern.ZERO_UPSTREAM: "is not zero where the upstream gradient is{error}.",
+    Pattern.ABSENT_UPSTREAM: "breaks when an output goes unused, so that its upstream gradient is "
+    "None{error}. None stands for zero.",
+    Pattern.STRIDED_UPSTREAM: "breaks when the upstream gradient is not contiguous in memory, as "
+    "after a transpose or a sum{error}.",
+    Pattern.UPSTREAM_OVERWRITTEN: "is computed by overwriting the upstream gradient, which other "
+    "operations may still need. Work on a copy.",
     Pattern.WRONG_SHAPE: "has the wrong shape: {detail}.",
     Pattern.NOT_FINITE: "holds NaN or infinity. Look for an overflow or a division by zero.",
     Pattern.UPSTREAM_IGNORED: "ignores upstream: it stays the same when upstream changes.",
@@ -36,6 +47,8 @@ REASONS = {
     "Drop large constants, or check where f is not saturated, constant or at an optimum.",
     Reason.SATURATION: "the gradient is so small here that rounding alone can explain the "
     "difference, as in sigmoid(z) - 1 at a large z. Check at a point away from saturation.",
+    Reason.COARSE: "bfloat16 has too few digits for finite differences, and no wider copy of f "
+    "gives the same numbers. Make f accept float32, or check at a smaller or milder x.",
     Reason.RANDOMNESS: "f gives different values at the same x, so randomness hides its slope. "
     "Seed its generator inside f, so that every call draws the same numbers.",
     Reason.EDGE: "f is undefined at x or right beside it (a domain edge). "
@@ -66,6 +79,11 @@ class Report:
     doubts: tuple[Doubt, ...] = ()
     stationary: bool = False  # the whole claimed gradient is zero, but for rounding
     low_precision: bool = False  # f seems to work in less than float64
+    # For PyTorch and JAX. A derivative is named by the mode of each step, first step first.
+    derivative: tuple[Mode, ...] = (Mode.REVERSE,)  # the one that this report is about
+    passed: tuple[tuple[Mode, ...], ...] = ()
+    copy: WideCopy | None = None
+    skipped_outputs: int = 0  # floats that do not require grad
 
     @property
     def verdict(self) -> Verdict:
@@ -112,10 +130,10 @@ def _html(report: Report) -> str:
 
 def _headline(report: Report) -> str:
     elements, undecided = _count(report.elements, "element"), sum(d.count for d in report.doubts)
-    if report.mismatches:
+    if report.mismatches and report.derivative[-1] is Mode.REVERSE:
         at_least = "at least " if report.doubts else ""
         facts = f"the gradient is wrong in {at_least}{len(report.mismatches):,} of {elements}"
-    elif report.findings:
+    elif report.verdict is Verdict.FAIL:
         facts = "the gradient is wrong"
     elif report.doubts and not undecided:
         facts = "some outputs of f could not be checked"
@@ -154,12 +172,35 @@ def _notes(report: Report) -> Iterator[str]:
         yield USE_FLOAT64
     if report.stationary and report:
         yield STATIONARY
+    yield from _framework_notes(report)
+
+
+def _framework_notes(report: Report) -> Iterator[str]:
+    if not report and report.derivative != (Mode.REVERSE,):
+        yield f"This is about {_describe_derivative(report.derivative)}."
+    if report.mismatches and report.derivative[-1] is Mode.FORWARD:
+        yield "Each row is the slope along one random direction through a whole array."
+    if report.passed and {report.derivative, *report.passed} != {(Mode.REVERSE,)}:
+        yield f"Passed: {'; '.join(map(_describe_derivative, report.passed))}."
+    if copy := report.copy:
+        yield (
+            f"Finite differences were taken of a {copy.wide} copy of f, and the real {copy.real} "
+            "gradient was compared with the copy's."
+        )
+    if report.skipped_outputs:
+        yield f"Left out: {_count(report.skipped_outputs, 'output')} with requires_grad=False."
+
+
+def _describe_derivative(modes: tuple[Mode, ...]) -> str:
+    return f"order {len(modes)} in {' over '.join(reversed(modes))} mode"
 
 
 def _describe_finding(finding: Finding) -> str:
     factor = f"{finding.factor:.6g}" if finding.factor else ""
     x = name("x", finding.path)
-    pattern = PATTERNS[finding.pattern].format(x=x, factor=factor, detail=finding.detail)
+    error = f" ({finding.detail})" if finding.detail else ""
+    words = PATTERNS[finding.pattern]
+    pattern = words.format(x=x, factor=factor, detail=finding.detail, error=error)
     return f"The gradient for {x} {pattern}"
 
 

@@ -91,13 +91,12 @@ def test_numpy_arrays_are_checked_as_tensors():
     assert check_torch(torch.nn.functional.cross_entropy, scores, np.array([0, 3, 1]))
 
 
-def test_bfloat16_inputs_are_checked_in_float32():
+def test_bfloat16_inputs_are_checked_through_a_wider_copy():
     a, b = randn(2, 3, dtype=torch.bfloat16).requires_grad_(), randn(3, 3, dtype=torch.bfloat16)
     with torch.no_grad():
         assert check_torch(product_with(lambda a, b, up: (up @ b.T, None)), a, b)
     assert check_torch(product_with(lambda a, b, up: (up @ b, None)), a, b).verdict == "fail"
-    with pytest.raises(TypeError, match="f returns bfloat16"):
-        check_torch(lambda a: a.bfloat16(), a)
+    assert check_torch(lambda a: a.bfloat16(), a).verdict == "inconclusive"
 
 
 def test_torchs_own_losses_and_cholesky_are_understood():
