@@ -93,7 +93,7 @@ def _grade(
     )
     marks = read_hand_marks(folder, roster, key, settings, lateness)
 
-    folder.write(UNFINISHED, b"")
+    folder.write(UNFINISHED, b"Run `grade` again.\n")
     folder.store(SETTINGS, settings)
     folder.store(LATE, lateness)
     folder.store(GROUPS, groups)

@@ -1,5 +1,6 @@
 """A wheel of this very installation, since gradcheck is on no package index."""
 
+import re
 import stat
 from collections.abc import Iterator
 from importlib.metadata import Distribution, distribution
@@ -51,4 +52,6 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
 
 def _metadata(installed: Distribution) -> dict[str, str]:
     copied = {name: installed.read_text(name) or "" for name in ("METADATA", "entry_points.txt")}
+    # Only the marking pages use Flask, so a student need not wait for it to install.
+    copied["METADATA"] = re.sub(r"(?m)^Requires-Dist: flask\b.*\n", "", copied["METADATA"])
     return copied | {"WHEEL": _WHEEL}

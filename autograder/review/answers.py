@@ -79,7 +79,7 @@ def _mark_in_form(desk: Desk, problem: str, student: str) -> WrittenMark:
         case "none":
             items = [text for text in items if rubric[text] <= 0]
             score = 0.0 if sheet.start(problem) else None
-        case _ if not (items or comment) and score is None:
+        case _ if not items and score is None:
             # Or one Enter too many would give the next student a mark.
             raise UserError("Tick an item or give a score. For no marks, press 0.")
     answer = desk.answers[problem][student]

@@ -23,6 +23,7 @@ def test_each_demo_submission_shows_what_its_name_says(tmp_path):
     ran = run("demo", "--out", tmp_path)
     assert ran.status == 0 and "Graded 20 submissions. 1 needs review." in ran.out
     assert str(tmp_path / "index.html") in ran.out
+    assert ran.out.endswith(f"run: autograder review {tmp_path}\n")
     results = {path.stem: json.loads(path.read_bytes()) for path in tmp_path.glob("results/*")}
     assert results.pop("upload_cut_short")["score"] is None
     failures = {
