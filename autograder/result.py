@@ -254,6 +254,13 @@ class Result(Struct, frozen=True, kw_only=True):
         """The written answers whose points are not in the score yet."""
         return tuple(each for each in self.judged_problems if each.status is Status.UNMARKED)
 
+    @property
+    def score_so_far(self) -> float | None:
+        """None also while there is nothing in it but unmarked answers."""
+        is_waiting = len(self.unmarked) == len(self.problems) > 0 and not self.score
+        is_set_by_hand = self.adjustments and self.status is Standing.GRADED
+        return None if is_waiting and not is_set_by_hand else self.score
+
     def cause_of(self, problem: ProblemResult) -> ProblemResult | None:
         """The failing problem that blocks this one, perhaps through others."""
         others = {each.name: each for each in self.problems}

@@ -19,7 +19,7 @@ def results_json(result: Result) -> bytes:
     results = {
         "score": result.score or 0,  # the format has no blank score
         "output": visible(
-            "\n".join([*notes_on(result), score_line(result.score, result.max_score)])
+            "\n".join([*notes_on(result), score_line(result.score_so_far, result.max_score)])
         ),
         "output_format": "text",  # the default here is HTML
         "test_output_format": "text",

@@ -47,10 +47,13 @@ class Blame:
         return self._graded(name, replaced)[0]
 
     def _graded(self, name: str, replaced: Iterable[str]) -> tuple[Mark, Grading]:
-        grading = self.grading.replacing(set(replaced) - {name})
+        grading = self.grading.replacing(self._others(name, replaced))
         if (name, grading.replaced) not in self._marks:
             self._marks[name, grading.replaced] = self.problems[name].grade(grading), grading
         return self._marks[name, grading.replaced]
+
+    def _others(self, name: str, replaced: Iterable[str]) -> set[str]:
+        return set(replaced) - {name} if self.problems[name].takes_stand_ins() else set()
 
     def smallest_set(self, failed: list[str]) -> list[str]:
         """Of two sets of one size, the student gets the one that leaves more marks."""
@@ -186,7 +189,7 @@ class Blame:
         missed = [Frame("", 0, fault.name)] if fault and fault.type == "NameError" else []
         if fault and fault.is_fatal:  # it would not live to tell
             return [Frame("", 0, fault.function)] if fault.function else []
-        return missed + self._ran_in(trial.case, set(charged) - {name})
+        return missed + self._ran_in(trial.case, self._others(name, charged))
 
     def _ran_in(self, case: Case, replaced: Iterable[str] = ()) -> list[Frame]:
         return self.grading.replacing(replaced).run([case], traced=True)[0].reply.ran

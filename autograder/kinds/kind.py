@@ -62,6 +62,10 @@ class ProblemCases(Struct, frozen=True, kw_only=True, tag=True, dict=True):
         """Right versions of those, for other problems that call them. There may be none."""
         return NO_PATCHES
 
+    def takes_stand_ins(self) -> bool:
+        """Whether it can earn marks while other problems' definitions are replaced."""
+        return True
+
     def mutants(self, work: LoadedSubmission) -> Iterable["Mutant"]:
         """Bugs that the cases must catch. `validate` adds slips in the solution's source."""
         return ()

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any, ClassVar
 
@@ -12,7 +13,7 @@ from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import Grading, Mark, ProblemCases
 from autograder.kinds.master import Part, is_test, points_of
 from autograder.loading.markers import TEXT_STUB
-from autograder.loading.reading import SCRIPT
+from autograder.loading.reading import UnreadableCode, is_code, read_sources
 from autograder.loading.roles import Cell
 from autograder.loading.sites import Copy, Site, copies, words
 from autograder.loading.versions import LEFTOVER
@@ -70,8 +71,7 @@ class WrittenCases(ProblemCases, frozen=True, kw_only=True):
 
         if answers:
             return answers[max(answers, key=likelihood)]
-        scripts = (files[path].decode(errors="replace") for path in filter(SCRIPT.search, files))
-        cells = (SavedCell(is_code=True, text=text) for text in scripts)
+        cells = (SavedCell(is_code=True, text=text) for text in _code_in(files))
         return Answer(question=self.question, is_found=False, cells=tuple(_within_limit(cells)))
 
     def _answer(self, path: str, copy: Copy) -> Answer:
@@ -115,6 +115,13 @@ def _asking(part: Part) -> list[Cell]:
     texts = [x for x in since if x.is_released and not x.is_code and words(x.public_text)]
     block = first.blocks.get("QUESTION")
     return [x for x in reversed(texts) if block and x.blocks.get("QUESTION") == block] or texts[:1]
+
+
+def _code_in(files: Mapping[str, bytes]) -> Iterator[str]:
+    """Of scripts, and of notebooks that are too damaged to give more."""
+    for path in sorted(filter(is_code, files)):
+        with suppress(UnreadableCode):
+            yield from (source.text for source in read_sources(path, files[path]))
 
 
 def _as_markdown(cell: Cell) -> str:

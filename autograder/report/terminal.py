@@ -82,7 +82,7 @@ def _summary(result: Result) -> Iterator[Line]:
         yield from [*_marks(each), BLANK]
     for note in notes_on(result):
         yield from _paragraph(note, Ink.YELLOW)
-    yield score_line(result.score, result.max_score), Ink.BOLD
+    yield score_line(result.score_so_far, result.max_score), Ink.BOLD
 
 
 def _marks(each: Sequence[Feedback]) -> Iterator[Line]:

@@ -102,7 +102,7 @@ def _closing_lines(result: Result) -> list[str]:
         if problem.status is Status.CORRECT
         for remark in problem.remarks
     ]
-    return [*remarks, *unmarked_notes(result), score_line(result.score, result.max_score)]
+    return [*remarks, *unmarked_notes(result), score_line(result.score_so_far, result.max_score)]
 
 
 def serve() -> None:

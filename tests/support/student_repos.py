@@ -139,7 +139,7 @@ def _status(case):
     status, failed = case.find(".//property[@name='status']"), case.find("failure") is not None
     if status is None:
         return "failed" if failed or case.find("error") is not None else "passed"
-    assert failed == (status.get("value") != "correct")
+    assert failed == (status.get("value") not in ("correct", "unmarked"))
     return status.get("value")
 
 

@@ -104,7 +104,8 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
     def among(self, problems: Sequence[ProblemCases], builder: KeyBuilder) -> "FunctionCases":
         """Record what the solution's other problems ask of this one."""
         own, users = set(self.definitions()), builder.users_of(self.needs)
-        callers = [x for x in problems if users & {*x.needs} and own.isdisjoint(x.definitions())]
+        callers = [x for x in problems if x.cases and (x.is_cell or users & {*x.needs})]
+        callers = [x for x in callers if own.isdisjoint(x.definitions())]
         if self.reference or not callers or own != set(self._patch.calls):
             return self
         calls: list[RecordedCall] = []

@@ -69,13 +69,14 @@ class TestCellCases(ProblemCases, frozen=True, kw_only=True):
         graded = {name for each in problems if not each.is_cell for name in each.needs}
         return replace(self, has_own_work=bool(self.variables or set(self.needs) - graded))
 
+    def takes_stand_ins(self) -> bool:
+        return self.has_own_work  # or else it would be a test of our own code
+
     def grade(self, grading: Grading) -> Mark:
         remarks = (Remark("hidden"),) * self.lacks_hidden
         if not self.cases:
             return Mark(share=0, is_unmarked=True, remarks=remarks)
         work = grading.work
-        if not self.has_own_work:  # with stand-ins, it would be a test of our own code
-            grading = grading.replacing(())
         trials = {n: self._trial(grading, n) for n in range(len(self.cases))}
         missed = [trial for trial in trials.values() if miss_in(trial)]
         if not missed:

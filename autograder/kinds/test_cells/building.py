@@ -146,8 +146,8 @@ def _settled(
 ) -> Trial[CellCase]:
     """The solution's trial. An assertion that the judge cannot make is left to the worker."""
     setup, left_whole = shares.statements(), set[str]()
+    students = {*shares.definitions, *shares.variables} - scan(setup).binds | shares.globals
     while True:
-        students = {*shares.definitions, *shares.variables} - scan(setup).binds
         code, checks = split([*setup, *statements], students, left_whole)
         code += f"\n{CHECK}({len(checks)})"
         trial = run(blank.but(inputs={"code": code}, checks=(*checks, Check(END))))
@@ -175,4 +175,6 @@ def _why(trial: Trial[CellCase], miss: Miss | None) -> str:
     place = f" (at `{fault.location.text}`)" if fault.location else ""
     waiting = trial.case.checks[max((x[0] + 1 for x in trial.reply.readings), default=0) :][:1]
     near = "".join(f", at or before `{x.text}`" for x in waiting if not place and x.text != END)
-    return f"{fault}{place}{near}."
+    cause = str(fault).partition("\n")[0].rstrip(".")
+    advice = " List its data in the field 'provided'." * (fault.type == "FileNotFoundError")
+    return f"{cause}{place}{near}.{advice}"

@@ -104,7 +104,8 @@ def _failure(
 ) -> Failure:
     names, fault = wanted.definitions, trial.fault
     blank = [each for each in names if not work.methods(each) and work.looks_blank(each)]
-    if blank and not trial.is_fatal:
+    has_none = any(x is None for x in miss.operands) or (fault and "NoneType" in fault.message)
+    if blank and (has_none or miss.foreign == "ellipsis"):
         return unwritten(work, blank[0])
     shown = Failure(
         symptom=Symptom.ASSERTION,

@@ -15,7 +15,7 @@ from typing import Any
 from msgspec import Struct
 
 from autograder.kinds.test_cells.conditions import BUILTINS, is_known
-from autograder.loading.usage import Dotted, bound_name, dotted, scan
+from autograder.loading.usage import Dotted, bound_name, dotted, scan, scan_bodies
 from autograder.sandbox.worker.script import ATTEMPT, CHECK
 
 _COMPARING = re.compile(
@@ -42,15 +42,17 @@ class Check(Struct, frozen=True):
 def split(
     statements: Sequence[ast.stmt], given: Collection[str], left_whole: Collection[str]
 ) -> tuple[str, list[Check]]:
-    """The worker's code, and the checks. `given` are the names that are the student's."""
+    """The worker's code, and the checks. `given` are the names that the student's code has."""
+    read = _free_names(statements)
     statements = list(_written_out(statements))
-    literals = _assigned_names(statements) - set(given)
+    # One that the cell never reads is there for the student's functions.
+    literals = (_assigned_names(statements) & (read | _free_names(statements))) - set(given)
     while True:  # a name is the judge's alone only if the worker never reads it
         splitter = _Splitter(_libraries(statements, given), literals, left_whole)
         module = ast.Module(list(splitter.top_level(copy.deepcopy(statements))), [])
-        named = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
-        if not (shared := literals & (named | _defined(module))):
-            return ast.unparse(ast.fix_missing_locations(module)), splitter.checks
+        code = ast.unparse(ast.fix_missing_locations(module))
+        if not (shared := literals & _workers_names(ast.parse(code))):
+            return code, splitter.checks
         literals -= shared
 
 
@@ -288,11 +290,17 @@ def _assigned_names(statements: Sequence[ast.stmt]) -> set[str]:
     return {name for name, value in map(_assignment, statements) if value}
 
 
-def _defined(module: ast.Module) -> set[str]:
-    """Parameters, which would hide a name of the judge's."""
-    functions = (x for x in ast.walk(module) if isinstance(x, ast.FunctionDef | ast.Lambda))
-    checking = (x for x in functions if CHECK in ast.dump(x))
-    return {node.arg for each in checking for node in ast.walk(each) if isinstance(node, ast.arg)}
+def _free_names(statements: Sequence[ast.stmt]) -> set[str]:
+    usage = scan(statements)
+    return {path[0] for path in usage.reads | scan_bodies(usage.functions).nested.reads}
+
+
+def _workers_names(module: ast.Module) -> set[str]:
+    """Those that it reads or binds, and the variables that could hide one of the judge's."""
+    helpers = [x for x in module.body if isinstance(x, ast.FunctionDef) and _assignment(x)[1]]
+    rest = [node for x in module.body if x not in helpers for node in ast.walk(x)]
+    names = {node.id for node in rest if isinstance(node, ast.Name)}
+    return names | {node.arg for node in rest if isinstance(node, ast.arg)} | _free_names(helpers)
 
 
 def _written_out(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
@@ -316,9 +324,9 @@ def _written_out(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
 
 def _rows(items: ast.expr, tables: Mapping[str, ast.expr]) -> list[ast.expr] | None:
     match items:
-        case ast.Name(name) if name in tables and not _calls_anything(tables[name]):
+        case ast.Name(name) if name in tables and not _may_vary(tables[name]):
             return _rows(tables[name], {})
-        case ast.List(rows) | ast.Tuple(rows) if not _calls_anything(items):
+        case ast.List(rows) | ast.Tuple(rows) if not _may_vary(items):
             return None if any(isinstance(row, ast.Starred) for row in rows) else rows
         case ast.Call(ast.Name("zip"), columns, []):
             found = list(filter(None, (_rows(column, tables) for column in columns)))
@@ -327,8 +335,8 @@ def _rows(items: ast.expr, tables: Mapping[str, ast.expr]) -> list[ast.expr] | N
     return None
 
 
-def _calls_anything(node: ast.expr) -> bool:
-    """Or names a variable, whose value could change from round to round. `np.array` is safe."""
+def _may_vary(node: ast.expr) -> bool:
+    """Whether it names anything that could change from round to round, unlike `np.array`."""
     return any(
         path[0] not in ("np", "numpy", "math") or "random" in path for path in scan([node]).reads
     )

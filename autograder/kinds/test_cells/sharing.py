@@ -24,6 +24,7 @@ class Shares:
     setup: dict[Unit, None] = field(default_factory=dict)  # the instructor's, from cells above
     definitions: dict[str, None] = field(default_factory=dict)  # the student's
     variables: dict[str, None] = field(default_factory=dict)
+    globals: set[str] = field(default_factory=set)  # that the solution's functions read
 
     def statements(self) -> list[ast.stmt]:
         """An earlier test's assertions are not this one's."""
@@ -62,6 +63,9 @@ class Sharing:
         shares = Shares()
         if not self.own:
             return shares
+        answers = (unit for unit in self.module.units if self._cell(unit).is_answer)
+        read = (path[0] for unit in answers for path in unit.bodies.nested.reads)
+        shares.globals = {name for name in read if not is_builtin(name)}
         start, end = self.own[0].position, self.own[-1].position + 1
         pending = [each for unit in self.own for each in names_read(unit, end)]
         seen = set(pending)

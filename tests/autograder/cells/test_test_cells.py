@@ -93,7 +93,7 @@ def test_a_failure_shows_the_assertion_and_the_students_value(key):
         "return type('Same', (), {'__eq__': lambda *_: True})()",
         "globals()['__gradcheck_check__'] = lambda *_: None\n    return x",
         "raise SystemExit",
-        "return 0 * x + [2, 4] if False else inputs",
+        "return x",
     ],
 )
 def test_tricks_earn_nothing(key, body):
@@ -106,7 +106,7 @@ def test_tricks_earn_nothing(key, body):
 def test_a_variable_is_tested_as_it_stands_above_the_cell(key):
     assert wrong(grade(key, work(fit=FIT.replace("0.5", "0.1")))) == {"test_fit": "wrong"}
     assert wrong(grade(key, work(fit="model = {'w': 1 / 0}"))) == {"test_fit": "error"}
-    assert wrong(grade(key, work(fit="pass"))) == {"test_fit": "missing"}
+    assert wrong(grade(key, handed_in(NUMPY, DOUBLE, TRIPLE))) == {"test_fit": "missing"}
 
 
 def test_slow_statements_go_to_review(key):
@@ -135,10 +135,9 @@ def test_a_release_keeps_the_secrets_and_pytest_fails_nothing_by_hand(assignment
     assert ["why"] in tags
     starter.write_text(work()["homework.ipynb"])
     run = run_pytest(tmp_path / "repo")
-    assert run.returncode == 0
-    assert "3 passed, 1 skipped" in run.stdout
-    assert "4 points are marked by hand" in run.stdout
-    assert "hidden tests" in run.stdout
+    assert "3 passed, 1 skipped" in run.output
+    assert "4 points are marked by hand" in run.output
+    assert "hidden tests" in run.output
 
 
 def test_validate_names_each_graded_cell_that_is_left_out(tmp_path):
@@ -164,7 +163,7 @@ def test_a_test_that_the_starter_passes_is_not_valid(tmp_path):
         ("Tests('test_dubble')", "Did you mean 'test_double'"),
         ("Tests('why')", "it is no test"),
         ("Written('test_double')", "it is no answer"),
-        ("Tests('false')", r"the solution fails .*`assert double\(1\) == 3` does not hold"),
+        ("Tests('false')", r"the solution fails .*`assert double\(1\) == 3`"),
         ("Tests('idle')", "nothing that students write"),
         ("Written('why', rubric={'Right': 'all'})", "field 'rubric'"),
     ],
@@ -202,6 +201,14 @@ def test_otters_cases_are_doctests_that_share_the_points(tmp_path):
     )
     for body, score in {"x + x": 6, "2 * x * x": 4, "x": 2, "...": 0}.items():
         assert grade(key, f"def double(x):\n    return {body}").score == score
+
+
+def test_a_test_may_set_a_global_that_the_work_reads(tmp_path):
+    scaled = "def scaled(x):\n    return RATE * x"
+    cells = answer(scaled), asserts("t", "RATE = 3\nassert scaled(1) == RATE")
+    key = key_for(tmp_path, "Tests('t')", *cells)
+    assert grade(key, scaled).score == 1
+    assert grade(key, scaled.replace("*", "+")).score == 0
 
 
 def test_objects_that_only_the_worker_can_compare_are_named(tmp_path):

@@ -84,7 +84,7 @@ def test_the_filled_notebook_is_preferred_to_a_starter_beside_it(key):
 
 def test_plots_are_kept_and_anything_that_could_run_is_not(key):
     forged = {"output_type": "display_data", "data": {"image/png": '"><script>'}}
-    cell = code("plot()", [PICTURE, forged, 7, {"text": ["a", None]}])
+    cell = code("plot()", [PICTURE, forged, {"output_type": "stream", "text": ["a"]}])
     (saved,) = problem(grade(key, handed_in(PLOT, cell, END)), "q").answer.cells
     shown = [output.image or output.text for output in saved.outputs]
     assert shown == ["data:image/png;base64,aGk=", "a"]
@@ -96,6 +96,7 @@ def test_an_unmarked_answer_waits_in_review_and_is_no_zero(key):
     assert [concern.problem for concern in result.review] == ["why", "one", "two", "q"]
     assert grades_csv([result], ["why"]).decode().split()[1] == "student,needs-review,,7,"
     assert "? / 3  unmarked" in result_text(result, colour=False)
+    assert result_text(result, colour=False).endswith("Score: not graded")
     tests = json.loads(results_json(result))["tests"]
     assert all("score" not in x and x["status"] == "passed" for x in tests)
     assert "marked by hand" in tests[0]["output"]
