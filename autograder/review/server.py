@@ -120,12 +120,12 @@ def _application(desk: Desk, publisher: Publisher, token: str) -> Flask:
                 return f"The grades are out of date: {error}"
             publisher.follow(desk.version)
         if not publisher.wait(seconds):
-            return "Saved. The grades are being written, or wait for `grade` to end."
-        return publisher.fault and f"Saved, but the grades are out of date: {publisher.fault}"
+            return "The grades are being written, here or by a run of grade."
+        return publisher.fault and f"The grades are out of date: {publisher.fault}"
 
     @app.get(f"/{token}/status")
     def status() -> ResponseReturnValue:
-        return {"text": lag(0) or "Saved. The grades are up to date.", "fault": publisher.fault}
+        return {"text": lag(0) or "The grades are up to date.", "fault": publisher.fault}
 
     @app.get(f"/{token}/files/<path:name>")
     def output(name: str) -> ResponseReturnValue:

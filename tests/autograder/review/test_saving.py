@@ -91,7 +91,7 @@ def test_a_row_typed_meanwhile_is_kept_and_a_bad_one_stops_saves(course, marker)
 def test_a_save_during_a_run_is_taken_in_after_it(course, marker):
     with OutputFolder(course.out).claimed():
         assert marker.save(DOUBTFUL, do="accept").status == 303
-        assert "wait for `grade`" in marker.ask("status").text
+        assert "being written" in marker.ask("status").text
     assert marker.scores()["doubtful"] == "6"
 
 

@@ -1,5 +1,7 @@
 // Each key presses the control that names it in data-key, so all of it also works by hand.
 const isField = (element) => element.matches("input:not([type=checkbox])");
+// After a refusal, a key that was meant for the next student must not replace a mark.
+const readyAt = document.querySelector(".refusal") ? performance.now() + 1500 : 0;
 let isSent = false;
 let isEdited = false;
 
@@ -19,7 +21,7 @@ addEventListener("keydown", (event) => {
   const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return;
   event.preventDefault();
-  if (event.repeat) return; // a key that is held down must not mark the next student too
+  if (event.repeat || performance.now() < readyAt) return; // a held key marks only once
   if (isField(control)) control.select();
   isField(control) ? control.focus() : control.click();
 });
