@@ -45,6 +45,8 @@ def test_a_class_goes_from_download_to_upload(course: Course):
 
         page.goto(marker.address)
         press("q")
+        assert "until square is fixed" in page.inner_text(".notice")
+        press("a")
         assert "absent_library" in page.inner_text(".code .faulty")
         press("g")
         press("s", "1", "Enter", "We lack that library", "Enter")
@@ -90,7 +92,8 @@ def test_a_class_goes_from_download_to_upload(course: Course):
 def test_a_written_mark_is_never_guessed_replaced_unseen_or_kept_for_another_answer(course):
     with marking(course.out) as marker:
         first, second = (f"answer/why/{number_of(marker, x)}" for x in ("4101", "4102"))
-        marker.save("case?student=4101", do="accept")
+        for student in ("4101", "4102"):
+            marker.save(f"case?student={student}", do="accept")
         assert "Tick an item" in marker.save(first, do="save").text
         assert marker.scores() == {}
 
@@ -110,7 +113,7 @@ def test_a_written_mark_is_never_guessed_replaced_unseen_or_kept_for_another_ans
         assert marker.scores() == {"4101": "15"}
         assert "changed since it was marked" in marker.ask(second).text
 
-        course.adjust("4102,why,1,Marked on paper")
+        course.adjust("4102,why,1,Marked on paper", "4102,test_square,,It stands")
         assert "4102,graded,9,16,2,6,0,1" in marker.ask("files/grades.csv").text
 
     marks = course.out / "written-marks.json"
