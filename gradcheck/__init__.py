@@ -3,7 +3,14 @@
 To learn the method, read `line`, `ladder`, `element` and `search`, in that order.
 """
 
-from gradcheck.checks import assert_gradient, assert_vjp, check, check_vjp
+from gradcheck.checks import (
+    assert_gradient,
+    assert_jacobian,
+    assert_vjp,
+    check,
+    check_jacobian,
+    check_vjp,
+)
 from gradcheck.findings import Doubt, Finding, Mismatch, Mode, Pattern, Reason, Verdict
 from gradcheck.frameworks.checks import assert_jax, assert_torch, check_jax, check_torch
 from gradcheck.locating.locate import locate
@@ -23,10 +30,12 @@ __all__ = [
     "Report",
     "Verdict",
     "assert_gradient",
+    "assert_jacobian",
     "assert_jax",
     "assert_torch",
     "assert_vjp",
     "check",
+    "check_jacobian",
     "check_jax",
     "check_torch",
     "check_vjp",

@@ -1,4 +1,8 @@
-"""Judge a backward pass."""
+"""Judge a backward pass: its gradient, and what every caller takes for granted about it.
+
+A backward pass is a linear function of upstream's values and of nothing else. So there are many
+ways to ask it for one gradient, and all must give the same answer.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,35 +11,120 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from gradcheck import constants as c
+from gradcheck import nest
 from gradcheck.compare import compare
-from gradcheck.findings import Finding, Pattern, Verdict
+from gradcheck.findings import Finding, Pattern, Reason, Verdict
 from gradcheck.nest import Array
+from gradcheck.objective import epsilon_of
+from gradcheck.point import with_strides
 from gradcheck.report import Report
 from gradcheck.weighted import CACHE_ADVICE, WeightedObjective
 
 Vjp = Callable[[Any, Any], Any]
+Claims = list[Array]  # one flat array for each leaf of x
 
 
 def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol: float) -> Report:
-    claims = _first_backward(objective, vjp)
-    doubled = _backward(objective, vjp, objective.upstream(-2 * objective.weights))
+    upstream = objective.upstream(objective.weights)
+    claims = _first_backward(objective, vjp, upstream)
+    answers, broken = _ask_in_other_ways(objective, vjp, claims)
+    if not objective.is_intact(upstream):
+        broken.append(Finding(path=(), pattern=Pattern.UPSTREAM_OVERWRITTEN))
     report = compare(objective, claims, rng, rtol)
-    # A backward pass is linear in upstream. If this one is not, it is making two claims.
-    halved = [claim / -2 for claim in doubled]
-    if report.verdict is not Verdict.FAIL and not all(map(np.array_equal, claims, halved)):
-        second = compare(objective, halved, rng, rtol)
-        report = replace(report, evaluations=second.evaluations) if second else second
-    return _note_ignored_upstream(report, objective, claims, doubled)
+    if report.verdict is not Verdict.FAIL and Reason.RANDOMNESS not in _reasons(report):
+        for pattern, terms in answers:
+            if not _add_up_to(claims, terms, rtol):
+                # Rounding can do that too, so finite differences have the last word.
+                other = compare(
+                    objective, [sum(each) for each in zip(*terms, strict=True)], rng, rtol
+                )
+                if other.verdict is Verdict.FAIL:
+                    path = (other.mismatches or other.findings)[0].path
+                    report = replace(other, findings=(Finding(path=path, pattern=pattern),))
+                    break
+                report = report if other else other
+    if flipped := dict(answers).get(Pattern.NOT_LINEAR):
+        report = _note_ignored_upstream(report, objective, claims, [-2 * g for g in flipped[0]])
+    return replace(report, findings=(*report.findings, *broken), evaluations=objective.evaluations)
 
 
-def _backward(objective: WeightedObjective, vjp: Vjp, upstream: Any) -> list[Array]:
+def _ask_in_other_ways(
+    objective: WeightedObjective, vjp: Vjp, claims: Claims
+) -> tuple[list[tuple[Pattern, list[Claims]]], list[Finding]]:
+    """Gradients that should add up to `claims`, with what it means if they do not; and crashes."""
+    weights, answers, crashes = objective.weights, [], {}
+
+    def ask(weights: Array) -> Claims:
+        return _backward(objective, vjp, objective.upstream(weights))
+
+    def again() -> list[Claims]:
+        return [objective.point.flatten(vjp(objective.argument(), objective.upstream(weights)))]
+
+    def flipped() -> list[Claims]:
+        return [[claim / -2 for claim in ask(-2 * weights)]]
+
+    def strided() -> list[Claims]:
+        return [_backward(objective, vjp, _scattered(objective.upstream(weights)))]
+
+    def zero() -> list[Claims]:
+        return [claims, ask(np.zeros_like(weights))]
+
+    def halves() -> list[Claims]:
+        first = np.arange(weights.size) < weights.size // 2
+        return [ask(np.where(half, weights, 0)) for half in (first, ~first)]
+
+    ways = [
+        (Pattern.SECOND_BACKWARD, again),
+        (Pattern.NOT_LINEAR, flipped),
+        (Pattern.STRIDED_UPSTREAM, strided),
+        (Pattern.ZERO_UPSTREAM, zero),
+        (Pattern.ZERO_UPSTREAM, halves),
+    ]
+    for pattern, way in ways:
+        if not objective.can_afford(2):
+            break
+        try:
+            answers.append((pattern, way()))
+        except Exception as error:
+            # To refuse a second call is fair: the first may have used up the cache.
+            if pattern is not Pattern.SECOND_BACKWARD:
+                crashes[pattern] = Finding(path=(), pattern=pattern, detail=repr(error))
+    return answers, list(crashes.values())
+
+
+def _add_up_to(claims: Claims, terms: list[Claims], rtol: float) -> bool:
+    for claim, *parts in zip(claims, *terms, strict=True):
+        finite = np.isfinite(claim)
+        size = max(float(np.abs(part[finite]).max(initial=0)) for part in parts)
+        share = max(c.CLAIM_ROUNDING, c.SUM_ROUNDINGS * epsilon_of(claim), rtol)
+        if not np.abs(sum(parts) - claim)[finite].max(initial=0) <= share * size < np.inf:
+            return False
+    return True
+
+
+def _scattered(upstream: Any) -> Any:
+    """The same values, in Fortran order and with a gap after each."""
+
+    def scatter(leaf: Any) -> Any:
+        if np.size(leaf) < 2:
+            return leaf
+        return with_strides(leaf, tuple(np.cumprod([2, *leaf.shape[:-1]]).tolist()))
+
+    return nest.rebuild(upstream, (scatter(leaf) for _, leaf in nest.leaves(upstream)))
+
+
+def _reasons(report: Report) -> set[Reason]:
+    return {doubt.reason for doubt in report.doubts}
+
+
+def _backward(objective: WeightedObjective, vjp: Vjp, upstream: Any) -> Claims:
     objective.repeat(1)  # a backward pass may use up what its forward pass cached
     return objective.point.flatten(vjp(objective.argument(), upstream))
 
 
-def _first_backward(objective: WeightedObjective, vjp: Vjp) -> list[Array]:
+def _first_backward(objective: WeightedObjective, vjp: Vjp, upstream: Any) -> Claims:
     """Call vjp. If it cannot use a tuple, ask whether all of f's tuple was meant as output."""
-    upstream = objective.upstream(objective.weights)
     try:
         return _backward(objective, vjp, upstream)
     except Exception as error:
@@ -51,7 +140,7 @@ def _first_backward(objective: WeightedObjective, vjp: Vjp) -> list[Array]:
 
 
 def _note_ignored_upstream(
-    report: Report, objective: WeightedObjective, claims: list[Array], doubled: list[Array]
+    report: Report, objective: WeightedObjective, claims: Claims, doubled: Claims
 ) -> Report:
     wrong = {mismatch.path for mismatch in report.mismatches}
     findings = {finding.path: finding for finding in report.findings}

@@ -1,6 +1,7 @@
 """The checks that users call, and their twins that raise."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
@@ -9,6 +10,7 @@ import numpy as np
 from gradcheck import nest
 from gradcheck.backward import judge_backward
 from gradcheck.compare import compare, wrong_shape
+from gradcheck.jacobian import judge_jacobian, one_array
 from gradcheck.objective import Objective, undisturbed
 from gradcheck.report import Report
 from gradcheck.weighted import WeightedObjective
@@ -80,6 +82,37 @@ def check_vjp(
             return wrong_shape(objective, error)
 
 
+def check_jacobian(
+    f: Callable[..., Any],
+    jacobian: Any,
+    x: Any,
+    *,
+    rtol: float = 0.0,
+    seed: int = 0,
+    max_evaluations: int | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+) -> Report:
+    """Check the Jacobian of an f that returns one array. A Hessian is a gradient's Jacobian.
+
+    `jacobian` is a function of x, or its value: an array of shape f(x).shape + x.shape or, if x
+    is a nest, one such array for each of its leaves. The options are `check`'s.
+    """
+    validate(rtol, max_evaluations)
+    if isinstance(x, list | tuple) and all(np.isscalar(item) for item in x):
+        x = np.array(x)  # a vector, as in SciPy
+    with undisturbed():
+        rng = np.random.default_rng(seed)
+        objective = WeightedObjective(one_array(_bound(f, kwargs)), x, rng, max_evaluations)
+        if callable(jacobian):
+            objective.repeat(1)  # it may read what f cached
+            jacobian = _bound(jacobian, kwargs)(objective.argument())
+        try:
+            report = judge_jacobian(objective, jacobian, rng, rtol)
+        except nest.StructureError as error:
+            report = wrong_shape(objective, error)
+        return replace(report, subject="Jacobian", evaluations=objective.evaluations)
+
+
 def assert_gradient(f: Callable[..., Any], grad: Any, x: Any, **options: Unpack[Options]) -> None:
     """Like `check`, but raise AssertionError with the report unless the verdict is "pass"."""
     __tracebackhide__ = True  # pytest then points at the caller's line
@@ -92,6 +125,14 @@ def assert_vjp(
     """Like `check_vjp`, but raise AssertionError unless the verdict is "pass"."""
     __tracebackhide__ = True
     require_pass(check_vjp(f, vjp, x, **options))
+
+
+def assert_jacobian(
+    f: Callable[..., Any], jacobian: Any, x: Any, **options: Unpack[Options]
+) -> None:
+    """Like `check_jacobian`, but raise AssertionError unless the verdict is "pass"."""
+    __tracebackhide__ = True
+    require_pass(check_jacobian(f, jacobian, x, **options))
 
 
 def require_pass(report: Report) -> None:

@@ -65,9 +65,20 @@ def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Gene
     if objective.unchecked:
         doubts.append(Doubt(path=(), index=None, reason=objective.unchecked, count=0))
     mismatches.sort(key=severity, reverse=True)
+    unsettled = {found.path for found in (*mismatches, *doubts)}
+    findings = [_as_conjugate(finding, unsettled) for finding in findings]
     return _report(
         objective, mismatches=tuple(mismatches), findings=tuple(findings), doubts=tuple(doubts)
     )
+
+
+def _as_conjugate(finding: Finding, unsettled: set[nest.Path]) -> Finding:
+    """Rename a flipped sign that is in the imaginary part alone."""
+    array, part = finding.path[:-1], finding.path[-1:]
+    flipped = finding.pattern is Pattern.SIGN_FLIPPED and part == (nest.Part.IMAG,)
+    if flipped and (*array, nest.Part.REAL) not in unsettled:
+        return Finding(path=array, pattern=Pattern.CONJUGATED)
+    return finding
 
 
 def _is_random(objective: Objective, scales: Scales) -> bool:

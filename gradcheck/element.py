@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gradcheck import constants as c
 from gradcheck.findings import Doubt, Mismatch, Reason
 from gradcheck.ladder import Slope, measure
 from gradcheck.line import axis
@@ -24,7 +25,8 @@ class Element:
 
     def judge(self, slope: Slope | None = None) -> Mismatch | Doubt | None:
         """None if the claim is right. Pass a slope to save measuring it."""
-        slope = slope or self._reading(measure(self.line, self.tolerances.scales.magnitude))
+        magnitude = self.tolerances.scales.magnitude
+        slope = slope or self._reading(measure(self.line, magnitude, self._settles))
         if math.isnan(self.claimed):
             return self._mismatch(slope)
         error, gap = slope.error / self._unit, self._gap(slope)
@@ -39,6 +41,13 @@ class Element:
         if not self._refutes(slope):
             return self._doubt(reason)
         return self._doubt(Reason.KINK) if self._on_hidden_kink(slope) else self._mismatch(slope)
+
+    def _settles(self, slope: Slope) -> bool:
+        """Whether longer steps could not change the verdict."""
+        error = slope.error / self._unit
+        if self._agrees(slope):
+            return bool(error <= self.tolerances.enough(self.line.where)[0])
+        return not self._gap(slope) <= c.DECISIVE * error
 
     def _limit(self, slope: Slope) -> float:
         return float(self.tolerances.limit(self.line.where, slope)[0])
@@ -118,4 +127,6 @@ class Element:
         )
 
     def _doubt(self, reason: Reason) -> Doubt:
-        return Doubt(path=self.leaf.path, index=self.leaf.index(self.line.where[0]), reason=reason)
+        values, position = self.leaf.values, self.line.where[0]
+        tied = bool(values[position] == 0 or np.count_nonzero(values == values[position]) > 1)
+        return Doubt(path=self.leaf.path, index=self.leaf.index(position), reason=reason, tied=tied)

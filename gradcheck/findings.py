@@ -54,6 +54,8 @@ class Pattern(StrEnum):
     NOT_FINITE = "not finite"
     UPSTREAM_IGNORED = "upstream ignored"
     WRONG_OVERALL = "wrong overall"
+    CONJUGATED = "conjugated"
+    NOT_LINEAR = "not linear in upstream"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +75,7 @@ class Mismatch:
     claimed: float
     estimate: float
     uncertainty: float  # of the estimate, in the same units
+    output: tuple[int, ...] | None = None  # in a Jacobian, the index of the element of f(x)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +86,7 @@ class Doubt:
     index: tuple[int, ...] | None  # None when it concerns many elements
     reason: Reason
     count: int = 1  # zero when it concerns outputs of f, and no element in particular
+    tied: bool = False  # the element is zero, or equals another
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,4 +96,4 @@ class Finding:
     path: Path
     pattern: Pattern
     factor: float | None = None  # claimed / true, for a constant factor
-    detail: str = ""  # what was expected, for a wrong shape
+    detail: str = ""  # what was expected, for a wrong shape; or what vjp raised

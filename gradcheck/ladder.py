@@ -6,10 +6,11 @@ enough away, sin(1000 x) is convincingly flat.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
+from gradcheck import constants as c
 from gradcheck.findings import Reason
 from gradcheck.line import Line, Rung
 
@@ -54,14 +55,21 @@ class Slope:
             else self.obstacle
         )
 
+    def is_sharp(self, share: float) -> bool:
+        return self.error < share * abs(self.value)
+
     def contradicts(self, other: "Slope") -> bool:
         return abs(self.value - other.value) > 2 * (self.error + other.error)
 
 
-def climb(line: Line, step: float, noise: float = 0.0) -> Iterator[Slope]:
+def is_sharp(slope: Slope) -> bool:
+    return slope.is_sharp(c.SHARP)
+
+
+def climb(line: Line, step: float, noise: float = 0.0, top: float = math.inf) -> Iterator[Slope]:
     """Estimates from ever larger steps, until the top of the ladder or the edge of the domain."""
     rungs: tuple[Rung, ...] = ()
-    while step <= line.longest_step:
+    while step <= min(top, line.longest_step):
         rung = line.rung(step)
         if not math.isfinite(rung.odd + rung.even):
             return
@@ -94,19 +102,49 @@ def _extrapolate(near: Rung, middle: Rung, far: Rung) -> tuple[float, float]:
     return rise / near.step, max(abs(odd_miss), abs(even_miss))
 
 
-def measure(line: Line, magnitude: float) -> Slope:
-    """The best estimate that the whole ladder gives. `magnitude` is the size of f's terms."""
-    lowest = 4 * line.epsilon
+def measure(line: Line, magnitude: float, is_enough: Callable[[Slope], bool]) -> Slope:
+    """The best estimate from steps near x or, unless that is enough, from the whole ladder.
+
+    Far from x a solver may never return. `magnitude` is the size of f's terms.
+    """
+    for top in (line.near_step, line.longest_step):
+        slope = _measure_between(line, 4 * line.epsilon, top, magnitude)
+        if not is_sharp(slope) and (start := _end_of_cancellation(line, top)):
+            beyond = _measure_between(line, start, top, magnitude)
+            if beyond.error < slope.error or beyond.contradicts(slope):
+                slope = beyond
+        # Float32 inside f can make stairs that are wider than the steps near x.
+        hidden_stairs = line.objective.low_precision and line.epsilon == math.ulp(1)
+        if not (slope.flat or hidden_stairs) and is_enough(slope):
+            break
+    return slope
+
+
+def _end_of_cancellation(line: Line, top: float) -> float | None:
+    """The step from which f is smooth, if it is far rougher closer to x.
+
+    Beside a removable singularity, as of (1 - cos(x)) / x at 0, terms cancel. Short steps see
+    only rounding, or an exact zero. Noise, a kink and a jump do not fade as the step grows.
+    """
+    worst, start = 0.0, None
+    for low, high in pairwise(climb(line, 4 * line.epsilon, top=top)):
+        own = max(max(_extrapolate(*s.rungs)[1], s.rungs[0].rounding) for s in (low, high))
+        if own * c.FADED < high.noise and not low.flat and (start is None or own < worst):
+            worst, start = own, low.step
+    return start
+
+
+def _measure_between(line: Line, lowest: float, top: float, magnitude: float) -> Slope:
     noise, on_stair = 0.0, None
     while True:
-        best, stop = _first_valley(climb(line, lowest, noise))
+        best, stop = _first_valley(climb(line, lowest, noise, top))
         if best is None:
             return Slope(math.nan, math.inf, math.inf, (line.rung(lowest),), Reason.EDGE)
         # Rounding inside f makes a staircase, and on one stair all looks smooth and sure.
         # If a tiny jump ended the climb, count it as noise and climb again.
         jump = _jump(line, best, stop) if stop else 0.0
         if not 2 * best.noise < jump < TINY_JUMP * max(magnitude, 1):
-            obstacle = _obstacle(line, best, climb(line, lowest, noise), magnitude)
+            obstacle = _obstacle(line, best, climb(line, lowest, noise, top), magnitude, top)
             return replace(best, obstacle=obstacle, on_stair=on_stair)
         noise, on_stair = jump, on_stair or best
 
@@ -161,7 +199,9 @@ def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
     return 0.0
 
 
-def _obstacle(line: Line, best: Slope, slopes: Iterator[Slope], magnitude: float) -> Reason:
+def _obstacle(
+    line: Line, best: Slope, slopes: Iterator[Slope], magnitude: float, ceiling: float
+) -> Reason:
     """What the ladder around the best estimate says is in the way of a better one."""
     reach = 1000 * best.step
     nearby = list(takewhile(lambda slope: slope.step < reach, slopes))
@@ -173,4 +213,4 @@ def _obstacle(line: Line, best: Slope, slopes: Iterator[Slope], magnitude: float
     level = [slope for slope in nearby if slope.error < 4 * best.error]
     if level and level[-1].step > 50 * level[0].step and level[-1].rough:
         return Reason.KINK
-    return Reason.EDGE if top.step < min(reach, line.longest_step / 5) else Reason.NOISE
+    return Reason.EDGE if top.step < min(reach, ceiling / 5) else Reason.NOISE

@@ -33,6 +33,7 @@ class Line:
         self.epsilon = epsilon_of(leaf.values)
         # A tiny x may belong to an ordinary function, which needs ordinary steps.
         self.longest_step = max(1.0, 1 / float(np.abs(direction).max()))
+        self.near_step = max(c.NEAR_STEP, c.NEAR_DISTANCE * self.longest_step)
         self._claim = claim
         self._rungs: dict[float, Rung] = {}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gradcheck import constants as c
 from gradcheck.findings import Reason
 from gradcheck.ladder import measure
 from gradcheck.line import axis
@@ -35,7 +36,9 @@ def numerical_gradient(f: Callable[[Any], Any], x: Any) -> NumericalGradient:
             estimate, error, no_claim = np.zeros((3, leaf.values.size))
             for position in range(leaf.values.size):
                 line = axis(objective, leaf, position, claim=no_claim)
-                slope = measure(line, objective.size)
+                slope = measure(
+                    line, objective.size, lambda slope: slope.is_sharp(c.FULL_PRECISION)
+                )
                 width = np.inf if slope.obstacle is Reason.JUMP else slope.error
                 estimate[position], error[position] = (slope.value, width) / line.direction
             estimates.append(estimate)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gradcheck.findings import Finding, Mismatch, Pattern
-from gradcheck.ladder import measure
+from gradcheck.ladder import is_sharp, measure
 from gradcheck.line import Line
 from gradcheck.nest import Array
 from gradcheck.objective import norm
@@ -25,7 +25,7 @@ def find_pattern(search: Search) -> Finding | None:
     if not any(m.estimate for m in mismatches) and search.tolerances.saturation.swing == 0:
         return Finding(path=path, pattern=Pattern.UNUSED)
     line = search.line(np.arange(claim.size))
-    slope = measure(line, search.tolerances.scales.magnitude)
+    slope = measure(line, search.tolerances.scales.magnitude, is_sharp)
     for finding, repaired, precision in _repairs(search):
         expected = float(repaired @ line.direction)
         error = slope.error + precision * abs(expected)
@@ -48,7 +48,7 @@ def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
     lower = np.tril(line.direction.reshape(leaf.shape))
     direction = lower + np.tril(lower, -1).swapaxes(-1, -2)
     mirrored = Line(search.objective, leaf, line.where, direction.ravel(), tolerances.claim)
-    slope = measure(mirrored, tolerances.scales.magnitude)
+    slope = measure(mirrored, tolerances.scales.magnitude, is_sharp)
     error = slope.error + norm(tolerances.slack(line.where) * mirrored.direction)
     effects = (abs((m.claimed - m.estimate) * direction[m.index]) for m in search.mismatches)
     return bool(abs(slope.value - mirrored.claimed) <= error < max(effects, default=0) / 10)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
+from gradcheck import constants as c
 from gradcheck.findings import Doubt, Finding, Mismatch, Mode, Pattern, Reason, Verdict, WideCopy
 from gradcheck.nest import name
 
@@ -27,7 +28,8 @@ PATTERNS = {
     "that depends on the dtype, an overflow, or a formula that loses its digits.",
     Pattern.SECOND_BACKWARD: "breaks in a second backward pass on the same forward pass{error}. "
     "Does backward change or delete something that forward saved?",
-    Pattern.ZERO_UPSTREAM: "is not zero where the upstream gradient is{error}.",
+    Pattern.ZERO_UPSTREAM: "is wrong when the upstream gradient holds zeros{error}. Does the "
+    "backward pass divide by it, or test it?",
     Pattern.ABSENT_UPSTREAM: "breaks when an output goes unused, so that its upstream gradient is "
     "None{error}. None stands for zero.",
     Pattern.STRIDED_UPSTREAM: "breaks when the upstream gradient is not contiguous in memory, as "
@@ -38,13 +40,18 @@ PATTERNS = {
     Pattern.NOT_FINITE: "holds NaN or infinity. Look for an overflow or a division by zero.",
     Pattern.UPSTREAM_IGNORED: "ignores upstream: it stays the same when upstream changes.",
     Pattern.WRONG_OVERALL: "is wrong along a random direction, though f is too noisy to say where.",
+    Pattern.CONJUGATED: "is the conjugate of the true one. The convention here is "
+    "df/d(x.real) + 1j * df/d(x.imag), as in PyTorch; JAX uses its conjugate.",
+    Pattern.NOT_LINEAR: "is not linear in upstream{error}. Does the backward pass clip it, "
+    "or drop its sign?",
 }
 REASONS = {
     Reason.KINK: "f has a kink there or close by, so its slopes to the left and right differ. "
-    "Check at a point away from zeros and ties.",
+    "Something inside f, such as a ReLU or a max, switches within one step of x. Check at another "
+    "x, or on a smaller batch, which has fewer kinks.",
     Reason.JUMP: "f has a jump there or close by. Check at a point away from the jump.",
     Reason.NOISE: "f changes too little to measure against its rounding noise. "
-    "Drop large constants, or check where f is not saturated, constant or at an optimum.",
+    "Drop large constants, or check where f is not saturated or constant.",
     Reason.SATURATION: "the gradient is so small here that rounding alone can explain the "
     "difference, as in sigmoid(z) - 1 at a large z. Check at a point away from saturation.",
     Reason.COARSE: "bfloat16 has too few digits for finite differences, and no wider copy of f "
@@ -59,6 +66,14 @@ REASONS = {
     "measure. Check at a point where it is finite.",
     Reason.NAN_OUTPUT: "f returns NaN there. Check at a point where every output is a number.",
 }
+KINK_AT_TIE = (
+    "f has a kink there, so its slopes to the left and right differ. Zeros and ties in x often "
+    "sit on one: add small random numbers to x, and check again."
+)
+APPROXIMATE = (
+    "Every difference is small. If the gradient is approximate by design, as that of an iterative "
+    "solver is, allow for it with rtol={rtol:g}."
+)
 PRECISION_HELPS = {Reason.KINK, Reason.NOISE, Reason.SATURATION, Reason.OVERFLOW}
 USE_FLOAT64 = "Computing in float64, from x to f(x), may settle this."
 STATIONARY = (
@@ -79,6 +94,7 @@ class Report:
     doubts: tuple[Doubt, ...] = ()
     stationary: bool = False  # the whole claimed gradient is zero, but for rounding
     low_precision: bool = False  # f seems to work in less than float64
+    subject: str = "gradient"  # or "Jacobian"
     # For PyTorch and JAX. A derivative is named by the mode of each step, first step first.
     derivative: tuple[Mode, ...] = (Mode.REVERSE,)  # the one that this report is about
     passed: tuple[tuple[Mode, ...], ...] = ()
@@ -132,15 +148,17 @@ def _headline(report: Report) -> str:
     elements, undecided = _count(report.elements, "element"), sum(d.count for d in report.doubts)
     if report.mismatches and report.derivative[-1] is Mode.REVERSE:
         at_least = "at least " if report.doubts else ""
-        facts = f"the gradient is wrong in {at_least}{len(report.mismatches):,} of {elements}"
+        facts = (
+            f"the {report.subject} is wrong in {at_least}{len(report.mismatches):,} of {elements}"
+        )
     elif report.verdict is Verdict.FAIL:
-        facts = "the gradient is wrong"
+        facts = f"the {report.subject} is wrong"
     elif report.doubts and not undecided:
         facts = "some outputs of f could not be checked"
     elif undecided:
         facts = f"{undecided:,} of {elements} could not be checked"
     else:
-        facts = f"the gradient matches finite differences in {elements}"
+        facts = f"the {report.subject} matches finite differences in {elements}"
     return f"{facts} ({_count(report.evaluations, 'evaluation')} of f)"
 
 
@@ -155,8 +173,9 @@ def _row(mismatch: Mismatch) -> tuple[str, ...]:
     estimate = mismatch.estimate
     if abs(estimate) <= mismatch.uncertainty < math.inf:
         estimate = 0.0  # its digits would be noise
+    element = name("x", mismatch.path, mismatch.index)
     return (
-        name("x", mismatch.path, mismatch.index),
+        element if mismatch.output is None else f"{name('df', (), mismatch.output)}/d{element}",
         f"{mismatch.claimed:.7g}",
         f"{estimate:.7g}",
         f"{mismatch.uncertainty:.1e}",
@@ -164,7 +183,14 @@ def _row(mismatch: Mismatch) -> tuple[str, ...]:
 
 
 def _notes(report: Report) -> Iterator[str]:
-    yield from map(_describe_finding, report.findings[:MOST_SHOWN])
+    for finding in report.findings[:MOST_SHOWN]:
+        yield _describe_finding(finding, report.subject)
+    if report.mismatches and not report.findings:
+        errors = [
+            abs(m.claimed - m.estimate) / (abs(m.estimate) or math.nan) for m in report.mismatches
+        ]
+        if all(0 < error < c.APPROXIMATE for error in errors):
+            yield APPROXIMATE.format(rtol=10 ** math.ceil(math.log10(max(errors))))
     for reason in Reason:
         if doubts := [doubt for doubt in report.doubts if doubt.reason is reason]:
             yield _describe_doubts(doubts)
@@ -195,24 +221,25 @@ def _describe_derivative(modes: tuple[Mode, ...]) -> str:
     return f"order {len(modes)} in {' over '.join(reversed(modes))} mode"
 
 
-def _describe_finding(finding: Finding) -> str:
+def _describe_finding(finding: Finding, subject: str) -> str:
     factor = f"{finding.factor:.6g}" if finding.factor else ""
     x = name("x", finding.path)
     error = f" ({finding.detail})" if finding.detail else ""
     words = PATTERNS[finding.pattern]
     pattern = words.format(x=x, factor=factor, detail=finding.detail, error=error)
-    return f"The gradient for {x} {pattern}"
+    return f"The {subject} for {x} {pattern}"
 
 
 def _describe_doubts(doubts: list[Doubt]) -> str:
     first, total = doubts[0], sum(doubt.count for doubt in doubts)
     where = name("x", first.path, first.index or ())
     if not first.count:
-        where = "every output"
+        where = "every output of f"
     elif first.index is None:
         where = f"{_count(first.count, 'element')} of {where}"
     others = f" and {total - first.count:,} more" if total > first.count else ""
-    return f"Could not check {where}{others}: {REASONS[first.reason]}"
+    at_ties = first.reason is Reason.KINK and all(doubt.tied for doubt in doubts)
+    return f"Could not check {where}{others}: {KINK_AT_TIE if at_ties else REASONS[first.reason]}"
 
 
 def _aligned(rows: list[tuple[str, ...]]) -> str:

@@ -12,9 +12,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gradcheck import constants as c
 from gradcheck.element import Element
 from gradcheck.findings import Doubt, Mismatch, Reason
-from gradcheck.ladder import Slope, climb, measure
+from gradcheck.ladder import Slope, climb, is_sharp, measure
 from gradcheck.line import Line, axis, sizes, usual_step
 from gradcheck.nest import Array
 from gradcheck.objective import Objective, norm, random_weights
@@ -156,6 +157,11 @@ class Search:
                 best, bound = slope, gap + slope.error
                 if bound <= strictest:
                     break
+            if slope.rungs[-1].step * c.SHORT_STRIDE > line.near_step:
+                # The next step would leave x's neighbourhood, which only the verdict may ask for.
+                enough = np.abs(self.tolerances.enough(block) * line.direction)
+                if bound <= enough.min():
+                    return np.ones(block.size, bool), None
         if best and self.tolerances.large and self._spent > PATIENCE:
             goal = np.maximum(goal, np.abs(self.tolerances.limit(block, best) * line.direction))
         if self._only_gross_errors:
@@ -193,7 +199,7 @@ class Search:
         reason = Reason.BUDGET
         if not self.mismatches:
             line = self.line(np.concatenate(blocks))
-            slope = measure(line, self.tolerances.scales.magnitude)
+            slope = measure(line, self.tolerances.scales.magnitude, is_sharp)
             slack = norm(self.tolerances.slack(line.where) * line.direction)
             if not self._only_gross_errors:
                 reason = slope.reason(self.tolerances.epsilon)

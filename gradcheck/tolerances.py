@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from gradcheck import constants as c
+from gradcheck.findings import Reason
 from gradcheck.ladder import Slope
 from gradcheck.line import sizes
 from gradcheck.nest import Array
@@ -71,7 +73,7 @@ class Tolerances:
         """An error bar so small that there is no point in working for a better one."""
         # No bar is small beside a claim of zero. Ask for one near the best that rounding allows.
         goal = self._slope_for(1e-11 * self.scales.magnitude, where, least_size=1)
-        np.minimum(goal, 1e-6 * (self.scales.largest_claim or 1), out=goal)
+        np.minimum(goal, 1e-6 * self.scales.largest_claim or c.ZERO_GOAL, out=goal)
         if self.large:
             usual = self._slope_for(1e-4 * self._usual_effect, where, self._usual_size)
             np.maximum(goal, usual, out=goal)
@@ -81,9 +83,36 @@ class Tolerances:
         share = 1e-4 if self.large else 1e-5
         return np.asarray(np.maximum(goal, share * np.abs(self.claim[where])))
 
+    def enough(self, where: Array) -> Array:
+        """An error bar so small that a better one is not worth a probe far from x."""
+        return np.asarray(np.maximum(self.goal(where), 4e-4 * np.abs(self.claim[where])))
+
     def limit(self, where: Array, slope: Slope) -> Array:
         """The widest error bar that still counts as a pass, when we can do no better."""
-        return np.asarray(np.maximum(self._default_limit(where, slope), self._allowed(where)))
+        limit = np.maximum(self._default_limit(where, slope), self._allowed(where))
+        return np.asarray(np.maximum(limit, self._limit_at_an_optimum(where, slope)))
+
+    def _limit_at_an_optimum(self, where: Array, slope: Slope) -> float:
+        """Where an optimiser stopped, the gradient is too small to be a scale. f's bend is one."""
+        unit, far = sizes(self.leaf.values[where]).max(), slope.rungs[-1]
+        if (
+            where.size > 1
+            or not abs(far.even) > c.CLEAR_BEND * slope.noise
+            or self._is_broken(slope)
+        ):
+            return 0.0
+        step = far.step * unit
+        # The slope that f would have a whole x away, or as far away as the bend may be trusted.
+        slope_away = 2 * abs(far.even) / step * max(unit, min(c.BEND_REACH * step, 1)) / step
+        if self.scales.largest_claim > c.NEAR_OPTIMUM * slope_away:
+            return 0.0
+        if slope.error / unit > c.COARSE_LIMIT * self.scales.largest_claim:
+            self.scales.stationary = True
+        # Values of f place an optimum to half the digits of x, and no better.
+        return float(self.epsilon**0.5 * slope_away)
+
+    def _is_broken(self, slope: Slope) -> bool:
+        return slope.reason(self.epsilon) in (Reason.KINK, Reason.JUMP)
 
     def _allowed(self, where: Array) -> Array:
         """What `rtol` allows. An approximation is no better where the gradient crosses zero."""
@@ -93,7 +122,8 @@ class Tolerances:
         claim, largest = np.abs(self.claim[where]), self.scales.largest_claim
         # A leaf whose gradient is zero but for rounding has no scale of its own.
         scale = self.largest if self.largest > 1e-5 * largest else largest
-        if self._is_stationary(slope, unit=sizes(self.leaf.values[where]).max()):
+        unit = sizes(self.leaf.values[where]).max()
+        if not self._is_broken(slope) and self._is_stationary(slope, unit):
             self.scales.stationary = True
             scale = largest = 1e-2  # only an absolute bar will do
         if self.large or self.single:

@@ -38,10 +38,14 @@ class WeightedObjective(Objective):
         """Flat weights as a fresh upstream gradient, in the structure of f(x)."""
         values = []
         pieces = zip(self._arrays, np.split(weights, self._starts), strict=True)
-        for (_, original), (y, flat) in zip(nest.leaves(self._output), pieces, strict=True):
+        for (_, original), (y, flat) in zip(nest.leaves(self.output), pieces, strict=True):
             numbers = flat[: y.size] + 1j * flat[y.size :] if y.dtype.kind == "c" else flat
             values.append(nest.like(original, numbers.astype(y.dtype).reshape(y.shape)))
-        return nest.rebuild(self._output, values)
+        return nest.rebuild(self.output, values)
+
+    def is_intact(self, upstream: Any) -> bool:
+        """Whether an upstream gradient still holds the weights that it was made from."""
+        return np.array_equal(_flat(upstream), self.weights)
 
     def weigh(self, weights: Array) -> None:
         """Use these weights from now on, rounded as the upstream gradient will be."""
@@ -50,7 +54,7 @@ class WeightedObjective(Objective):
         self.size = norm(self.weights[self._used] * self._flat_base[self._used])
 
     def _set_base(self, output: Any) -> None:
-        self._output, self._arrays = output, _read_outputs(output)
+        self.output, self._arrays = output, _read_outputs(output)
         self.epsilon = max(map(epsilon_of, self._arrays), default=math.ulp(1))
         self._flat_base = base = _flat(self._arrays)
         lengths = [y.size * len(nest.parts(y)) for y in self._arrays]
@@ -107,7 +111,7 @@ class WeightedObjective(Objective):
         rounding = np.maximum(np.abs(self._flat_base), noise / self.epsilon) / c.SAME_SCALE
         scale = np.where(wanted, np.fmax(np.concatenate(scales), rounding), ordinary)
         scale = np.minimum(scale, ordinary)
-        widest = min(float(np.finfo(y.dtype).max) for y in self._arrays) ** 0.5
+        widest = min(float(np.finfo(y.dtype).max) for y in self._arrays) ** c.WEIGHT_RANGE
         return np.asarray(np.clip(np.clip(1, scale.min(), ordinary) / scale, 1 / widest, widest))
 
     def _has_overflowed(self) -> bool:
@@ -115,10 +119,10 @@ class WeightedObjective(Objective):
         infinite = np.isinf(self._flat_base)
         if not infinite.any():
             return False
-        if not self.can_afford(2):
+        if not self.can_afford(3):
             return True
         # The other point finds a pole, as of log at 0.
-        smaller = [leaf.values * self.epsilon for leaf in self.leaves]
+        smaller = [np.clip(leaf.values, -1, 1) * self.epsilon for leaf in self.leaves]
         beside = [leaf.values + self.epsilon * (leaf.values == 0) for leaf in self.leaves]
         return any(np.isfinite(self._outputs_at(x)[infinite]).any() for x in (smaller, beside))
 

@@ -6,7 +6,7 @@ from collections import OrderedDict, namedtuple
 import numpy as np
 import pytest
 
-from gradcheck import Pattern, check, check_vjp, numerical_gradient
+from gradcheck import Pattern, check, check_jacobian, check_vjp, numerical_gradient
 
 Point = namedtuple("Point", "u v")
 
@@ -137,3 +137,87 @@ def test_importing_gradcheck_loads_only_numpy_and_the_standard_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert set(loaded) - {"numpy"} == {"gradcheck"}
+
+
+GRID = np.arange(1.0, 25).reshape(4, 6)
+
+
+@pytest.mark.parametrize(
+    "x", [np.asfortranarray(GRID), GRID.T, GRID.T[::2], GRID.reshape(2, 3, 4).transpose(1, 2, 0)]
+)
+def test_a_gradient_that_reads_raw_memory_fails_in_another_layout(x):
+    def by_memory(a):
+        return (3 * a.ravel(order="K") ** 2).reshape(a.shape)
+
+    assert check(lambda a: np.sum(a**3), lambda a: 3 * a**2, x)
+    assert check(lambda a: np.sum(a**3), by_memory, x).verdict == "fail"
+
+
+@pytest.mark.parametrize("x", [GRID[::-1, ::2], GRID[:, 1], GRID[1:3, 2:5], (1j * GRID).T])
+def test_f_gets_the_strides_of_a_view(x):
+    seen = set()
+    assert check(lambda a: seen.add(a.strides) or np.sum(abs(a) ** 2), 2 * x, x)
+    assert seen == {x.strides}
+
+
+def test_the_elements_of_a_broadcast_array_move_alone():
+    x = np.broadcast_to([1.0, 2.0], (3, 2))
+    assert check(lambda a: np.sum(a**2), 2 * x, x)
+
+
+def test_the_other_convention_for_a_complex_gradient_is_named():
+    z = np.array([1 + 2j, -0.5 + 1j])
+    assert check(lambda z: abs(z) ** 2, lambda z: 2 * z, 1 + 2j)
+    report = check(lambda z: np.sum(abs(z) ** 2), 2 * z.conj(), z)
+    assert [finding.pattern for finding in report.findings] == [Pattern.CONJUGATED]
+    assert numerical_gradient(lambda z: np.sum(abs(z) ** 2), z).estimate == pytest.approx(2 * z)
+
+
+def test_keyword_arguments_reach_f_and_its_gradient():
+    assert check(lambda x, *, n: x**n, lambda x, *, n: n * x ** (n - 1), 2.0, kwargs={"n": 3})
+
+
+@pytest.mark.parametrize("size", [1, 30, 1000])
+def test_rtol_allows_that_much_error_and_no_more(size):
+    x = np.random.default_rng(0).normal(size=size)
+    errors = np.random.default_rng(1).choice([-1, 1], size)
+
+    def run(error, **options):
+        return check(lambda x: np.sin(x).sum(), np.cos(x) * (1 + error * errors), x, **options)
+
+    assert "rtol=0.001" in str(run(5e-4)) or size == 1
+    assert run(5e-4, rtol=1e-3)
+    assert run(3e-3, rtol=1e-3).verdict == "fail"
+
+
+def test_the_implicit_gradient_of_a_loose_solver_passes_with_rtol():
+    def solve(p):
+        y, last = 0.0, 1.0
+        while abs(y - last) >= 1e-4:
+            y, last = 0.5 * np.cos(y) + p, y
+        return y
+
+    assert check(solve, lambda p: 1 / (1 + 0.5 * np.sin(solve(p))), 0.8, rtol=1e-3)
+
+
+@pytest.mark.parametrize("limit", [1, 2, 7, 30, 100])
+@pytest.mark.parametrize(
+    ("run", "f", "claim"),
+    [
+        (check, np.sum, 2 * np.ones(24)),
+        (check_vjp, np.array, lambda x, upstream: 2 * upstream),
+        (check_jacobian, np.array, 2 * np.eye(24)),
+    ],
+)
+def test_the_limit_on_evaluations_is_kept_and_never_makes_a_pass(run, f, claim, limit):
+    calls = []
+    report = run(lambda x: calls.append(x) or f(x), claim, GRID.ravel(), max_evaluations=limit)
+    assert not report
+    assert report.evaluations == len(calls) <= limit
+    assert "max_evaluations" in str(report)
+
+
+@pytest.mark.parametrize("option", [{"rtol": -1}, {"rtol": np.nan}, {"max_evaluations": 0}])
+def test_a_senseless_option_is_refused_by_name(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        check(abs, 1, 1.0, **option)

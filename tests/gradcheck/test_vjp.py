@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gradcheck import Pattern, check_vjp
+from gradcheck import Pattern, assert_vjp, check_vjp
 
 X = np.random.RandomState(0).standard_normal((3, 4))
 
@@ -62,7 +62,7 @@ def test_outputs_masked_with_infinity_do_no_harm():
     assert check_vjp(lambda x: np.where(keep, x, -np.inf), lambda x, upstream: upstream * keep, X)
 
 
-def test_a_layer_may_reuse_its_output_buffer_and_use_up_its_cache_and_upstream():
+def test_a_layer_may_reuse_its_output_buffer_and_use_up_its_cache():
     out, cache = np.empty(X.shape), []
 
     def forward(x):
@@ -70,8 +70,7 @@ def test_a_layer_may_reuse_its_output_buffer_and_use_up_its_cache_and_upstream()
         return out
 
     def backward(x, upstream):
-        upstream *= cache.pop()
-        return upstream
+        return upstream * cache.pop()
 
     assert check_vjp(forward, backward, X)
 
@@ -104,3 +103,112 @@ def test_an_empty_output_has_a_gradient_of_zero():
 def test_an_empty_batch_is_held_to_its_shape():
     assert check_vjp(np.tanh, tanh_vjp, X[:0])
     assert check_vjp(np.tanh, lambda x, upstream: upstream.T, X[:0]).verdict == "fail"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("ratio", [1e3, 1e6, 1e12])
+@pytest.mark.parametrize("pack", [tuple, np.stack])
+def test_each_output_is_held_to_its_own_scale(pack, ratio, dtype):
+    def f(x):
+        return pack([ratio * np.exp(x), np.sin(x)])
+
+    def vjp(x, upstream, error):
+        return ratio * np.exp(x) * upstream[0] + (1 + error) * np.cos(x) * upstream[1]
+
+    x = X.astype(dtype)
+    assert check_vjp(f, lambda x, up: vjp(x, up, 0), x)
+    assert check_vjp(f, lambda x, up: vjp(x, up, 0.01), x).verdict == "fail"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_outputs_that_are_only_rounding_or_saturated_are_not_magnified_into_a_failure(dtype):
+    def centred(x):
+        return np.sin(x), (x - x.mean()).sum()
+
+    def centred_vjp(x, upstream):
+        ones = np.full_like(x, upstream[1])
+        return upstream[0] * np.cos(x) + (ones - ones.mean())
+
+    assert check_vjp(centred, centred_vjp, X.astype(dtype))
+    z = np.linspace(-40, 5, 16).astype(dtype)
+    report = check_vjp(lambda z: np.logaddexp(0, z), lambda z, up: up - up / (1 + np.exp(z)), z)
+    assert report.verdict != "fail"
+
+
+def test_integer_and_boolean_outputs_have_no_slope():
+    def f(x):
+        return np.sort(x), np.argsort(x), x > 0
+
+    def vjp(x, upstream):
+        return upstream[0][np.argsort(np.argsort(x))]
+
+    x = np.random.default_rng(0).uniform(-9, 9, 2000)
+    assert check_vjp(f, vjp, x)
+    assert check_vjp(f, lambda x, upstream: upstream[0], x).verdict == "fail"
+
+
+def test_complex_numbers_are_pairs_of_reals():
+    z = X[0] + 1j * X[1]
+    assert check_vjp(np.fft.fft, lambda x, up: (x.size * np.fft.ifft(up)).real, X[0])
+    assert check_vjp(np.abs, lambda z, up: up * z / np.abs(z), z.astype(np.complex64))
+    assert check_vjp(np.exp, lambda z, up: up * np.exp(z).conj(), z)
+    report = check_vjp(np.exp, lambda z, up: up * np.exp(z), z)
+    assert report.verdict == "fail"
+    assert "x.imag[" in str(report)
+
+
+def in_logs(x, upstream):
+    return upstream / np.abs(upstream) * np.exp(np.log(np.abs(upstream)) + x)
+
+
+def in_place(x, upstream):
+    upstream *= np.exp(x)
+    return upstream
+
+
+def by_memory(x, upstream):
+    return upstream.ravel(order="K").reshape(x.shape) * np.exp(x)
+
+
+def by_buffer(x, upstream):
+    return np.frombuffer(upstream.data).reshape(x.shape) * np.exp(x)
+
+
+@pytest.mark.parametrize(
+    ("vjp", "pattern"),
+    [
+        (in_logs, Pattern.ZERO_UPSTREAM),
+        (lambda x, up: np.exp(x) * (up if up.any() else 1), Pattern.ZERO_UPSTREAM),
+        (lambda x, up: np.exp(x) * up * up.all(), Pattern.ZERO_UPSTREAM),
+        (lambda x, up: np.exp(x) * up if up.any() else None, Pattern.ZERO_UPSTREAM),
+        (lambda x, up: np.exp(x) * np.clip(up, -3, 3), Pattern.NOT_LINEAR),
+        (in_place, Pattern.UPSTREAM_OVERWRITTEN),
+        (by_memory, Pattern.STRIDED_UPSTREAM),
+        (by_buffer, Pattern.STRIDED_UPSTREAM),
+    ],
+)
+def test_a_backward_pass_must_be_right_for_every_upstream_and_leave_it_alone(vjp, pattern):
+    report = check_vjp(np.exp, vjp, X / 10)
+    assert [finding.pattern for finding in report.findings] == [pattern]
+    assert "upstream" in str(report)
+
+
+def test_a_backward_pass_that_spoils_its_cache_is_wrong_the_second_time():
+    cache = {}
+
+    def forward(x):
+        cache["y"] = np.exp(x)
+        return np.exp(x)
+
+    def backward(x, upstream):
+        cache["y"] *= upstream
+        return cache["y"]
+
+    report = check_vjp(forward, backward, X)
+    assert [finding.pattern for finding in report.findings] == [Pattern.SECOND_BACKWARD]
+
+
+def test_assert_vjp_accepts_nothing_but_a_pass():
+    assert_vjp(np.tanh, tanh_vjp, X, seed=1)
+    with pytest.raises(AssertionError, match="FAIL"):
+        assert_vjp(np.sin, tanh_vjp, X)
