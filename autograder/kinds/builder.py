@@ -15,10 +15,9 @@ from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.streams import stream
 from autograder.cases.trial import Trial
 from autograder.errors import UserError
-from autograder.kinds.master import Master, Part, site_of
+from autograder.kinds.master import Master
 from autograder.loading import Course, UnreadableCode, load_work
 from autograder.loading.replay import Wanted
-from autograder.loading.sites import Site
 from autograder.program import Program, Statement
 from autograder.sandbox import Isolation, Sandbox
 
@@ -39,11 +38,11 @@ class KeyBuilder(ExitStack):
 
     @cached_property
     def master(self) -> Master:
-        return Master(self.assignment.solution_code())
-
-    def site_of(self, part: Part) -> Site:
-        written = (each for each in self.assignment.problems if isinstance(each, Written))
-        return site_of(part, {cell: x.name for x in written for cell in self.master.part(x).cells})
+        master = Master(self.assignment.solution_code())
+        for declared in (each for each in self.assignment.problems if isinstance(each, Written)):
+            for cell in master.part(declared).cells:
+                cell.written_for = declared.name
+        return master
 
     @cached_property
     def graded_names(self) -> tuple[str, ...]:

@@ -91,14 +91,11 @@ def points_of(declared: CellProblem, part: Part, otherwise: float = 1) -> float:
     return points
 
 
-def site_of(part: Part, answers: Mapping[Cell, str]) -> Site:
-    """`answers` are the cells of every written answer, each with its problem's name."""
-
+def site_of(part: Part) -> Site:
     def landmark(cell: Cell) -> Landmark:
-        is_secret = cell in answers and not cell.stripped.solutions and not cell.is_task
-        name = answers.get(cell) or next(iter(cell.names), "")
+        name = cell.written_for or next(iter(cell.names), "")
         is_own = name not in cell.tags or sum(name in x.names for x in part.notebook) == 1
-        return Landmark("" if is_secret else cell.public_text, cell.is_code, name * is_own)
+        return Landmark(cell.public_text, cell.is_code, name * is_own)
 
     def released(cells: Sequence[Cell]) -> list[Cell]:
         return [cell for cell in cells if cell.is_released]

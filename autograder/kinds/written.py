@@ -11,7 +11,7 @@ from autograder import limits
 from autograder.assignment.cells import Written
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import Grading, Mark, ProblemCases
-from autograder.kinds.master import Part, is_test, points_of
+from autograder.kinds.master import Part, is_test, points_of, site_of
 from autograder.loading.markers import TEXT_STUB
 from autograder.loading.reading import UnreadableCode, is_code, read_sources
 from autograder.loading.roles import Cell
@@ -41,7 +41,7 @@ class WrittenCases(ProblemCases, frozen=True, kw_only=True):
     def build(cls, declared: Written, builder: KeyBuilder) -> Iterable["WrittenCases"]:
         part = builder.master.part(declared)
         earnable = sum(points for points in declared.rubric.values() if points > 0)
-        site, asking = builder.site_of(part), _asking(part)
+        site, asking = site_of(part), _asking(part)
         released = [cell for cell in part.notebook if cell.is_released]
         own = (x.text for x in site.outline[site.start : site.stop] if not x.is_code)
         texts = [*(cell.public_text for cell in asking), *own]

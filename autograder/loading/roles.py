@@ -42,6 +42,7 @@ class Cell:
     file: str
     blocks: dict[str, Block] = field(default_factory=dict)  # those around it, by kind
     is_last_prompt: bool = False  # of an Otter question that has no solution block
+    written_for: str = ""  # the problem that declares it to be a written answer
 
     @property
     def number(self) -> int:
@@ -85,7 +86,8 @@ class Cell:
         """As a whole: all of it is taken out, unless it has regions that say otherwise."""
         tags = [tag.lower() for tag in self.tags]
         in_block = "SOLUTION" in self.blocks and "otter_include" not in tags
-        return in_block or "solution" in tags or bool(self.nbgrader.get("solution"))
+        is_written = bool(self.written_for) and not self.is_task
+        return in_block or is_written or "solution" in tags or bool(self.nbgrader.get("solution"))
 
     @property
     def is_answer(self) -> bool:

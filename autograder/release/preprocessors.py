@@ -20,9 +20,8 @@ class ClearBlocks(Preprocessor):
         cells = [cell for cell in cells_of(resources["file"], nb.cells) if cell.is_released]
         for cell in cells:
             names = [name for name in cell.names if name in resources["problems"]]
-            is_written = any(name in resources["written"] for name in names) and not cell.is_task
-            is_solution = cell.is_marked_solution or is_written
-            cell.node.metadata = NotebookNode(is_solution=is_solution, names=names)
+            cell.written_for = next((x for x in names if x in resources["written"]), "")
+            cell.node.metadata = NotebookNode(is_solution=cell.is_marked_solution, names=names)
         nb.cells = [cell.node for cell in cells]
         return nb, resources
 

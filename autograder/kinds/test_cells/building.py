@@ -11,6 +11,7 @@ from autograder.assignment.fields import require
 from autograder.cases.trial import Trial
 from autograder.errors import UserError
 from autograder.kinds.builder import KeyBuilder
+from autograder.kinds.master import site_of
 from autograder.kinds.test_cells.judging import CellCase, Miss, miss_in, test_steps
 from autograder.kinds.test_cells.rewriting import Check, split
 from autograder.kinds.test_cells.sharing import Shares, Sharing, with_expected_output
@@ -28,7 +29,7 @@ class CaseMaker:
     def __init__(self, declared: Tests, builder: KeyBuilder) -> None:
         self.declared, self.builder, self.name = declared, builder, declared.name
         self.part = builder.master.part(declared)
-        self.wanted = Wanted(builder.site_of(self.part), (), ())
+        self.wanted = Wanted(site_of(self.part), (), ())
         self.lacks_hidden = False
         self.imports_solution = False
         tests = (each for each in builder.assignment.problems if isinstance(each, Tests))
