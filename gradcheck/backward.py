@@ -37,7 +37,10 @@ def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol:
             if not _add_up_to(claims, terms, rtol):
                 # Rounding can do that too, so finite differences have the last word.
                 other = compare(
-                    objective, [sum(each) for each in zip(*terms, strict=True)], rng, rtol
+                    objective,
+                    [np.sum(each, axis=0) for each in zip(*terms, strict=True)],
+                    rng,
+                    rtol,
                 )
                 if other.verdict is Verdict.FAIL:
                     path = (other.mismatches or other.findings)[0].path
@@ -97,7 +100,7 @@ def _add_up_to(claims: Claims, terms: list[Claims], rtol: float) -> bool:
     for claim, *parts in zip(claims, *terms, strict=True):
         finite = np.isfinite(claim)
         size = max(float(np.abs(part[finite]).max(initial=0)) for part in parts)
-        share = max(c.CLAIM_ROUNDING, c.SUM_ROUNDINGS * epsilon_of(claim), rtol)
+        share = max(c.CLAIM_ROUNDING, c.MANY_ROUNDINGS * epsilon_of(claim), rtol)
         if not np.abs(sum(parts) - claim)[finite].max(initial=0) <= share * size < np.inf:
             return False
     return True

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from gradcheck import constants as c
 from gradcheck import nest
 from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason
 from gradcheck.nest import Array
@@ -26,7 +27,7 @@ def compare(objective: Objective, claims: list[Array], rng: Generator, rtol: flo
     if not _is_random(objective, scales):
         report = _search(objective, claims, scales, rng)
         # Two calls of a random function can agree by luck. Make sure before blaming anyone.
-        objective.repeat(0 if report else 16)
+        objective.repeat(0 if report else c.REPEATS_BEFORE_BLAME)
         if not _is_random(objective, scales):
             return replace(report, evaluations=objective.evaluations, stationary=scales.stationary)
     not_numbers = tuple(
@@ -65,7 +66,7 @@ def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Gene
     if objective.unchecked:
         doubts.append(Doubt(path=(), index=None, reason=objective.unchecked, count=0))
     mismatches.sort(key=severity, reverse=True)
-    unsettled = {found.path for found in (*mismatches, *doubts)}
+    unsettled = {mismatch.path for mismatch in mismatches} | {doubt.path for doubt in doubts}
     findings = [_as_conjugate(finding, unsettled) for finding in findings]
     return _report(
         objective, mismatches=tuple(mismatches), findings=tuple(findings), doubts=tuple(doubts)
@@ -82,8 +83,7 @@ def _as_conjugate(finding: Finding, unsettled: set[nest.Path]) -> Finding:
 
 
 def _is_random(objective: Objective, scales: Scales) -> bool:
-    # Less scatter than this, as from a parallel sum, is treated like any other noise.
-    return objective.scatter > 1e-6 * scales.magnitude
+    return objective.scatter > c.RANDOM_SCATTER * scales.magnitude
 
 
 def severity(mismatch: Mismatch) -> float:
@@ -96,5 +96,6 @@ def _report(objective: Objective, **found: Any) -> Report:
         elements=sum(leaf.values.size for leaf in objective.leaves),
         evaluations=objective.evaluations,
         low_precision=objective.low_precision,
+        masked_outputs=objective.masked_outputs,
         **found,
     )

@@ -36,7 +36,7 @@ class Element:
         if gap < self._moved_by_rounding(slope):
             return None if gap + error <= self._limit(slope) else self._doubt(reason)
         if self.tolerances.saturation_explains(gap):
-            limit = min(self._limit(slope), self.tolerances.scales.largest_claim / 100)
+            limit = min(self._limit(slope), c.COARSE_LIMIT * self.tolerances.scales.largest_claim)
             return None if gap + error <= limit else self._doubt(Reason.SATURATION)
         if not self._refutes(slope):
             return self._doubt(reason)
@@ -67,21 +67,18 @@ class Element:
             sharper = stair.error < slope.error and not stair.barely_flat
             return replace(stair, obstacle=slope.obstacle) if sharper else slope
         # Stairs wider than float32 would make may be meant, as in round(x, 3).
-        meant = stair.rungs[-1].step > 1e-5 and stair.contradicts(slope)
+        meant = stair.rungs[-1].step > c.WIDEST_ROUNDING_STAIR and stair.contradicts(slope)
         return replace(slope, obstacle=Reason.JUMP) if meant else slope
 
     def _refutes(self, slope: Slope) -> bool:
         """Whether a slope that disagrees with the claim proves it wrong."""
         if math.isinf(self.claimed):  # right for cbrt at 0, where no finite slope is in sight
-            return slope.flat or slope.error < 1e-2 * abs(slope.value)
+            return slope.flat or slope.is_sharp(c.FINITE_SLOPE)
         if slope.obstacle is Reason.KINK:
-            # Where kinks coincide, backpropagation can rightly land outside both one-sided slopes.
-            return 1000 * slope.error / self._unit < self._gap(slope)
+            return c.WRONG_AT_KINK * slope.error / self._unit < self._gap(slope)
         if slope.flat and abs(self.claimed) < self._hidden_by_rounding():
             return False
-        # A near miss is no proof: several small kinks can cancel in the error bar.
-        # Where f hardly rises above its noise, even large ones can.
-        margin = 2 if abs(slope.value) > 3 * slope.error else 20
+        margin = c.WRONG if abs(slope.value) > c.ABOVE_NOISE * slope.error else c.WRONG_IN_NOISE
         error = slope.error / self._unit
         return slope.obstacle is not Reason.JUMP and self._gap(slope) > margin * error
 
@@ -89,15 +86,17 @@ class Element:
         """How far the true slope moves if x is off by a few roundings, as at an exact fit."""
         step, x = slope.step * self._unit, float(self.leaf.values[self.line.where[0]])
         # Larger elements round more. Count them, if f's bend was measured on about their scale.
-        size = min(abs(x) + 1000 * step, self.tolerances.scales.largest_x)
-        return 8 * self.line.epsilon * (size / step) * abs(slope.rungs[0].even) / step
+        size = min(abs(x) + c.ROUNDING_REACH * step, self.tolerances.scales.largest_x)
+        return c.X_ROUNDINGS * self.line.epsilon * (size / step) * abs(slope.rungs[0].even) / step
 
     def _hidden_by_rounding(self) -> float:
         """The slope that a constant f may hide, as a saturated float32 sigmoid does."""
         size = self.objective.size
         if size == 0:
-            return 1e-13
-        return 1e-7 * size / max(self._unit, 1) if float(np.float32(size)) == size else 0.0
+            return c.ZERO_HIDES
+        return (
+            c.SINGLE_HIDES * size / max(self._unit, 1) if float(np.float32(size)) == size else 0.0
+        )
 
     def _on_hidden_kink(self, slope: Slope) -> bool:
         """Whether the slope changes abruptly once the elements tied with this one are parted.
@@ -106,8 +105,8 @@ class Element:
         """
         values, where = self.leaf.values, self.line.where
         tied = np.flatnonzero(values == values[where])
-        tolerance = (self._gap(slope) * self._unit + abs(slope.value)) / 20
-        hair = max(100 * slope.noise / tolerance, 1e3 * self.line.epsilon)
+        tolerance = (self._gap(slope) * self._unit + abs(slope.value)) / c.TIE_CHANGE
+        hair = max(c.DECISIVE * slope.noise / tolerance, c.TIE_ROUNDINGS * self.line.epsilon)
         if tied.size == 1 or hair > slope.step:
             return False
 

@@ -14,9 +14,6 @@ from gradcheck import constants as c
 from gradcheck.findings import Reason
 from gradcheck.line import Line, Rung
 
-SAFETY = 4  # an error bar is this many times the worst roughness seen
-TINY_JUMP = 1e-2  # a jump this small, or this share of f, may be rounding: think of bfloat16
-
 
 @dataclass(frozen=True)
 class Slope:
@@ -36,7 +33,7 @@ class Slope:
     @property
     def rough(self) -> bool:
         """Rougher than the rounding of f's result can explain."""
-        return self.noise > 10 * self.rungs[0].rounding
+        return self.noise > c.CLEAR_MARGIN * self.rungs[0].rounding
 
     @property
     def flat(self) -> bool:
@@ -45,13 +42,13 @@ class Slope:
     @property
     def barely_flat(self) -> bool:
         """Flat, but over so short a stretch that the steps may just have been rounded away."""
-        return self.flat and self.rungs[-1].step < 2e-3
+        return self.flat and self.rungs[-1].step < c.ROUNDED_AWAY
 
     def reason(self, epsilon: float) -> Reason:
         """The obstacle to tell the user of. However small f is, its terms may round as 1 does."""
         return (
             Reason.NOISE
-            if self.noise < 100 * epsilon and self.obstacle is Reason.JUMP
+            if self.noise < c.MANY_ROUNDINGS * epsilon and self.obstacle is Reason.JUMP
             else self.obstacle
         )
 
@@ -75,13 +72,12 @@ def climb(line: Line, step: float, noise: float = 0.0, top: float = math.inf) ->
             return
         if not rungs or rung.step > rungs[-1].step:  # rounding can make two steps the same
             rungs = (*rungs[-2:], rung)
-            if len(rungs) == 3:
+            if len(rungs) == c.RUNGS:
                 value, roughness = _extrapolate(*rungs)
                 # Roughness seen at a small step is still there at a large one.
                 noise = max(noise, roughness, rungs[0].rounding)
-                yield Slope(value, SAFETY * noise / rungs[0].step, noise, rungs)
-        # Stride where f is surely straight. Irrational ratios keep in step with no period.
-        step *= math.sqrt(19 if step < 1e-3 * line.longest_step else 3.7)
+                yield Slope(value, c.SAFETY * noise / rungs[0].step, noise, rungs)
+        step *= c.LONG_STRIDE if step < c.STRAIGHT_BELOW * line.longest_step else c.SHORT_STRIDE
 
 
 def _extrapolate(near: Rung, middle: Rung, far: Rung) -> tuple[float, float]:
@@ -108,7 +104,7 @@ def measure(line: Line, magnitude: float, is_enough: Callable[[Slope], bool]) ->
     Far from x a solver may never return. `magnitude` is the size of f's terms.
     """
     for top in (line.near_step, line.longest_step):
-        slope = _measure_between(line, 4 * line.epsilon, top, magnitude)
+        slope = _measure_between(line, line.shortest_step, top, magnitude)
         if not is_sharp(slope) and (start := _end_of_cancellation(line, top)):
             beyond = _measure_between(line, start, top, magnitude)
             if beyond.error < slope.error or beyond.contradicts(slope):
@@ -127,7 +123,7 @@ def _end_of_cancellation(line: Line, top: float) -> float | None:
     only rounding, or an exact zero. Noise, a kink and a jump do not fade as the step grows.
     """
     worst, start = 0.0, None
-    for low, high in pairwise(climb(line, 4 * line.epsilon, top=top)):
+    for low, high in pairwise(climb(line, line.shortest_step, top=top)):
         own = max(max(_extrapolate(*s.rungs)[1], s.rungs[0].rounding) for s in (low, high))
         if own * c.FADED < high.noise and not low.flat and (start is None or own < worst):
             worst, start = own, low.step
@@ -143,7 +139,7 @@ def _measure_between(line: Line, lowest: float, top: float, magnitude: float) ->
         # Rounding inside f makes a staircase, and on one stair all looks smooth and sure.
         # If a tiny jump ended the climb, count it as noise and climb again.
         jump = _jump(line, best, stop) if stop else 0.0
-        if not 2 * best.noise < jump < TINY_JUMP * max(magnitude, 1):
+        if not 2 * best.noise < jump < c.TINY_JUMP * max(magnitude, 1):
             obstacle = _obstacle(line, best, climb(line, lowest, noise, top), magnitude, top)
             return replace(best, obstacle=obstacle, on_stair=on_stair)
         noise, on_stair = jump, on_stair or best
@@ -158,7 +154,7 @@ def _first_valley(slopes: Iterator[Slope]) -> tuple[Slope | None, Rung | None]:
     drift, stop = 0.0, None
     for slope in slopes:
         # Noise stays as it is while the step grows. Roughness that grows is part of f's shape.
-        rougher = slope.rough and slope.noise > 10 * last_gain.noise
+        rougher = slope.rough and slope.noise > c.CLEAR_MARGIN * last_gain.noise
         if rougher or slope.contradicts(best):
             stop = slope.rungs[-1]
             break
@@ -184,9 +180,9 @@ def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
     low, high = (0.0, 0.0), (beyond.step, surprise(beyond, side))
     heights = [abs(high[1])]
     # Any f jumps a little from one float to the next. That is not what surprised us.
-    negligible = max(2 * slope.noise, 1e-4 * heights[0])
+    negligible = max(2 * slope.noise, c.NEGLIGIBLE_JUMP * heights[0])
     # Halving the interval halves a continuous change, but leaves a jump as it was.
-    while heights[-1] > negligible and len(heights) < 40:
+    while heights[-1] > negligible and len(heights) < c.MOST_HALVINGS:
         rung = line.rung((low[0] + high[0]) / 2)
         middle = (rung.step, surprise(rung, side))
         if abs(middle[1] - low[1]) > abs(high[1] - middle[1]):
@@ -194,7 +190,7 @@ def _jump(line: Line, slope: Slope, beyond: Rung) -> float:
         else:
             low = middle
         heights.append(abs(high[1] - low[1]))
-        if len(heights) > 16 and heights[-1] > heights[-16] / 2:
+        if len(heights) > c.JUMP_HALVINGS and heights[-1] > heights[-c.JUMP_HALVINGS] / 2:
             return heights[-1]
     return 0.0
 
@@ -203,14 +199,15 @@ def _obstacle(
     line: Line, best: Slope, slopes: Iterator[Slope], magnitude: float, ceiling: float
 ) -> Reason:
     """What the ladder around the best estimate says is in the way of a better one."""
-    reach = 1000 * best.step
+    reach = c.OBSTACLE_REACH * best.step
     nearby = list(takewhile(lambda slope: slope.step < reach, slopes))
     first, top = nearby[0], nearby[-1].rungs[-1]
     size = max(magnitude, abs(top.odd) + abs(top.even))
-    if first.noise > max(1e-4, 1e3 * line.epsilon) * size:  # rough at the very smallest step
+    # At a jump, f is rough at the very smallest step.
+    if first.noise > max(c.JUMP_SHARE, c.JUMP_ROUNDINGS * line.epsilon) * size:
         return Reason.JUMP
     # At a kink, the two one-sided slopes differ by the same amount whatever the step.
-    level = [slope for slope in nearby if slope.error < 4 * best.error]
-    if level and level[-1].step > 50 * level[0].step and level[-1].rough:
+    level = [slope for slope in nearby if slope.error < c.LEVEL_BARS * best.error]
+    if level and level[-1].step > c.KINK_SPAN * level[0].step and level[-1].rough:
         return Reason.KINK
-    return Reason.EDGE if top.step < min(reach, ceiling / 5) else Reason.NOISE
+    return Reason.EDGE if top.step < min(reach, ceiling / c.EDGE_SHORTFALL) else Reason.NOISE

@@ -31,6 +31,7 @@ class Line:
         self.objective, self.leaf, self.where, self.direction = objective, leaf, where, direction
         self.claimed = float(claim[where] @ direction)
         self.epsilon = epsilon_of(leaf.values)
+        self.shortest_step = c.SHORTEST_STEP * self.epsilon
         # A tiny x may belong to an ordinary function, which needs ordinary steps.
         self.longest_step = max(1.0, 1 / float(np.abs(direction).max()))
         self.near_step = max(c.NEAR_STEP, c.NEAR_DISTANCE * self.longest_step)

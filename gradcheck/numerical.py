@@ -30,7 +30,7 @@ def numerical_gradient(f: Callable[[Any], Any], x: Any) -> NumericalGradient:
     """
     with undisturbed():
         objective = Objective(f, x)
-        objective.repeat(3)
+        objective.repeat(c.REPEATS_FOR_SCATTER)
         estimates, errors = [], []
         for leaf in objective.leaves:
             estimate, error, no_claim = np.zeros((3, leaf.values.size))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gradcheck import constants as c
 from gradcheck import nest
 from gradcheck.findings import Reason
 from gradcheck.nest import Array
@@ -25,6 +26,7 @@ class Objective:
     epsilon: float  # of the type of f(x)
     allows_empty_arrays = False
     gain = 1.0  # the most that one of f's outputs has been magnified
+    masked_outputs = 0
     unchecked: Reason | None = None  # why some of f's outputs had to be left out
 
     def __init__(self, f: Callable[[Any], Any], x: Any, limit: int | None = None) -> None:
@@ -41,7 +43,11 @@ class Objective:
         """Whether x or f(x) is less than float64, or f(x) has just the digits of a float32."""
         coarsest = max([self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves)])
         mantissa, _ = math.frexp(self.size)
-        single = (mantissa * 2**24).is_integer() and not (mantissa * 2**18).is_integer()
+
+        def fits(bits: int) -> bool:
+            return math.ldexp(mantissa, bits).is_integer()
+
+        single = fits(c.SINGLE_BITS) and not fits(c.ROUND_NUMBER_BITS)
         return coarsest > math.ulp(1) or single
 
     def argument(self, moved: Leaf | None = None, where: Any = None, by: Any = None) -> Any:
@@ -113,9 +119,9 @@ def undisturbed() -> Iterator[None]:
 
 
 def random_weights(rng: np.random.Generator, shape: int | tuple[int, ...]) -> Array:
-    """Sizes from 0.5 to 1, of either sign: none is small enough to hide an error."""
-    draws = np.asarray(rng.uniform(-0.5, 0.5, shape))
-    draws += np.copysign(0.5, draws)
+    """Sizes up to 1, of either sign, and none near zero."""
+    draws = np.asarray(rng.uniform(c.LEAST_WEIGHT - 1, 1 - c.LEAST_WEIGHT, shape))
+    draws += np.copysign(c.LEAST_WEIGHT, draws)
     return draws
 
 

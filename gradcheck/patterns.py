@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gradcheck import constants as c
 from gradcheck.findings import Finding, Mismatch, Pattern
 from gradcheck.ladder import is_sharp, measure
 from gradcheck.line import Line
@@ -29,7 +30,9 @@ def find_pattern(search: Search) -> Finding | None:
     for finding, repaired, precision in _repairs(search):
         expected = float(repaired @ line.direction)
         error = slope.error + precision * abs(expected)
-        confirmed = abs(slope.value - expected) <= error < abs(expected - line.claimed) / 10
+        confirmed = (
+            abs(slope.value - expected) <= error < abs(expected - line.claimed) / c.CLEAR_MARGIN
+        )
         if confirmed and all(_fits(m, repaired.reshape(search.leaf.shape)) for m in mismatches):
             return finding
     if _is_right_if_kept_symmetric(search, line):
@@ -43,7 +46,7 @@ def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
     if len(leaf.shape) < 2 or leaf.shape[-1] != leaf.shape[-2]:
         return False
     x = leaf.values.reshape(leaf.shape)
-    if np.abs(x - x.swapaxes(-1, -2)).max() > 100 * line.epsilon * np.abs(x).max():
+    if np.abs(x - x.swapaxes(-1, -2)).max() > c.MANY_ROUNDINGS * line.epsilon * np.abs(x).max():
         return False
     lower = np.tril(line.direction.reshape(leaf.shape))
     direction = lower + np.tril(lower, -1).swapaxes(-1, -2)
@@ -51,30 +54,33 @@ def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
     slope = measure(mirrored, tolerances.scales.magnitude, is_sharp)
     error = slope.error + norm(tolerances.slack(line.where) * mirrored.direction)
     effects = (abs((m.claimed - m.estimate) * direction[m.index]) for m in search.mismatches)
-    return bool(abs(slope.value - mirrored.claimed) <= error < max(effects, default=0) / 10)
+    return bool(
+        abs(slope.value - mirrored.claimed) <= error < max(effects, default=0) / c.CLEAR_MARGIN
+    )
 
 
 def _repairs(search: Search) -> Iterator[tuple[Finding, Array, float]]:
     """Each suspected pattern, the claim with it undone, and the relative precision of that."""
     path, shape, claim = search.leaf.path, search.leaf.shape, search.tolerances.claim
-    yield Finding(path=path, pattern=Pattern.SIGN_FLIPPED), -claim, 1e-6
+    yield Finding(path=path, pattern=Pattern.SIGN_FLIPPED), -claim, c.CLAIM_ROUNDING
     if len(shape) >= 2:
         swapped = claim.reshape(*shape[:-2], shape[-1], shape[-2]).swapaxes(-1, -2)
-        yield Finding(path=path, pattern=Pattern.TRANSPOSED), swapped.ravel(), 1e-6
+        yield Finding(path=path, pattern=Pattern.TRANSPOSED), swapped.ravel(), c.CLAIM_ROUNDING
     if measured := [m for m in search.mismatches if abs(m.estimate) > m.uncertainty and m.claimed]:
         best = min(measured, key=lambda m: m.uncertainty / abs(m.estimate))
         factor = best.claimed / best.estimate
         # One number is always some multiple of another: only a round one means anything.
         if len(measured) > 1 or _is_round(factor):
             finding = Finding(path=path, pattern=Pattern.CONSTANT_FACTOR, factor=factor)
-            yield finding, claim / factor, 1e-6 + best.uncertainty / abs(best.estimate)
+            yield finding, claim / factor, c.CLAIM_ROUNDING + best.uncertainty / abs(best.estimate)
 
 
 def _fits(mismatch: Mismatch, repaired: Array) -> bool:
     gap = abs(float(repaired[mismatch.index]) - mismatch.estimate)
-    return gap <= 2 * mismatch.uncertainty + 1e-5 * abs(mismatch.estimate)
+    return gap <= c.WRONG * mismatch.uncertainty + c.SAME_NUMBER * abs(mismatch.estimate)
 
 
 def _is_round(factor: float) -> bool:
     times = max(abs(factor), 1 / abs(factor))
-    return 1.5 < times < 1000 and abs(times - round(times)) < 1e-5
+    least, most = c.ROUND_FACTORS
+    return least < times < most and abs(times - round(times)) < c.SAME_NUMBER

@@ -11,6 +11,7 @@ from gradcheck.findings import Doubt, Finding, Mismatch, Mode, Pattern, Reason, 
 from gradcheck.nest import name
 
 MOST_SHOWN = 5
+WIDTH = 88
 COLUMNS = ("element", "claimed", "finite differences", "error bar")
 COLOURS = {Verdict.PASS: "#1a7f37", Verdict.FAIL: "#cf222e", Verdict.INCONCLUSIVE: "#9a6700"}
 
@@ -94,6 +95,7 @@ class Report:
     doubts: tuple[Doubt, ...] = ()
     stationary: bool = False  # the whole claimed gradient is zero, but for rounding
     low_precision: bool = False  # f seems to work in less than float64
+    masked_outputs: int = 0  # elements of f(x), such as -inf, that have no slope
     subject: str = "gradient"  # or "Jacobian"
     # For PyTorch and JAX. A derivative is named by the mode of each step, first step first.
     derivative: tuple[Mode, ...] = (Mode.REVERSE,)  # the one that this report is about
@@ -122,7 +124,7 @@ def _text(report: Report) -> str:
     paragraphs = [f"{report.verdict.upper()}: {_headline(report)}"]
     if rows := _rows(report):
         paragraphs.append(_aligned([COLUMNS, *rows]))
-    paragraphs += [textwrap.fill(note, 88) for note in _notes(report)]
+    paragraphs += [textwrap.fill(note, WIDTH) for note in _notes(report)]
     return "\n\n".join(paragraphs)
 
 
@@ -198,6 +200,8 @@ def _notes(report: Report) -> Iterator[str]:
         yield USE_FLOAT64
     if report.stationary and report:
         yield STATIONARY
+    if report.masked_outputs:
+        yield f"Left out: {_count(report.masked_outputs, 'masked element')} of f(x), such as -inf."
     yield from _framework_notes(report)
 
 

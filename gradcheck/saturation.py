@@ -8,11 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from gradcheck import constants as c
 from gradcheck.nest import Array
 from gradcheck.objective import Objective, norm, random_weights
 from gradcheck.point import Leaf
 
-STEPS = 0.01 * 1.5 ** np.arange(26)  # up to 250 times x
+STEPS = c.FAR_FIRST_STEP * c.FAR_STRIDE ** np.arange(c.FAR_STEPS)
 
 
 class SaturationProbe:
@@ -33,7 +34,7 @@ class SaturationProbe:
         rises, length = self._rises
         slopes = np.abs(np.diff(rises) / np.diff(STEPS)) / length
         nearer, further = slopes[:, :-1], slopes[:, 1:]
-        return float(nearer[further < 1.25 * nearer].max(initial=0))
+        return float(nearer[further < c.RUNAWAY * nearer].max(initial=0))
 
     @cached_property
     def _rises(self) -> tuple[Array, float]:

@@ -21,10 +21,6 @@ from gradcheck.nest import Array
 from gradcheck.objective import Objective, norm, random_weights
 from gradcheck.tolerances import Tolerances
 
-ENOUGH_MISMATCHES = 20  # to show what is wrong; we stop there in a large array
-PATIENCE = 200  # evaluations, after which a large array is held to its limit and not its goal
-LEAST_BUDGET = 2000  # evaluations for a large array
-
 
 class Search:
     """Sorts the elements of a leaf into cleared, `mismatches` and `doubts`."""
@@ -51,10 +47,10 @@ class Search:
             # An output that is not finite spoils the claim even under a weight of zero.
             self._leave_undecided(not_finite.size, self.objective.unchecked)
             not_finite = not_finite[:0]
-        for position in not_finite[:ENOUGH_MISMATCHES]:
+        for position in not_finite[: c.ENOUGH_MISMATCHES]:
             self._judge(position, claim[position])
-        if not_finite.size > ENOUGH_MISMATCHES:
-            self._leave_undecided(not_finite.size - ENOUGH_MISMATCHES, Reason.BUDGET)
+        if not_finite.size > c.ENOUGH_MISMATCHES:
+            self._leave_undecided(not_finite.size - c.ENOUGH_MISMATCHES, Reason.BUDGET)
         for block in _bands(self.leaf.values, np.isfinite(claim)):
             self._enqueue(block, suspect=False)
         while self._queue and not self._should_stop():
@@ -79,7 +75,7 @@ class Search:
             direction *= random_weights(self.rng, block.size)
             line = Line(self.objective, self.leaf, block, direction, claim)
             # Where the claimed slopes cancel, so would those of a claim that is off by a factor.
-            if not abs(line.claimed) < norm(claim[block] * direction) / 4 < math.inf:
+            if not abs(line.claimed) < c.CANCELLED * norm(claim[block] * direction) < math.inf:
                 return line
 
     @property
@@ -89,19 +85,19 @@ class Search:
     @property
     def _over_budget(self) -> bool:
         """Whether to go straight to single elements, to learn if float32 can decide them at all."""
-        return self.tolerances.large and self.tolerances.single and self._spent > LEAST_BUDGET
+        return self.tolerances.large and self.tolerances.single and self._spent > c.LEAST_BUDGET
 
     @property
     def _only_gross_errors(self) -> bool:
         """Whether a pass is out of reach, so that only gross errors are still worth a search."""
-        return self._over_budget and len(self.doubts) >= 3
+        return self._over_budget and len(self.doubts) >= c.ENOUGH_DOUBTS
 
     def _should_stop(self) -> bool:
-        budget = max(LEAST_BUDGET, 5e7 / self.leaf.values.size)
-        enough = len(self.mismatches) >= ENOUGH_MISMATCHES
+        budget = max(c.LEAST_BUDGET, c.WORK_BUDGET / self.leaf.values.size)
+        enough = len(self.mismatches) >= c.ENOUGH_MISMATCHES
         # Even a gross error cannot be seen in a gradient that is barely above rounding.
         hopeless = self._only_gross_errors and self.tolerances.saturation_explains(
-            self.tolerances.largest / 100
+            c.COARSE_LIMIT * self.tolerances.largest
         )
         return self.tolerances.large and (enough or hopeless or self._spent > budget)
 
@@ -139,8 +135,10 @@ class Search:
         """
         gap = abs(objection.value - line.claimed)
         rounding = self.tolerances.epsilon * self.tolerances.scales.magnitude
-        rung = line.rung(min(max(300 * rounding / gap, 4 * line.epsilon), objection.step))
-        return abs(rung.odd / rung.step - objection.value) < gap / 10
+        rung = line.rung(
+            min(max(c.CLOSE_ROUNDINGS * rounding / gap, line.shortest_step), objection.step)
+        )
+        return abs(rung.odd / rung.step - objection.value) < gap / c.CLEAR_MARGIN
 
     def _quick_check(self, line: Line) -> tuple[Array, Slope | None]:
         """Try a few rungs. Return the elements they clear, and any slope that belies the claim."""
@@ -151,7 +149,7 @@ class Search:
         strictest, best, bound = goal.min(), None, math.inf
         for slope in self._promising_slopes(line):
             gap = abs(slope.value - line.claimed)
-            if gap > 10 * slope.error + slack:
+            if gap > c.CLEAR_MARGIN * slope.error + slack:
                 return np.zeros(block.size, bool), slope
             if gap <= slope.error + slack and gap + slope.error < bound:
                 best, bound = slope, gap + slope.error
@@ -162,25 +160,30 @@ class Search:
                 enough = np.abs(self.tolerances.enough(block) * line.direction)
                 if bound <= enough.min():
                     return np.ones(block.size, bool), None
-        if best and self.tolerances.large and self._spent > PATIENCE:
+        if best and self.tolerances.large and self._spent > c.PATIENCE:
             goal = np.maximum(goal, np.abs(self.tolerances.limit(block, best) * line.direction))
         if self._only_gross_errors:
-            goal = np.maximum(goal, np.abs(self.tolerances.largest / 5 * line.direction))
+            goal = np.maximum(
+                goal, np.abs(c.GROSS_ERROR * self.tolerances.largest * line.direction)
+            )
         return bound <= goal, None
 
     def _promising_slopes(self, line: Line) -> Iterator[Slope]:
         """Estimates from the steps that suit most functions, for as long as they improve."""
         usual = usual_step(max(line.epsilon, self.objective.epsilon))
         # Many elements moving together cross many kinks, which a shorter step may avoid.
-        shorter = [max(usual / 1e3, 4 * line.epsilon)] if self.tolerances.large else []
+        shorter = (
+            [max(c.BETWEEN_KINKS * usual, line.shortest_step)] if self.tolerances.large else []
+        )
         for first_step in [usual, *shorter]:
             errors: list[float] = []
             for slope in climb(line, first_step):
-                if slope.barely_flat or (slope.flat and line.claimed):
+                tiny = slope.step < c.NEAR_DISTANCE * line.longest_step  # since x itself is
+                if slope.barely_flat or (slope.flat and (line.claimed or tiny)):
                     continue
                 yield slope
                 errors.append(slope.error)
-                if slope.error > 3 * min(errors):
+                if slope.error > c.PAST_THE_BEST * min(errors):
                     break
             if errors and min(errors) < errors[0] / 2:
                 return  # longer steps did better, so shorter ones will not
@@ -204,7 +207,7 @@ class Search:
             if not self._only_gross_errors:
                 reason = slope.reason(self.tolerances.epsilon)
             gap = abs(slope.value - line.claimed)
-            if slope.obstacle is Reason.NOISE and gap > 3 * slope.error + slack:
+            if slope.obstacle is Reason.NOISE and gap > c.ABOVE_NOISE * slope.error + slack:
                 self.refuted = not self.tolerances.saturation_explains(gap / norm(line.direction))
                 reason = Reason.NOISE if self.refuted else Reason.SATURATION
         self._leave_undecided(sum(block.size for block in blocks), reason)
@@ -219,5 +222,5 @@ def _bands(values: Array, wanted: Array) -> list[Array]:
     Zeros get a group to themselves: that is where kinks and edges usually are.
     """
     decades = np.log10(sizes(values))
-    band = np.where(values == 0, -1, ((decades.max() - decades) / 3).astype(np.int16))
+    band = np.where(values == 0, -1, ((decades.max() - decades) / c.BAND_DECADES).astype(np.int16))
     return [np.flatnonzero(wanted & (band == number)) for number in np.unique(band[wanted])]

@@ -1,4 +1,4 @@
-"""How close is close enough. The tolerances on a claimed gradient are set here."""
+"""How close is close enough. The tolerances on a claimed gradient are worked out here."""
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from gradcheck.nest import Array
 from gradcheck.objective import Objective, epsilon_of, norm
 from gradcheck.point import Leaf
 from gradcheck.saturation import SaturationProbe
-
-LARGE = 500  # elements in one array
 
 
 class Scales:
@@ -37,7 +35,7 @@ class Tolerances:
 
     def __init__(self, objective: Objective, leaf: Leaf, claim: Array, scales: Scales) -> None:
         self.leaf, self.claim, self.scales = leaf, _finite_part(claim), scales
-        self.large = claim.size > LARGE
+        self.large = claim.size > c.LARGE
         self.saturation = SaturationProbe(objective, leaf)
         self.epsilon = max(epsilon_of(leaf.values), objective.epsilon)
         self._claim_epsilon = epsilon_of(claim)
@@ -54,10 +52,10 @@ class Tolerances:
     def slack(self, where: Array) -> Array:
         """The rounding error that a right gradient may have. So small a difference is no bug."""
         least_size = min(self.scales.largest_x, 1) or 1
-        slack = self._slope_for(1e-13 * self.scales.sensitivity, where, least_size)
-        slack += 1e-6 * np.abs(self.claim[where])
+        slack = self._slope_for(c.TERM_ROUNDING * self.scales.sensitivity, where, least_size)
+        slack += c.CLAIM_ROUNDING * np.abs(self.claim[where])
         if self._claim_epsilon > np.finfo(float).eps:
-            slack += 16 * self._claim_epsilon * self.largest
+            slack += c.CLAIM_ROUNDINGS * self._claim_epsilon * self.largest
         return np.maximum(slack, self._allowed(where))
 
     def saturation_explains(self, gap: float) -> bool:
@@ -65,27 +63,27 @@ class Tolerances:
         epsilon = max(self.epsilon, self._claim_epsilon)
         # A gap in the first half of the digits is a bug, however steep f may be elsewhere.
         return (
-            gap < self._gain * epsilon**0.5
-            and gap < 16 * epsilon * self.saturation.unsaturated_slope
+            gap < self._gain * epsilon**c.HALF_THE_DIGITS
+            and gap < c.CLAIM_ROUNDINGS * epsilon * self.saturation.unsaturated_slope
         )
 
     def goal(self, where: Array) -> Array:
         """An error bar so small that there is no point in working for a better one."""
         # No bar is small beside a claim of zero. Ask for one near the best that rounding allows.
-        goal = self._slope_for(1e-11 * self.scales.magnitude, where, least_size=1)
-        np.minimum(goal, 1e-6 * self.scales.largest_claim or c.ZERO_GOAL, out=goal)
+        goal = self._slope_for(c.ROUNDING_GOAL * self.scales.magnitude, where, least_size=1)
+        np.minimum(goal, c.SMALL_ELEMENT_GOAL * self.scales.largest_claim or c.ZERO_GOAL, out=goal)
         if self.large:
-            usual = self._slope_for(1e-4 * self._usual_effect, where, self._usual_size)
+            usual = self._slope_for(c.LARGE_GOAL * self._usual_effect, where, self._usual_size)
             np.maximum(goal, usual, out=goal)
         elif self.single:
-            np.maximum(goal, 3e-4 * self.largest, out=goal)
+            np.maximum(goal, c.SINGLE_GOAL * self.largest, out=goal)
         np.maximum(goal, self._allowed(where), out=goal)
-        share = 1e-4 if self.large else 1e-5
+        share = c.LARGE_GOAL if self.large else c.GOAL
         return np.asarray(np.maximum(goal, share * np.abs(self.claim[where])))
 
     def enough(self, where: Array) -> Array:
         """An error bar so small that a better one is not worth a probe far from x."""
-        return np.asarray(np.maximum(self.goal(where), 4e-4 * np.abs(self.claim[where])))
+        return np.asarray(np.maximum(self.goal(where), c.LIMIT * np.abs(self.claim[where])))
 
     def limit(self, where: Array, slope: Slope) -> Array:
         """The widest error bar that still counts as a pass, when we can do no better."""
@@ -109,7 +107,7 @@ class Tolerances:
         if slope.error / unit > c.COARSE_LIMIT * self.scales.largest_claim:
             self.scales.stationary = True
         # Values of f place an optimum to half the digits of x, and no better.
-        return float(self.epsilon**0.5 * slope_away)
+        return float(self.epsilon**c.HALF_THE_DIGITS * slope_away)
 
     def _is_broken(self, slope: Slope) -> bool:
         return slope.reason(self.epsilon) in (Reason.KINK, Reason.JUMP)
@@ -121,34 +119,39 @@ class Tolerances:
     def _default_limit(self, where: Array, slope: Slope) -> Array:
         claim, largest = np.abs(self.claim[where]), self.scales.largest_claim
         # A leaf whose gradient is zero but for rounding has no scale of its own.
-        scale = self.largest if self.largest > 1e-5 * largest else largest
+        scale = self.largest if self.largest > c.VANISHED_LEAF * largest else largest
         unit = sizes(self.leaf.values[where]).max()
         if not self._is_broken(slope) and self._is_stationary(slope, unit):
             self.scales.stationary = True
-            scale = largest = 1e-2  # only an absolute bar will do
+            scale = largest = c.STATIONARY_SCALE  # only an absolute bar will do
         if self.large or self.single:
-            return np.full_like(claim, 1e-2 * scale)
+            return np.full_like(claim, c.COARSE_LIMIT * scale)
         if slope.on_stair and _is_single(slope.noise / (self.scales.magnitude or 1)):
-            return np.full_like(claim, 8e-4 * scale)  # float32 inside f, or heavy cancellation
-        return np.where(claim > 1e-3 * largest, 4e-4 * claim, 1e-4 * largest)
+            return np.full_like(claim, c.HIDDEN_SINGLE_LIMIT * scale)
+        return np.where(
+            claim > c.SMALL_ELEMENT * largest, c.LIMIT * claim, c.SMALL_ELEMENT_LIMIT * largest
+        )
 
     def _is_stationary(self, slope: Slope, unit: float) -> bool:
         """Whether the whole claimed gradient is zero, but for rounding."""
         largest, error, near = self.scales.largest_claim, slope.error / unit, slope.rungs[0]
         # Where f is rounded flat or into stairs, a tiny claim may be meant. Nothing confirms it.
-        still = abs(near.odd) + abs(near.even) <= near.rounding / 100
-        rounded = still or (slope.on_stair and abs(near.even) < 10 * slope.noise)
-        if not largest or (largest <= error / 10 and not rounded):
+        still = abs(near.odd) + abs(near.even) <= near.rounding / c.MANY_ROUNDINGS
+        rounded = still or (slope.on_stair and abs(near.even) < c.CLEAR_MARGIN * slope.noise)
+        if not largest or (largest <= error / c.CLEAR_MARGIN and not rounded):
             return True
-        if largest > 1e4 * error:  # measured well, however small
+        if largest > c.WELL_MEASURED * error:
             return False
         # At an optimum, rounding x alone moves the gradient this far from zero.
         curvature = 2 * abs(near.even) / (near.step * unit) / (near.step * unit)
-        if largest < 100 * self.epsilon * curvature * max(unit, 1):
+        if largest < c.MANY_ROUNDINGS * self.epsilon * curvature * max(unit, 1):
             return True
         # A constant such as the sum of a softmax only jitters, however far x moves.
-        jitter = 100 * max(slope.noise, self.epsilon)
-        return largest < min(10 * error, 100 * self.epsilon) and 0 < self.saturation.swing < jitter
+        jitter = c.MANY_ROUNDINGS * max(slope.noise, self.epsilon)
+        return (
+            largest < min(c.CLEAR_MARGIN * error, c.MANY_ROUNDINGS * self.epsilon)
+            and 0 < self.saturation.swing < jitter
+        )
 
     def _slope_for(self, change: float, where: Array, least_size: float) -> Array:
         """The slope at which each element, moving by its own size, changes f by this much."""
@@ -157,7 +160,8 @@ class Tolerances:
 
 
 def _is_single(relative_noise: float) -> bool:
-    return 1e-9 < relative_noise < 1e-5
+    least, most = c.SINGLE_NOISE
+    return least < relative_noise < most
 
 
 def _largest(values: Array) -> float:

@@ -62,12 +62,18 @@ class WeightedObjective(Objective):
         # Indices have no slope. Where f returns nothing else, the claim of one is still judged.
         integers = np.repeat([_is_integer(y) for _, y in nest.leaves(output)], lengths).astype(bool)
         wanted = ~integers | integers.all()
-        slopes, noise = self._responses() if base.size > 1 else np.zeros((2, base.size))
-        masks = np.isinf(base) | ((base * self.epsilon < -1) & (slopes == 0) & (base.size > 1))
+        slopes, noise = np.zeros((2, base.size))
+        masks = np.isinf(base)
+        if base.size > 1 and self.can_afford(c.SCALE_BUDGET):
+            slopes, noise = self._responses()
+            # A fill such as finfo.min or -1e30 swallows whatever is added to it, as -inf does.
+            masks |= (base * self.epsilon < -1) & (slopes == 0) & (noise == 0)
         if np.isnan(base).any():
             self.unchecked = Reason.NAN_OUTPUT
         elif masks.any() and (masks[wanted].all() or self._has_overflowed()):
             self.unchecked = Reason.OVERFLOW
+        else:
+            self.masked_outputs = int(masks.sum())
         wanted &= ~masks & ~np.isnan(base)
         weights = c.UPSTREAM_SIZE * random_weights(self._rng, base.size) * wanted
         if slopes[wanted].any():
@@ -83,7 +89,7 @@ class WeightedObjective(Objective):
         step = usual_step(max([self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves)]))
         units = [sizes(leaf.values) for leaf in self.leaves]
         units = [np.maximum(unit, np.median(unit)) if unit.size else unit for unit in units]
-        for _ in range(c.SCALE_DIRECTIONS if self.can_afford(c.SCALE_BUDGET) else 0):
+        for _ in range(c.SCALE_DIRECTIONS):
             moves = [step * unit * random_weights(self._rng, unit.size) for unit in units]
             far_left, left, right, far_right = (
                 self._outputs_at(
@@ -106,7 +112,11 @@ class WeightedObjective(Objective):
         for own in np.split(slopes, self._starts):
             top = own.max(initial=0) or 1.0
             # Far below its neighbours, an output may be the small difference of larger terms.
-            scales.append(np.where(own > 0, np.maximum(own, self.epsilon**0.5 * min(top, 1)), top))
+            scales.append(
+                np.where(
+                    own > 0, np.maximum(own, self.epsilon**c.HALF_THE_DIGITS * min(top, 1)), top
+                )
+            )
         # Never raise an output so far that its rounding drowns the others.
         rounding = np.maximum(np.abs(self._flat_base), noise / self.epsilon) / c.SAME_SCALE
         scale = np.where(wanted, np.fmax(np.concatenate(scales), rounding), ordinary)
@@ -119,12 +129,13 @@ class WeightedObjective(Objective):
         infinite = np.isinf(self._flat_base)
         if not infinite.any():
             return False
-        if not self.can_afford(3):
-            return True
         # The other point finds a pole, as of log at 0.
         smaller = [np.clip(leaf.values, -1, 1) * self.epsilon for leaf in self.leaves]
         beside = [leaf.values + self.epsilon * (leaf.values == 0) for leaf in self.leaves]
-        return any(np.isfinite(self._outputs_at(x)[infinite]).any() for x in (smaller, beside))
+        return any(
+            not self.can_afford(2) or np.isfinite(self._outputs_at(x)[infinite]).any()
+            for x in (smaller, beside)
+        )
 
     def _outputs_at(self, values: list[Array]) -> Array:
         pairs = zip(values, self.leaves, strict=True)

@@ -32,6 +32,11 @@ def test_a_removable_singularity_has_its_true_slope_and_no_other(f, x, slope):
     assert abs(result.estimate - slope) <= result.uncertainty < 1e-3
 
 
+def test_beside_a_removable_singularity_f_only_looks_flat():
+    assert check(lambda x: (1 - math.cos(x)) / x, 0.5, 1e-9)
+    assert not check(lambda x: (1 - math.cos(x)) / x, 0, 1e-9)
+
+
 def test_a_narrow_dead_zone_is_not_taken_for_cancellation():
     assert check(lambda x: math.copysign(max(abs(x) - 1e-9, 0), x), 0, 0.0)
 

@@ -59,7 +59,9 @@ def test_a_saturated_softmax_is_not_failed(lead):
 
 def test_outputs_masked_with_infinity_do_no_harm():
     keep = X > 0
-    assert check_vjp(lambda x: np.where(keep, x, -np.inf), lambda x, upstream: upstream * keep, X)
+    report = check_vjp(lambda x: np.where(keep, x, -np.inf), lambda x, up: up * keep, X)
+    assert report
+    assert f"Left out: {np.sum(~keep)} masked elements" in str(report)
 
 
 def test_a_layer_may_reuse_its_output_buffer_and_use_up_its_cache():
@@ -133,6 +135,13 @@ def test_outputs_that_are_only_rounding_or_saturated_are_not_magnified_into_a_fa
     z = np.linspace(-40, 5, 16).astype(dtype)
     report = check_vjp(lambda z: np.logaddexp(0, z), lambda z, up: up - up / (1 + np.exp(z)), z)
     assert report.verdict != "fail"
+
+
+def test_a_backward_pass_that_forgets_a_small_output_fails():
+    def f(x):
+        return {"pascal": 1e6 * np.exp(x), "fraction": np.sin(x)}
+
+    assert check_vjp(f, lambda x, up: 1e6 * np.exp(x) * up["pascal"], X).verdict == "fail"
 
 
 def test_integer_and_boolean_outputs_have_no_slope():

@@ -20,6 +20,15 @@ def test_a_failure_shows_a_table_of_the_worst_elements():
     assert lines[8:] == ["    and 2 more"]
 
 
+def test_the_advice_at_a_kink_depends_on_whether_x_has_zeros_or_ties():
+    def advice(kink):
+        return " ".join(str(check(lambda x: max(x - kink, 0), 0, kink)).split())
+
+    assert "add small random numbers" in advice(0.0)
+    assert "such as a ReLU" in advice(0.7)
+    assert "ties" not in advice(0.7)
+
+
 def test_assert_gradient_accepts_nothing_but_a_pass():
     assert_gradient(abs, 1, 2.0)
     with pytest.raises(AssertionError, match="FAIL"):
