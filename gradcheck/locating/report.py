@@ -18,6 +18,7 @@ REASONS = {
     Reason.KINK: "the loss has a kink here, as ReLU has at 0. Add small random numbers to the "
     "parameters, and use float64.",
     Reason.EDGE: "the loss is NaN or infinite here or close by. Look for log(0) or an overflow.",
+    Reason.OVERFLOW: "the loss is infinite here. Look for log(0) or an overflow.",
 }
 TOO_SMALL = (
     "rounding hides the slope or the step. Use float64, a larger rate, or weights that do not "

@@ -136,7 +136,9 @@ def test_importing_gradcheck_loads_only_numpy_and_the_standard_library():
         "print(*{m.split('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert set(loaded) - {"numpy"} == {"gradcheck"}
+    # sysconfig's data is part of the standard library, under a name that depends on the platform.
+    others = {name for name in loaded if not name.startswith("_sysconfigdata")}
+    assert others - {"numpy"} == {"gradcheck"}
 
 
 GRID = np.arange(1.0, 25).reshape(4, 6)
