@@ -10,7 +10,7 @@ import numpy as np
 from gradcheck import constants as c
 from gradcheck import nest
 from gradcheck.checks import Options, check_vjp, require_pass, validate
-from gradcheck.findings import Finding, Mode, Pattern, Verdict
+from gradcheck.findings import Finding, Mode, Pattern, Reason, Verdict
 from gradcheck.frameworks import precision
 from gradcheck.frameworks.function import AlongLines, Differentiable, Function
 from gradcheck.nest import Array
@@ -151,10 +151,14 @@ class Checker:
 
     def _differences(self, function: Function) -> Report:
         """Set the backward pass against finite differences."""
-        x = _nested(function.paths, function.x)
+        if any(a.size for a in function.x) and not any(np.isfinite(a).any() for a in function.x):
+            return function.undecided(Reason.EDGE)
+        # NaN marks a missing value, as for nansum. check_vjp holds it still as it does a mask.
+        x = _nested(function.paths, [np.where(np.isnan(a), -np.inf, a) for a in function.x])
 
         def arrays(point: Any) -> list[Array]:
-            return [_at(point, path) for path in function.paths]
+            pairs = zip(function.paths, function.x, strict=True)
+            return [np.where(np.isnan(a), a, _at(point, path)) for path, a in pairs]
 
         def backward(point: Any, upstream: list[Array]) -> Any:
             return _nested(function.paths, function.backward(arrays(point), upstream))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gradcheck import nest
-from gradcheck.findings import Finding, Mode
+from gradcheck.findings import Doubt, Finding, Mode, Reason
 from gradcheck.line import sizes
 from gradcheck.nest import Array
 from gradcheck.objective import random_weights
@@ -51,6 +51,10 @@ class Function(ABC):
 
     def report(self, **found: Any) -> Report:
         return Report(elements=sum(array.size for array in self.x), evaluations=0, **found)
+
+    def undecided(self, reason: Reason) -> Report:
+        count = self.report().elements
+        return self.report(doubts=(Doubt(path=(), index=None, reason=reason, count=count),))
 
 
 class Differentiable(Function):
@@ -119,8 +123,8 @@ def random_like(array: Array, rng: Generator) -> Array:
 
 
 def is_mask(array: Array) -> Array:
-    """Where the array holds infinity or the lowest float, which no step can move."""
-    return np.asarray(np.isinf(array) | (array.real <= np.finfo(array.dtype).min / 2))
+    """Where the array holds NaN, infinity or the lowest float, which no step can move."""
+    return np.asarray(~np.isfinite(array) | (array.real <= np.finfo(array.dtype).min / 2))
 
 
 def coarsest(precisions: Iterable[str]) -> str:

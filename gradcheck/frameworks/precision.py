@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from gradcheck import constants as c
 from gradcheck.compare import severity
-from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict, WideCopy
+from gradcheck.findings import Finding, Mismatch, Pattern, Reason, Verdict, WideCopy
 from gradcheck.frameworks.function import EPSILONS, Function, coarsest, random_like, widen
 from gradcheck.nest import Array
 from gradcheck.objective import random_weights
@@ -90,9 +90,7 @@ def _without_a_copy(
 ) -> Report:
     if precision != "bfloat16":
         return differences(function)
-    report = function.report()
-    doubt = Doubt(path=(), index=None, reason=Reason.COARSE, count=report.elements)
-    return replace(report, doubts=(doubt,))
+    return function.undecided(Reason.COARSE)
 
 
 def _compare(
@@ -144,7 +142,11 @@ def _is_confirmed(array: Comparison, near: float, rtol: float) -> bool:
 def _may_be_float32_rounding(report: Report, gradient: list[Comparison]) -> bool:
     """Whether the copy fails by so little that its backward pass may still cast to float32."""
     rounding = c.FAR_ROUNDINGS * EPSILONS["float32"] * max(array.scale for array in gradient)
-    return bool(report.mismatches) and severity(report.mismatches[0]) < rounding
+    return bool(report.mismatches) and all(
+        severity(m) < rounding
+        and (severity(m) < c.NEAR_SHARE * abs(m.estimate) or abs(m.estimate) <= m.uncertainty)
+        for m in report.mismatches
+    )
 
 
 def _mismatches(

@@ -52,13 +52,12 @@ def broken_promises(graph: Graph, paths: list[Path], rng: Generator) -> Iterator
     def trials() -> Iterator[tuple[Pattern, Callable[[], list[Array]], list[Array]]]:
         """Each other way to call the backward pass, with the gradient that it should give."""
         yield Pattern.SECOND_BACKWARD, lambda: backward(fresh(weights)), first
-        zeros, nothing = [0 * w for w in weights], [np.zeros_like(g) for g in first]
-        yield Pattern.ZERO_UPSTREAM, lambda: backward(fresh(zeros)), nothing
         yield Pattern.STRIDED_UPSTREAM, lambda: backward([*map(_strided, fresh(weights))]), first
         ones = fresh([np.ones_like(w) for w in weights])
         summed = [u.new_ones(()).expand(u.shape) for u in ones]  # what sum() sends back
         yield Pattern.STRIDED_UPSTREAM, lambda: backward(summed), backward(ones)
         cut = graph._replace(outputs=[_NoGradient.apply(y) for y in graph.outputs])
+        nothing = [np.zeros_like(gradient) for gradient in first]
         yield Pattern.ABSENT_UPSTREAM, lambda: backward(fresh(weights), cut), nothing
         for unused in range(len(weights) if len(weights) > 1 else 0):
             zeroed, absent = fresh(weights), fresh(weights)
