@@ -47,7 +47,7 @@ class Element:
         error = slope.error / self._unit
         if self._agrees(slope):
             return bool(error <= self.tolerances.enough(self.line.where)[0])
-        return not self._gap(slope) <= c.DECISIVE * error
+        return math.isnan(self.claimed) or self._gap(slope) > c.DECISIVE * error
 
     def _limit(self, slope: Slope) -> float:
         return float(self.tolerances.limit(self.line.where, slope)[0])

@@ -51,7 +51,7 @@ class Point:
         """A gradient in the structure of x, as one flat array for each leaf."""
         arrays = nest.matching_leaves(self.x, gradient)
         return [
-            part.flatten()
+            part.ravel()
             for source, array in zip(self._sources, arrays, strict=True)
             for part in (array.real, array.imag)[: len(source.leaves)]
         ]

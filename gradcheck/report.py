@@ -238,7 +238,7 @@ def _describe_doubts(doubts: list[Doubt]) -> str:
     first, total = doubts[0], sum(doubt.count for doubt in doubts)
     where = name("x", first.path, first.index or ())
     if not first.count:
-        where = "every output of f"
+        where = "some outputs of f"
     elif first.index is None:
         where = f"{_count(first.count, 'element')} of {where}"
     others = f" and {total - first.count:,} more" if total > first.count else ""

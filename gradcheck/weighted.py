@@ -37,7 +37,7 @@ class WeightedObjective(Objective):
     def upstream(self, weights: Array) -> Any:
         """Flat weights as a fresh upstream gradient, in the structure of f(x)."""
         values = []
-        pieces = zip(self._arrays, np.split(weights, self._starts), strict=True)
+        pieces = zip(self._arrays, np.split(weights, self._starts), strict=False)
         for (_, original), (y, flat) in zip(nest.leaves(self.output), pieces, strict=True):
             numbers = flat[: y.size] + 1j * flat[y.size :] if y.dtype.kind == "c" else flat
             values.append(nest.like(original, numbers.astype(y.dtype).reshape(y.shape)))

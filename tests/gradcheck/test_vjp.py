@@ -99,6 +99,7 @@ def test_a_backward_pass_for_two_real_outputs_keeps_its_own_faults():
 
 def test_an_empty_output_has_a_gradient_of_zero():
     assert check_vjp(lambda x: x[:0], lambda x, upstream: 0 * x, X)
+    assert check_vjp(lambda x: (), lambda x, upstream: 0 * x, X)
     assert check_vjp(lambda x: x[:0], lambda x, upstream: x, X).verdict == "fail"
 
 
@@ -142,6 +143,12 @@ def test_a_backward_pass_that_forgets_a_small_output_fails():
         return {"pascal": 1e6 * np.exp(x), "fraction": np.sin(x)}
 
     assert check_vjp(f, lambda x, up: 1e6 * np.exp(x) * up["pascal"], X).verdict == "fail"
+
+
+def test_float16_needs_steps_far_from_x_and_gets_them():
+    x = np.array([0.3, -0.8, 1.1], np.float16)
+    assert check_vjp(np.square, lambda x, upstream: 3 * x * upstream, x).verdict == "fail"
+    assert "domain edge" not in str(check_vjp(np.square, lambda x, up: 2 * x * up, x))
 
 
 def test_integer_and_boolean_outputs_have_no_slope():
