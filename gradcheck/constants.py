@@ -75,6 +75,7 @@ WRONG_IN_NOISE = 20  # error bars, where f hardly rises and even large kinks can
 WRONG_AT_KINK = 1000  # error bars; where kinks coincide, a right claim can lie outside both slopes
 FINITE_SLOPE = 1e-2  # a bar of this share of its slope rules out an infinite one
 WIDEST_ROUNDING_STAIR = 1e-5  # float32 makes none wider, so wider stairs may be meant
+WIDE_STAIR = 2e-2  # of x; even bfloat16 makes none so wide, so such a stair is surely meant
 X_ROUNDINGS = 8  # by which x may miss an exact fit
 ROUNDING_REACH = 1000  # steps; elements larger than that round on another scale
 ZERO_HIDES = 1e-13  # the slope that a constant 0 may hide, as the difference of terms near 1

@@ -63,12 +63,23 @@ class Element:
         stair = slope.on_stair
         if not stair or not self._agrees(stair):
             return slope
+        if stair.flat and self._is_flat_to_one_side(c.WIDE_STAIR):
+            return stair
         if self._agrees(slope):
             sharper = stair.error < slope.error and not stair.barely_flat
             return replace(stair, obstacle=slope.obstacle) if sharper else slope
+        if c.CLEAR_MARGIN * (abs(slope.value) + slope.error + stair.error) < abs(stair.value):
+            return stair  # a sawtooth, as of an angle that wraps: rounding would keep the trend
         # Stairs wider than float32 would make may be meant, as in round(x, 3).
-        meant = stair.rungs[-1].step > c.WIDEST_ROUNDING_STAIR and stair.contradicts(slope)
+        widest = c.WIDEST_ROUNDING_STAIR
+        wide = stair.rungs[-1].step > widest or (stair.flat and self._is_flat_to_one_side(widest))
+        meant = wide and stair.contradicts(slope)
         return replace(slope, obstacle=Reason.JUMP) if meant else slope
+
+    def _is_flat_to_one_side(self, step: float) -> bool:
+        """Whether x is on a stair this wide, however near its edge."""
+        rung = self.line.rung(step)
+        return abs(rung.odd) == abs(rung.even)
 
     def _refutes(self, slope: Slope) -> bool:
         """Whether a slope that disagrees with the claim proves it wrong."""
@@ -77,6 +88,8 @@ class Element:
         if slope.obstacle is Reason.KINK:
             return c.WRONG_AT_KINK * slope.error / self._unit < self._gap(slope)
         if slope.flat and abs(self.claimed) < self._hidden_by_rounding():
+            return False
+        if abs(slope.value) <= slope.error and abs(self.claimed) < self._left_by_cancelling():
             return False
         margin = c.WRONG if abs(slope.value) > c.ABOVE_NOISE * slope.error else c.WRONG_IN_NOISE
         error = slope.error / self._unit
@@ -88,6 +101,15 @@ class Element:
         # Larger elements round more. Count them, if f's bend was measured on about their scale.
         size = min(abs(x) + c.ROUNDING_REACH * step, self.tolerances.scales.largest_x)
         return c.X_ROUNDINGS * self.line.epsilon * (size / step) * abs(slope.rungs[0].even) / step
+
+    def _left_by_cancelling(self) -> float:
+        """What may remain of a zero that is the difference of terms as large as other slopes.
+
+        A large x makes such terms less exact, as in exp(x - logsumexp(x)).
+        """
+        scales = self.tolerances.scales
+        share = c.X_ROUNDINGS * self.line.epsilon * scales.largest_x
+        return min(share, c.CLAIM_ROUNDING) * min(scales.largest_claim, c.UPSTREAM_SIZE)
 
     def _hidden_by_rounding(self) -> float:
         """The slope that a constant f may hide, as a saturated float32 sigmoid does."""

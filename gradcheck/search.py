@@ -92,7 +92,15 @@ class Search:
         """Whether a pass is out of reach, so that only gross errors are still worth a search."""
         return self._over_budget and len(self.doubts) >= c.ENOUGH_DOUBTS
 
+    @property
+    def _on_fine_stairs(self) -> bool:
+        """Whether a claim of all zeros keeps meeting jumps, as for round(x, 3)."""
+        jumps = sum(doubt.reason is Reason.JUMP for doubt in self.doubts[: c.ENOUGH_DOUBTS])
+        return not self.tolerances.largest and jumps == c.ENOUGH_DOUBTS
+
     def _should_stop(self) -> bool:
+        if self._on_fine_stairs:
+            return True
         budget = max(c.LEAST_BUDGET, c.WORK_BUDGET / self.leaf.values.size)
         enough = len(self.mismatches) >= c.ENOUGH_MISMATCHES
         # Even a gross error cannot be seen in a gradient that is barely above rounding.
@@ -153,6 +161,9 @@ class Search:
                 return np.zeros(block.size, bool), slope
             if gap <= slope.error + slack and gap + slope.error < bound:
                 best, bound = slope, gap + slope.error
+                if slope.flat and self._shows_wide_stairs(line, slope):
+                    goal = np.abs(self.tolerances.limit(block, slope) * line.direction)
+                    strictest = goal.min()
                 if bound <= strictest:
                     break
             if slope.rungs[-1].step * c.SHORT_STRIDE > line.near_step:
@@ -179,7 +190,8 @@ class Search:
             errors: list[float] = []
             for slope in climb(line, first_step):
                 tiny = slope.step < c.NEAR_DISTANCE * line.longest_step  # since x itself is
-                if slope.barely_flat or (slope.flat and (line.claimed or tiny)):
+                doubtful = slope.barely_flat or (slope.flat and (line.claimed or tiny))
+                if doubtful and not self._shows_wide_stairs(line, slope):
                     continue
                 yield slope
                 errors.append(slope.error)
@@ -187,6 +199,11 @@ class Search:
                     break
             if errors and min(errors) < errors[0] / 2:
                 return  # longer steps did better, so shorter ones will not
+
+    def _shows_wide_stairs(self, line: Line, flat: Slope) -> bool:
+        """Whether so many elements moved that on narrow stairs one would have met an edge."""
+        distance = line.where.size * flat.rungs[-1].step / line.longest_step
+        return not self.tolerances.largest and line.where.size > 1 and distance > c.WIDE_STAIR
 
     def _judge(self, position: int, claimed: float, slope: Slope | None = None) -> None:
         outcome = Element(self.objective, self.tolerances, position, float(claimed)).judge(slope)
@@ -200,7 +217,9 @@ class Search:
     def _give_up(self, blocks: list[Array]) -> None:
         """Say what stands in the way of the elements that were never settled."""
         reason = Reason.BUDGET
-        if not self.mismatches:
+        if self._on_fine_stairs:
+            reason = Reason.JUMP
+        elif not self.mismatches:
             line = self.line(np.concatenate(blocks))
             slope = measure(line, self.tolerances.scales.magnitude, is_sharp)
             slack = norm(self.tolerances.slack(line.where) * line.direction)

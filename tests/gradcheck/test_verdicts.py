@@ -171,3 +171,26 @@ def test_a_constant_factor_cannot_cancel_along_a_random_direction():
     x = np.ones(2, np.float32)  # half of all directions move these two against each other
     for seed in range(40):
         assert not check(lambda x: np.sin(x).sum(), 1.005 * np.cos(x), x, seed=seed)
+
+
+def test_a_wide_stair_is_flat_even_near_its_edge():
+    x = np.array([4.999, 300.5, -7.001])
+    assert check(lambda x: np.floor(x[::2]).sum() + x[1], np.array([0.0, 1, 0]), x)
+    assert not check(lambda x: np.floor(x[::2]).sum() + x[1], np.ones(3), x)
+
+
+def test_an_angle_that_wraps_keeps_its_slope_far_from_zero():
+    def f(x):
+        return x[0] + np.angle(np.exp(1j * x[1]))
+
+    x = np.array([1.2e6, 1.3e6])
+    assert check(f, np.ones(2), x)
+    assert not check(f, np.array([1.0, 2.0]), x)
+
+
+def test_a_whole_array_on_stairs_gets_a_quick_answer():
+    x = np.random.default_rng(0).uniform(-9, 9, 400)
+    assert check(lambda x: np.floor(x).sum(), 0 * x, x, max_evaluations=1500)
+    report = check(lambda x: np.round(x, 3).sum(), 0 * x, x)
+    assert (report.verdict, report.evaluations < 1500) == ("inconclusive", True)
+    assert not check(lambda x: x.astype(np.float16).astype(float).sum(), 0 * x, x)
