@@ -1,6 +1,7 @@
 """A PyTorch backward pass, and what autograd expects of it besides the right numbers."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def gradients(graph: Graph, upstream: list[Tensor], *, create_graph: bool = Fals
     pairs = zip(graph.outputs, upstream, strict=True)
     used = [(y, u) for y, u in pairs if y.requires_grad and u is not None]
     tensors = [tensor for variable in graph.variables for tensor in variable]
-    found = [None] * len(tensors)
+    found: list[Tensor] = [None] * len(tensors)
     if used:
         outputs, weights = zip(*used, strict=True)
         options = {"retain_graph": True, "create_graph": create_graph, "allow_unused": True}
@@ -62,7 +63,7 @@ def broken_promises(graph: Graph, paths: list[Path], rng: Generator) -> Iterator
         for unused in range(len(weights) if len(weights) > 1 else 0):
             zeroed, absent = fresh(weights), fresh(weights)
             zeroed[unused], absent[unused] = 0 * zeroed[unused], None
-            yield Pattern.ABSENT_UPSTREAM, lambda u=absent: backward(u), backward(zeroed)
+            yield Pattern.ABSENT_UPSTREAM, partial(backward, absent), backward(zeroed)
 
     # Another layout or a parallel sum may round differently, but not in the first digits.
     precision = precision_of([*graph.outputs, *(variable[0] for variable in graph.variables)])

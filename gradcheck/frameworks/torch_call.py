@@ -84,7 +84,7 @@ class Call:
             if self._precision:
                 stack.enter_context(default_type(self._precision))
             for path, tensor in self._held.items():
-                values = moved.get(path, self.templates[path].values)
+                values = moved[path] if path in moved else self.templates[path].values
                 stack.enter_context(holding(tensor, self.templates[path].filled(values.detach())))
                 if path in moved:
                     stack.enter_context(_differentiated_as(tensor, values))

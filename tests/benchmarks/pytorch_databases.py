@@ -12,6 +12,7 @@ import time
 import warnings
 from collections import Counter, defaultdict
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import torch
@@ -31,7 +32,8 @@ ROWS = {
     "float32": (torch.float32, 1, "reverse"),
 }
 RIVALS = {"PyTorch": False, "PyTorch, fast mode": True}
-LARGEST = 1000  # elements in a sample; PyTorch's checker builds the whole Jacobian
+# By order, the most elements in a sample's inputs or outputs: PyTorch builds the whole Jacobian.
+LARGEST = {1: 1000, 2: 200}
 PLANTED = 0.01  # the relative error planted in the largest element of one input's gradient
 
 
@@ -119,13 +121,16 @@ def chosen_samples(options, dtype, order, mode):
             if order == 2 and not entry.supports_gradgrad:
                 continue
             torch.manual_seed(0)
-            samples = [
-                sample
-                for sample in samples_of(entry, dtype, order, mode)
-                if sample.tensors and sum(t.numel() for t in sample.tensors) <= LARGEST
-            ]
-            draw = random.Random(f"{entry.name} {options.seed}")
-            yield from draw.sample(samples, min(options.samples, len(samples)))
+            samples = list(samples_of(entry, dtype, order, mode))
+            random.Random(f"{entry.name} {options.seed}").shuffle(samples)
+            yield from islice(filter(partial(is_small, order=order), samples), options.samples)
+
+
+def is_small(sample, order):
+    def fits(tensors):
+        return sum(tensor.numel() for tensor in tensors) <= LARGEST[order]
+
+    return sample.tensors and fits(sample.tensors) and fits(sample.f(*sample.tensors))
 
 
 def with_planted_error(sample):

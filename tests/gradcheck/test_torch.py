@@ -8,6 +8,15 @@ torch = pytest.importorskip("torch")
 BOTH = ("reverse", "forward")
 
 
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """On tensors this small, further threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def randn(*shape, dtype=torch.float64):
     return torch.randn(shape, dtype=dtype, generator=torch.Generator().manual_seed(0))
 
