@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from autograder.cases.edits import EditKind, edits, replacing_node
+from autograder.cases.edits import EditKind, edits, replacing
 
 MESSY = """
 def f(x, w, *rest, **more):
@@ -59,6 +59,7 @@ def test_every_edit_compiles_and_leaves_the_original_alone():
     before = ast.dump(function)
     statements = [node for node in ast.walk(function) if isinstance(node, ast.stmt)]
     found = [edit for statement in statements for edit in edits(statement, function)]
-    patches = {replacing_node("f.py", function, x.old, x.new).changes for x in found}
+    patches = {replacing("f.py", function, {x.old: x.new}).changes for x in found}
+    assert () not in patches  # which is what an edit gives that does not compile
     assert len(patches) > 100
     assert ast.dump(function) == before

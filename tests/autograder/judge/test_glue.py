@@ -63,7 +63,7 @@ def key(tmp_path_factory):
 
 def test_a_failure_points_at_the_students_method(key):
     failure = problem(grade(key, NO_TWO), "square").failure
-    assert (failure.function, failure.location.line) == ("Square.backward", 8)
+    assert (failure.function, failure.location.line) == ("Square.backward", 9)
 
 
 def test_a_problem_that_uses_a_faulty_class_is_blocked_and_reviewed(key):

@@ -106,7 +106,7 @@ def test_a_bug_costs_its_own_problem_alone(name, engine, old, new):
     [
         ("exp", "upstream * np.exp", "np.exp", "upstream-dropped"),
         ("mul", "upstream * b, a", "b, a", "upstream-dropped"),
-        ("log", "upstream / self.data", "upstream / (self.data + 3)", None),
+        ("log", "upstream / self.data", "upstream / (self.data + 3)", "needless-operation"),
     ],
 )
 def test_a_slip_in_the_chain_rule_is_named(name, old, new, mistake):

@@ -130,7 +130,7 @@ def test_a_bug_in_an_ops_class_costs_once_and_is_shown_there(key, tmp_path):
     result = grade(key, files)
     assert (result.score, result.review) == (5.5, ())
     failure = problem(result, "mul").failure
-    assert failure.location.text == "def backward(d, a, b):"
+    assert failure.location.text.startswith("return d * a, d * b")
     assert failure.code.startswith("from minitorch.scalar import Scalar\n")
     subprocess.run([sys.executable, "-c", failure.code], cwd=write(tmp_path, files), check=True)
 

@@ -53,7 +53,7 @@ def test_every_symptom_and_every_remark_has_words_of_its_own():
     wrong = failed("engine", "sub")
     kinds = get_args(get_type_hints(Remark)["kind"])
     problems = [changed(wrong, failure=Failure(symptom=s, function="f")) for s in Symptom]
-    problems += [changed(wrong, remarks=(Remark(kind, "x"),)) for kind in kinds]
+    problems += [changed(wrong, remarks=(Remark(kind, "x", points=1),)) for kind in kinds]
     assert len(set(map(problem_text, problems))) == len(Symptom) + len(kinds)
 
 

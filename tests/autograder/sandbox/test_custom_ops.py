@@ -209,9 +209,9 @@ def jax_key():
     [
         (IN_JAX, 1, None),
         (IN_JAX + "scale = jax.jit(scale)", 1, None),
-        (planted(IN_JAX, "a * g,", "g,"), 0.5, ("scale.bwd", "gradient", "def scale_bwd(a, g):")),
-        (planted(IN_JAX, "x * a,", "x,"), 0.5, ("scale.fwd", "value", "def scale_fwd(x, a):")),
-        (planted(IN_JAX, "a * x", "x"), 0.5, ("scale", "value", "def scale(x, a):")),
+        (planted(IN_JAX, "a * g,", "g,"), 0.5, ("scale.bwd", "gradient", "return g, None")),
+        (planted(IN_JAX, "x * a,", "x,"), 0.5, ("scale.fwd", "value", "return x, a")),
+        (planted(IN_JAX, "a * x", "x"), 0.5, ("scale", "value", "return x")),
         (
             "def scale(x, a): return a * x",
             0.5,

@@ -39,6 +39,7 @@ def test_an_exception_points_at_the_innermost_line_of_the_student(either):
         message="Singular matrix",
         location=Location(file="hw.py", line=4, text="return np.linalg.inv(np.zeros((x, x)))"),
         function="Layer.forward",
+        callers=(Location(file="hw.py", line=6, text="return Layer().forward(x)"),),
     )
     assert passed.fault is None
 
