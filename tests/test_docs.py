@@ -41,10 +41,12 @@ def test_the_python_examples_run(name, tmp_path):
         assert done.stdout == blocks(ROOT / name, "text")[0]
 
 
-def test_the_readme_shows_a_real_failure():
+def test_the_readme_and_the_students_page_show_a_real_failure():
     notebook = ROOT / "tests/data/sample-class/engine/tanh_overwrites_gradient.ipynb"
     result = judge(key_of("engine"), read_submission(notebook), sandbox())
-    assert [problem_text(problem(result, "tanh")) + "\n"] == blocks(PAGES[0], "text")
+    failure = problem_text(problem(result, "tanh")) + "\n"
+    assert failure == blocks(ROOT / "docs/student.md", "text")[0]
+    assert all(part in failure for part in blocks(PAGES[0], "text")[0].split("...\n"))
 
 
 def test_every_command_shown_is_one_that_we_accept():
