@@ -54,6 +54,9 @@ def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Gene
     for leaf, claim in zip(objective.leaves, claims, strict=True):
         if not claim.size:
             continue
+        if mismatches and objective.has_spent_failure_budget:
+            doubts.append(Doubt(path=leaf.path, index=None, reason=Reason.BUDGET, count=claim.size))
+            continue
         search = Search(objective, Tolerances(objective, leaf, claim, scales), rng)
         try:
             search.run(claim)

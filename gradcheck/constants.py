@@ -85,6 +85,7 @@ TIE_ROUNDINGS = 1e3  # the least distance at which tied elements are surely apar
 
 # The search (search.py, jacobian.py)
 ENOUGH_MISMATCHES = 20  # to show what is wrong; we stop there in a large array
+FEW_MISMATCHES = 2  # the fewest that can show a pattern
 PATIENCE = 200  # evaluations, after which a large array is held to its limit and not its goal
 LEAST_BUDGET = 2000  # evaluations for a large array: enough to run 20 wrong elements to ground
 WORK_BUDGET = 5e7  # evaluations times elements: about a second of a cheap f
@@ -116,7 +117,8 @@ ROUND_FACTORS = (1.5, 1000)  # whole factors between these come from a forgotten
 APPROXIMATE = 1e-2  # relative; errors that are all smaller may be meant, so rtol is suggested
 
 # PyTorch and JAX (frameworks/)
-BACKWARD_PASSES = 8  # the most that check_vjp makes; each runs f, and counts towards the limit
+BACKWARD_PASSES = 8  # the most that one check makes; each runs f, and counts towards the limit
+MODEL_FAILURE_BUDGET = 250  # evaluations; one bug spoils most of a model, so a few elements will do
 LARGEST_STORAGE_COPIED = 2**20  # elements; past this, a view keeps only the stretch that it covers
 NEAR_ROUNDINGS = 4  # of an array's largest element: what a few narrow operations may lose
 NEAR_SHARE = 3e-5  # the least such allowance, since long float32 sums lose far more

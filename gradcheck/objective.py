@@ -25,6 +25,7 @@ class Objective:
     size: float  # of f(x)
     epsilon: float  # of the type of f(x)
     allows_empty_arrays = False
+    failure_budget = math.inf  # evaluations, after which a failure ends the search
     gain = 1.0  # the most that one of f's outputs has been magnified
     masked_outputs = 0
     unchecked: Reason | None = None  # why some of f's outputs had to be left out
@@ -53,6 +54,10 @@ class Objective:
     def argument(self, moved: Leaf | None = None, where: Any = None, by: Any = None) -> Any:
         """A copy of x for f to do as it likes with, with some elements of one leaf moved."""
         return self.point.copy(moved, moved and moved.moved(where, by))
+
+    @property
+    def has_spent_failure_budget(self) -> bool:
+        return self.evaluations > self.failure_budget
 
     def can_afford(self, evaluations: int) -> bool:
         return self.evaluations + evaluations <= self._limit

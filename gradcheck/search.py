@@ -99,7 +99,8 @@ class Search:
         return not self.tolerances.largest and jumps == c.ENOUGH_DOUBTS
 
     def _should_stop(self) -> bool:
-        if self._on_fine_stairs:
+        known = len(self.mismatches) >= c.FEW_MISMATCHES
+        if self._on_fine_stairs or (known and self.objective.has_spent_failure_budget):
             return True
         budget = max(c.LEAST_BUDGET, c.WORK_BUDGET / self.leaf.values.size)
         enough = len(self.mismatches) >= c.ENOUGH_MISMATCHES

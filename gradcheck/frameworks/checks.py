@@ -1,6 +1,7 @@
 """The checks of PyTorch and JAX functions that users call, and their twins that raise."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -9,13 +10,15 @@ import numpy as np
 
 from gradcheck import constants as c
 from gradcheck import nest
-from gradcheck.checks import Options, check_vjp, require_pass, validate
+from gradcheck.backward import judge_backward
+from gradcheck.checks import Options, require_pass, validate
 from gradcheck.findings import Finding, Mode, Pattern, Reason, Verdict
 from gradcheck.frameworks import precision
 from gradcheck.frameworks.function import AlongLines, Differentiable, Function
 from gradcheck.nest import Array
 from gradcheck.objective import undisturbed
 from gradcheck.report import Report
+from gradcheck.weighted import WeightedObjective
 
 
 class FrameworkOptions(Options, total=False):
@@ -101,7 +104,7 @@ class Checker:
         if not modes or not set(modes) <= set(Mode):
             raise ValueError(f'modes must hold "reverse", "forward" or both, not {modes!r}')
         self._order, self._modes = order, [mode for mode in Mode if mode in modes]
-        self._rtol, self._seed, self._limit = rtol, seed, limit
+        self._rtol, self._seed, self._limit = rtol, seed, limit or math.inf
         self._rng = np.random.default_rng(seed)
         self._calls = 0
 
@@ -137,6 +140,9 @@ class Checker:
                 yield from self._derivatives(derivative, (*taken, mode))
 
     def _judge(self, function: Function, mode: Mode) -> Report:
+        passes = c.BACKWARD_PASSES * (1 if function.precision == "float64" else 2)
+        if self._calls + passes * (len(function.x) if mode is Mode.FORWARD else 1) >= self._limit:
+            return function.undecided(Reason.LIMIT)
         try:
             if mode is Mode.FORWARD:
                 lines = AlongLines.at_random(function, self._rng)
@@ -153,7 +159,7 @@ class Checker:
         """Set the backward pass against finite differences."""
         if any(a.size for a in function.x) and not any(np.isfinite(a).any() for a in function.x):
             return function.undecided(Reason.EDGE)
-        # NaN marks a missing value, as for nansum. check_vjp holds it still as it does a mask.
+        # NaN marks a missing value, as for nansum. It is held still, as a mask is.
         x = _nested(function.paths, [np.where(np.isnan(a), -np.inf, a) for a in function.x])
 
         def arrays(point: Any) -> list[Array]:
@@ -163,17 +169,18 @@ class Checker:
         def backward(point: Any, upstream: list[Array]) -> Any:
             return _nested(function.paths, function.backward(arrays(point), upstream))
 
-        # Each backward pass calls f too, unseen by check_vjp.
-        unseen = c.BACKWARD_PASSES * function.calls_per_backward
-        limit = self._limit and max(self._limit - self._calls - unseen, 1)
-        return check_vjp(
-            lambda point: function.forward(arrays(point)),
-            backward,
-            x,
-            rtol=self._rtol,
-            seed=self._seed,
-            max_evaluations=limit,
-        )
+        def forward(point: Any) -> list[Array]:
+            return function.forward(arrays(point))
+
+        # Each backward pass calls f too, unseen by the objective.
+        left = self._limit - self._calls - c.BACKWARD_PASSES * function.calls_per_backward
+        if left < 1:
+            return function.undecided(Reason.LIMIT)
+        rng = np.random.default_rng(self._seed)
+        objective = WeightedObjective(forward, x, rng, None if left == math.inf else int(left))
+        if left == math.inf and len(function.x) > 1 and objective.point.size > c.LARGE:
+            objective.failure_budget = c.MODEL_FAILURE_BUDGET
+        return judge_backward(objective, backward, rng, self._rtol)
 
 
 def _unpacked(

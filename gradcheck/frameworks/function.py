@@ -49,6 +49,16 @@ class Function(ABC):
         """Ways in which the backward pass fails its callers, though its numbers may be right."""
         yield from ()
 
+    def runs(self, upstream: list[Array] | None = None) -> bool:
+        """Whether this copy works at x. The real f does, so any error refuses the type."""
+        try:
+            self.forward(self.x)
+            if upstream is not None:
+                self.backward(self.x, upstream)
+        except Exception:
+            return False
+        return True
+
     def report(self, **found: Any) -> Report:
         return Report(elements=sum(array.size for array in self.x), evaluations=0, **found)
 

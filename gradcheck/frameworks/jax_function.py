@@ -86,8 +86,10 @@ def read(
     def call(arrays: list[Any]) -> list[Any]:
         on_call()
         moved = given | dict(zip(x, arrays, strict=True))
-        outputs = jax.tree_util.tree_leaves(f(*tree.unflatten(moved.values()), **kwargs))
-        return [jnp.asarray(y) for y in outputs if _is_float(y)]
+        result = f(*tree.unflatten(moved.values()), **kwargs)
+        if result is None:
+            raise TypeError("f returns None, so there is no gradient to check")
+        return [jnp.asarray(y) for y in jax.tree_util.tree_leaves(result) if _is_float(y)]
 
     return JaxFunction(call, x, x64=jax.config.jax_enable_x64)
 

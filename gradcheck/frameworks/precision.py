@@ -45,7 +45,7 @@ def judge(
         return _without_a_copy(function, precision, differences)
     upstream = [random_like(y, rng) for y in outputs]
     gradient = function.backward(function.x, upstream)
-    copy = next(_working_copies(function, precision, outputs, upstream), None)
+    copy = next(_working_copies(function, precision, upstream), None)
     if copy is None:
         return _without_a_copy(function, precision, differences)
     epsilon = EPSILONS[precision]
@@ -72,16 +72,11 @@ def judge(
 
 
 def _working_copies(
-    function: Function, precision: str, outputs: list[Array], upstream: list[Array]
+    function: Function, precision: str, upstream: list[Array]
 ) -> Iterator[Function]:
     for wide in ("float64",) if precision == "float32" else ("float64", "float32"):
         for copy in function.copies(wide):
-            try:
-                shapes = [y.shape for y in copy.forward(copy.x)]
-                copy.backward(copy.x, upstream)
-            except Exception:  # f has just worked, so this is its way to refuse the type
-                continue
-            if shapes == [y.shape for y in outputs] and copy.output_precision != "bfloat16":
+            if copy.runs(upstream) and copy.output_precision != "bfloat16":
                 yield copy
 
 

@@ -63,11 +63,12 @@ class Call:
         readable = {p: t for p, t in self._passed.items() if _can_be_read(t) and p in self.checked}
         self._held = self._state | dict({id(t): (p, t) for p, t in readable.items()}.values())
         self.templates = {path: Template(tensor) for path, tensor in self._tensors.items()}
-        self._precision, self._widen_operations = None, False
+        self._precision: Any = None
+        self._widening: Widening | None = None
 
-    def copy(self, precision: Any, *, widen_operations: bool) -> "Call":
+    def copy(self, precision: Any, widening: Widening | None) -> "Call":
         wide = copy.copy(self)
-        wide._precision, wide._widen_operations = precision, widen_operations
+        wide._precision, wide._widening = precision, widening
         wide.templates = {path: Template(t, precision) for path, t in self._tensors.items()}
         return wide
 
@@ -95,7 +96,7 @@ class Call:
             }
             arguments = nest.rebuild(self._arguments, (self._given | fresh).values())
             inputs = [arguments.pop(position) for position in range(self._count)]
-            with Widening(self._precision) if self._widen_operations else nullcontext():
+            with self._widening or nullcontext():
                 result = self._f(*inputs, **arguments)
             yield Graph(list(variables.values()), _float_outputs(result))
 
@@ -167,6 +168,8 @@ def _refuse_if_unsupported(path: nest.Path, tensor: Tensor) -> None:
 
 
 def _float_outputs(result: Any) -> list[Tensor]:
+    if result is None:
+        raise TypeError("f returns None, so there is no gradient to check")
     outputs = []
     for path, leaf in nest.leaves(result):
         if isinstance(leaf, float | complex | np.ndarray | np.generic):

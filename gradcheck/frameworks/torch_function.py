@@ -15,7 +15,14 @@ from gradcheck.frameworks import torch_backward
 from gradcheck.frameworks.function import Differentiable, random_like
 from gradcheck.frameworks.torch_backward import gradients
 from gradcheck.frameworks.torch_call import Call, Graph
-from gradcheck.frameworks.torch_tensors import Tensor, from_numpy, precision_of, to_numpy, widened
+from gradcheck.frameworks.torch_tensors import (
+    Tensor,
+    Widening,
+    from_numpy,
+    precision_of,
+    to_numpy,
+    widened,
+)
 from gradcheck.nest import Array, Path
 
 
@@ -88,9 +95,13 @@ class ForwardPass(TorchFunction):
             yield Graph(variables, [y for y, wanted in pairs if wanted])
 
     def copies(self, precision: str) -> Iterator[TorchFunction]:
-        for widen_operations in (False, True):
-            dtype = getattr(torch, precision)
-            yield ForwardPass(self._call.copy(dtype, widen_operations=widen_operations))
+        dtype = getattr(torch, precision)
+        widening = Widening(dtype)
+        thorough = ForwardPass(self._call.copy(dtype, widening))
+        # To watch every operation is slow, so learn from one run whether it changes anything.
+        if thorough.runs() and widening.was_needed:
+            yield thorough
+        yield ForwardPass(self._call.copy(dtype, None))
 
 
 class BackwardPass(TorchFunction):

@@ -128,21 +128,28 @@ def default_type(precision: Any) -> Iterator[None]:
 
 
 class Widening(TorchFunctionMode):  # type: ignore[misc]
-    """Widens the arguments of every operation, for an f that has tensors of its own."""
+    """Widens every operation, for an f that has tensors of its own or casts to float32."""
 
     def __init__(self, precision: Any) -> None:
         super().__init__()
         self.precision = precision
+        self.was_needed = False
 
     def __torch_function__(
         self, operation: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
+        if operation is torch.Tensor.float:
+            operation, args = torch.Tensor.to, (*args, torch.float32)
         given = (args, kwargs or {})
-        leaves = (leaf for _, leaf in nest.leaves(given))
-        args, kwargs = nest.rebuild(
-            given, (widened(a, self.precision) if torch.is_tensor(a) else a for a in leaves)
-        )
+        args, kwargs = nest.rebuild(given, (self._widen(leaf) for _, leaf in nest.leaves(given)))
         return operation(*args, **kwargs)
+
+    def _widen(self, argument: Any) -> Any:
+        wide = self.precision if argument is torch.float32 else argument
+        if torch.is_tensor(argument):
+            wide = widened(argument, self.precision)
+        self.was_needed |= wide is not argument
+        return wide
 
 
 def _overlaps(tensor: Tensor) -> bool:

@@ -208,6 +208,8 @@ def test_float32_tensors_that_f_keeps_to_itself_are_widened_too():
     report = check_torch(lambda x: layer(x).relu(), randn(4, 3, dtype=torch.float32))
     assert report
     assert report.copy.wide == "float64"
+    report = check_torch(lambda x: x.float().norm().to(x.dtype), randn(24, dtype=torch.bfloat16))
+    assert (report.verdict, report.evaluations < 100) == ("pass", True)
 
 
 def test_a_buffer_that_one_backward_pass_leaves_for_the_next_is_found():
@@ -299,6 +301,8 @@ def test_what_cannot_be_checked_is_refused_by_name():
         check_torch(torch.sin, torch.empty(3, device="meta"))
     with pytest.raises(ValueError, match="call the lazy module once"):
         check_torch(torch.nn.LazyLinear(2), randn(3))
+    with pytest.raises(TypeError, match="f returns None"):
+        check_torch(lambda x: None, randn(3))
     with pytest.raises(ValueError, match="modes must"):
         check_torch(torch.sin, randn(3), modes=("backward",))
     with pytest.raises(ValueError, match="order must"):
@@ -311,7 +315,9 @@ def test_the_twin_raises_and_takes_the_same_options():
     assert_torch(torch.softmax, randn(2, 3), kwargs={"dim": 1})
     with pytest.raises(AssertionError, match="FAIL"):
         assert_torch(rough, randn(3))
-    assert check_torch(rough, randn(300), max_evaluations=60).evaluations <= 60
+    for limit in (1, 12, 18, 25, 60):
+        for x in (randn(300), randn(300).float()):
+            assert check_torch(rough, x, max_evaluations=limit).evaluations <= limit
 
 
 class Counting(torch.nn.Module):
@@ -340,7 +346,7 @@ def test_forward_mode_reaches_a_modules_parameters():
 
 
 @pytest.mark.parametrize("name", ["cnn", "lstm", "transformer"])
-def test_a_small_float32_model_passes_within_500_evaluations(name):
+def test_a_small_float32_model_gets_a_verdict_within_500_evaluations(name):
     nn = torch.nn
     with torch.random.fork_rng():
         torch.manual_seed(0)
@@ -352,4 +358,8 @@ def test_a_small_float32_model_passes_within_500_evaluations(name):
         }[name]
     report = check_torch(model, randn(*shape, dtype=torch.float32))
     assert report
+    assert report.evaluations <= 500
+    list(model.parameters())[-2].register_hook(lambda gradient: 1.01 * gradient)
+    report = check_torch(model, randn(*shape, dtype=torch.float32))
+    assert patterns(report) == [Pattern.CONSTANT_FACTOR]
     assert report.evaluations <= 500
