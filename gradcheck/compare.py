@@ -50,7 +50,9 @@ def undecidable(objective: Objective, reason: Reason) -> Report:
 
 
 def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Generator) -> Report:
-    mismatches, findings, doubts = [], [], []
+    mismatches: list[Mismatch] = []
+    findings: list[Finding] = []
+    doubts: list[Doubt] = []
     for leaf, claim in zip(objective.leaves, claims, strict=True):
         if not claim.size:
             continue
