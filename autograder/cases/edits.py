@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -241,8 +242,11 @@ def replacing(filename: str, top: ast.stmt, new: Mapping[Any, ast.AST]) -> Patch
         old: ast.fix_missing_locations(ast.copy_location(copy.copy(node), old))
         for old, node in new.items()
     }
-    lines = {old.lineno for old in new}
-    module = ast.Module([_replaced(top, placed, lines)], type_ignores=[])
+    around, parents = set[ast.AST](), _parents(top)
+    for node in new:
+        while node := parents.get(node):
+            around.add(node)
+    module = ast.Module([_replaced(top, placed, around)], type_ignores=[])
     flags = __future__.annotations.compiler_flag
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
@@ -252,21 +256,20 @@ def replacing(filename: str, top: ast.stmt, new: Mapping[Any, ast.AST]) -> Patch
     return Patches((EditLine(marshal.dumps(code)),))
 
 
-def _replaced(node: Any, new: Mapping[Any, ast.AST], lines: set[int]) -> Any:
-    """Only the nodes around those lines are copied or compiled, since a search makes thousands."""
+@lru_cache(maxsize=16)
+def _parents(top: ast.stmt) -> dict[ast.AST, ast.AST]:
+    return {child: node for node in ast.walk(top) for child in ast.iter_child_nodes(node)}
+
+
+def _replaced(node: Any, new: Mapping[Any, ast.AST], around: set[ast.AST]) -> Any:
+    """Only the nodes around the old ones are copied or compiled, since a search makes thousands."""
     if isinstance(node, list):
-        return [_replaced(part, new, lines) for part in node]
-    if not isinstance(node, ast.AST) or not node._fields:
-        return node
-    if node in new or (isinstance(node, ast.stmt) and not _covers_any(node, lines)):
+        return [_replaced(part, new, around) for part in node]
+    if node in new or node not in around:
         return new.get(node, node)
     if isinstance(node, ast.ClassDef):
-        node = but(node, body=[each for each in node.body if _covers_any(each, lines)] or node.body)
-    return but(node, **{name: _replaced(x, new, lines) for name, x in ast.iter_fields(node)})
-
-
-def _covers_any(node: ast.stmt, lines: set[int]) -> bool:
-    return any(_covers(line)(node) for line in lines)
+        node = but(node, body=[each for each in node.body if each in around] or node.body)
+    return but(node, **{name: _replaced(x, new, around) for name, x in ast.iter_fields(node)})
 
 
 def _covers(line: int) -> Callable[[ast.stmt], bool]:

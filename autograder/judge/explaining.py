@@ -28,6 +28,8 @@ _WRONG_PARAMETERS = re.compile(
 def diagnosis_of(problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading) -> Diagnosis:
     if problem.is_cell:  # an edit that passes a few assertions shows little
         return Diagnosis()
+    if marks[problem.name].failed is None:
+        return Diagnosis()
     others = (name for name, mark in marks.items() if mark.is_at_fault and name != problem.name)
     right = (grading.problems[x] for x, mark in marks.items() if mark.status is Status.CORRECT)
     cleared = [name for each in right for name in each.definitions()]

@@ -72,6 +72,8 @@ def concerns(
     run: Run, function: str, trials: Sequence[Trial[Case]], failed: Trial[Case] | None
 ) -> tuple[str, ...]:
     """Answers that vary, or look like finite differences. `trials` are a few typical ones."""
+    if failed is None and all(map(_is_exact, trials)):
+        return ()
     sound = [t for t in trials if all(pair.fits for pair in t.values + t.gradients)]
     value_error = median([max((pair.error for pair in t.values), default=0) for t in sound] or [0])
     error = median([max((pair.error for pair in t.gradients), default=0) for t in sound] or [0])
@@ -81,6 +83,17 @@ def concerns(
     if value_error > ROUNDING or error <= ROUNDING:
         return ()
     return _finite_differences(run, function, sound[0].case, error)
+
+
+def _is_exact(trial: Trial[Case]) -> bool:
+    """A quick look at a case of plain numbers, which spares making arrays of them."""
+    readings, bounds = trial.reply.readings, trial.case.bounds
+    if not (bounds and trial.is_right):
+        return False
+    pairs = ((readings[place], (least + most) / 2) for place, least, most in bounds)
+    return all(
+        type(x) is float and abs(x - right) <= ROUNDING * abs(right) / 2 for x, right in pairs
+    )
 
 
 def varying(run: Run, function: str, trial: Trial[Case]) -> tuple[str, ...]:

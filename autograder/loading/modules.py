@@ -3,9 +3,9 @@
 import ast
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import TypeVar
 
@@ -19,6 +19,8 @@ from autograder.program import Source
 # Every module lies in this package, so no file name can hide a library.
 ROOT = "submission"
 GLUE = "<glue>.py"  # the instructor's glue is laid out too, since it may import the same files
+
+LONGEST_KEPT = 10_000  # characters of a cell whose parse is kept for other students
 
 _WRITES_A_FILE = re.compile(r"%%(write)?file|_magic\(.writefile")
 _RELATIVE_IMPORT = re.compile(r"^from +\.", re.MULTILINE)
@@ -68,7 +70,7 @@ class Module:
     @cached_property
     def statements(self) -> list[tuple[Source, Statement | magics.Magic]]:
         parts = ((source, colab.restored(code)) for source, code in self.parts)
-        found = ((source, each) for source, code in parts for each in _statements(code))
+        found = ((source, each) for source, code in parts for each in _parsed(code))
         return self._within_limit(found)
 
     @cached_property
@@ -215,6 +217,16 @@ def _named(files: dict[str, Module]) -> dict[str, Module]:
 def _import_name(path: str) -> str:
     parts = [re.sub(r"\W", "_", part) or "_" for part in path.split("/")]
     return ".".join([ROOT, *parts]).removesuffix(".__init__")
+
+
+def _parsed(code: str) -> Iterable[Statement | magics.Magic]:
+    return _parsed_once(code) if len(code) <= LONGEST_KEPT else _statements(code)
+
+
+@lru_cache(maxsize=200)
+def _parsed_once(code: str) -> tuple[Statement | magics.Magic, ...]:
+    """In a class, most cells are the starter's. Nothing may change the nodes that they share."""
+    return tuple(_statements(code))
 
 
 def _statements(code: str) -> Iterator[Statement | magics.Magic]:

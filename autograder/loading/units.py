@@ -4,7 +4,7 @@ import ast
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from autograder.loading.parsing import Broken
@@ -58,6 +58,7 @@ class Unit:
         return self.is_doubtful or isinstance(self.node, (ast.If, ast.Try, ast.Match, *LOOPS))
 
 
+@lru_cache(maxsize=1_000)  # the statements of a cell that many students share
 def usage_of(node: ast.stmt | Broken) -> Usage:
     if isinstance(node, Broken):
         return Usage(binds={*node.defines, *node.assigns})

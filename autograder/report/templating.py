@@ -28,7 +28,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "breakable": _breakable}
+    environment.filters |= {"prose": _prose, "breakable": _breakable, "lines": _lines}
     environment.filters |= {"points": points, "counted": counted}
     environment.globals |= {"asset": _asset, "fingerprint": _fingerprint}
     return environment
@@ -41,6 +41,11 @@ def _finalize(value: Any) -> Any:
 def _prose(words: str) -> Markup:
     """Wording, with what stands between backticks set as code."""
     return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(visible(words)))))
+
+
+def _lines(text: str) -> list[Markup]:
+    """Escaped all at once, which is far quicker than line by line."""
+    return escape(visible(text)).split("\n")
 
 
 def _breakable(name: str) -> Markup:

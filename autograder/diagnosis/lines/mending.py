@@ -128,7 +128,7 @@ class Mender:
         """The smallest case that fails as the shown one does, and the tries that it affords."""
         if any(function.may_loop_for_ever for function in trace.functions):
             # An edit can make a `while` endless, and counting lines stops it at once.
-            self.guard = Patches((WatchLines(100 * trace.total + 10_000),))
+            self.guard = Patches((WatchLines(100 * trace.total + 10_000, only_stops=True),))
         kind = _wrong_results(self.shown), bool(self.shown.fault)
         alike = [x for x in self._trials if (_wrong_results(x), bool(x.fault)) == kind]
         probe = min([self.shown, *(alike if self.result else ())], key=_size)

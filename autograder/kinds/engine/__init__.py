@@ -69,6 +69,10 @@ class OpCases(ProblemCases, frozen=True, kw_only=True):
         return engine_grader(grading, self.names).op_mark(self, grading)
 
     def definitions(self) -> tuple[str, ...]:
+        return self._methods
+
+    @cached_property
+    def _methods(self) -> tuple[str, ...]:
         methods = dict.fromkeys(method_of(case, self.names) for case in self.alone)
         return tuple(x for x in methods if self.topic != "constants" or ".__r" in x)
 

@@ -16,7 +16,7 @@ from . import frameworks
 from .failures import WrongCount
 from .host import Host
 from .paths import Missing, assign, follow
-from .script import Script, Step, Verb, head, tail
+from .script import Argument, Script, Step, Verb, head, tail
 from .test_cell import run_test
 from .values import ABSENT, PACKED, pack
 
@@ -39,9 +39,11 @@ class _Scope(dict[str, Any]):
         return self._host.find(name)
 
 
-class Variables(dict[str, Any]):
-    def __missing__(self, name: str) -> Any:
-        """Such as "layer.dW"."""
+class Variables(dict[Any, Any]):
+    def __missing__(self, name: Argument) -> Any:
+        """Such as "layer.dW", or a number that stands for itself."""
+        if not isinstance(name, str):
+            return name
         if not tail(name):
             raise KeyError(name)
         return follow(self[head(name)], tail(name))
@@ -73,10 +75,9 @@ class Interpreter:
         self._run(self.script.steps)
 
     def _run(self, steps: Sequence[Step]) -> None:
-        variables = self.variables
+        variables, look_up = self.variables, self.variables.__getitem__
         for place, step in enumerate(steps):
-            verb = step.verb
-            args = [variables[arg] if type(arg) is str else arg for arg in step.args]
+            verb, args = step.verb, [*map(look_up, step.args)]
             if verb is OP:
                 variables[step.results[0]] = OPERATIONS[step.name](*args)
             elif verb is CALL:
@@ -84,7 +85,7 @@ class Interpreter:
             elif verb is METHOD:
                 self._name(getattr(args[0], step.name)(*args[1:]), step.results)
             elif verb is READ:
-                self.readings += [_reading(arg, step.name) for arg in args]
+                self.readings += _readings(args, step.name)
             elif verb is EVAL:
                 self.call(partial(self._evaluate_step, step), step, args)
             elif verb is TEST:
@@ -116,9 +117,8 @@ class Interpreter:
             place = step.args.index(name)
             original, args[place] = args[place], snapshot(args[place])
             self._lent.append((name, args[place], original))
-        placed = len(args) - len(step.keywords)
-        named = dict(zip(step.keywords, args[placed:], strict=True))
-        self._name(function(*args[:placed], **named), step.results)
+        named = {name: args.pop() for name in reversed(step.keywords)} if step.keywords else {}
+        self._name(function(*args, **named), step.results)
         # Earlier calls' copies too: a backward pass can reach them through its cache.
         for name, copy, original in self._lent:
             if all(name != x for _, x in self.changed) and _has_changed(copy, original):
@@ -150,6 +150,14 @@ def _parts(returned: Any, count: int) -> list[Any]:
     if len(parts) != count:
         raise WrongCount(len(parts))
     return parts
+
+
+def _readings(owners: list[Any], attribute: str) -> list[float | msgpack.Ext]:
+    """An engine has thousands that are plain numbers, so those go the short way."""
+    found: list[Any] = [getattr(x, attribute, None) for x in owners] if attribute else owners
+    if {*map(type, found)} == {float}:
+        return found
+    return [_reading(owner, attribute) for owner in owners]
 
 
 def _reading(value: Any, attribute: str) -> float | msgpack.Ext:

@@ -140,6 +140,7 @@ class WatchLines(Struct, frozen=True, tag=True):
     """The judge is told how often each line ran."""
 
     most: int  # lines in all, after which the case is stopped
+    only_stops: bool = False  # then the judge is told nothing
 
 
 CHECK = "__gradcheck_check__"  # a test cell calls this in place of each assertion

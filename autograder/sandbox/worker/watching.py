@@ -35,7 +35,8 @@ def watch_lines(patch: WatchLines, host: Host, undo: ExitStack) -> None:
     def on_call(frame: FrameType, event: str, _: object) -> Any:
         return on_line if host.is_students(frame.f_code) else None
 
-    undo.callback(lambda: host.ask(["lines", [[*line, count] for line, count in runs.items()]]))
+    if not patch.only_stops:
+        undo.callback(lambda: host.ask(["lines", [[*line, n] for line, n in runs.items()]]))
     undo.callback(sys.settrace, None)
     sys.settrace(on_call)
 

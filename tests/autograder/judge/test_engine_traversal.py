@@ -143,7 +143,12 @@ ZEROING = "        for node in order: node.grad = 0.0\n"
         (CLOSURES, "self.grad = 1.0", "self.grad = 0.0", "seed-missing"),
         (CLOSURES, "self.grad = 1.0", "self.grad = -1.0", "wrong-sign"),
         (CLOSURES, "order, seen = [], set()", "order, seen = ORDER, SEEN", "stale-gradients"),
-        (SLOPES, "source.grad += slope *", "source.grad += (node.grad > 0) * slope *", "wrong-operation"),
+        (
+            SLOPES,
+            "source.grad += slope *",
+            "source.grad += (node.grad > 0) * slope *",
+            "wrong-operation",
+        ),
     ],
     ids=lambda value: "" if "class Value" in str(value) else str(value)[:40],
 )
