@@ -28,7 +28,9 @@ BUGS = {"engine": ENGINE_BUGS, "custom_ops": CUSTOM_OP_BUGS}
 
 
 class Homework:
-    def __init__(self, name):
+    def __init__(self, name, shares_cells=False):
+        """In a real class, only the cells that hold answers differ between students."""
+        self.shares_cells = shares_cells
         assignment = find_assignment(name)
         master = _as_notebook(assignment.folder / assignment.solution)
         self.name, self.metadata = name, master.metadata
@@ -48,9 +50,9 @@ class Homework:
             if kind == "markdown":
                 cells.append(new_markdown_cell(text))
                 continue
-            # No two students' cells are alike, so no grader can profit from a cache.
-            text = f"{text.replace(old, new)}\n# student {number}"
             is_answer = "BEGIN SOLUTION" in text
+            if is_answer or not self.shares_cells:
+                text = f"{text.replace(old, new)}\n# student {number}"
             metadata = _nbgrader(f"answer{index}", solution=True) if is_answer else {}
             cells.append(new_code_cell(text, metadata=metadata))
         for name, test in self.tests.items():

@@ -23,6 +23,15 @@ import psutil
 from classes import Homework
 
 ROUNDS = 3
+CLASSES = [  # the assignment, whether half have a bug, and whether the starter's cells are alike
+    ("engine", False, False),
+    ("engine", False, True),
+    ("engine", True, False),
+    ("layers", False, False),
+    ("modules", False, False),
+    ("tensors", False, False),
+    ("custom_ops", True, False),
+]
 AUTOGRADER = Path(sys.executable).with_name("autograder")
 OTTER_GRADE = """
 import sys, time
@@ -109,19 +118,13 @@ def spread(numbers):
 def side_by_side(rivals):
     print(f"One more notebook, one job each: the median and range of {ROUNDS} rounds")
     others = {each.__name__: partial(each, rivals) for each in (nbgrader, otter) if rivals}
-    for name, buggy in [
-        ("engine", False),
-        ("engine", True),
-        ("layers", False),
-        ("modules", False),
-        ("tensors", False),
-        ("custom_ops", True),
-    ]:
-        homework, costs = Homework(name), {grader: [] for grader in ("ours", *others)}
+    for name, buggy, shares_cells in CLASSES:
+        homework, costs = Homework(name, shares_cells), {x: [] for x in ("ours", *others)}
         for _ in range(ROUNDS):
             for grader, grade in {"ours": ours, **others}.items():
                 costs[grader].append(1000 * one_more(grade, homework, buggy))
-        print(f"  {name}, {'half buggy' if buggy else 'all right'}: {spread(costs['ours'])} ms")
+        kind = ("half buggy" if buggy else "all right") + ", shared cells" * shares_cells
+        print(f"  {name}, {kind}: {spread(costs['ours'])} ms")
         for rival in others:
             ratios = [theirs / own for theirs, own in zip(costs[rival], costs["ours"], strict=True)]
             print(
