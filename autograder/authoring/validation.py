@@ -78,7 +78,7 @@ class Checks:
         self.say(f"Starter:   {_marks(result)}")
         if not released:
             self._advise(
-                "note: stubs stood in for the starter. `release` needs each answer "
+                "note: empty functions were used as the starter. `release` needs each answer "
                 "between the markers ### BEGIN SOLUTION and ### END SOLUTION."
             )
         cells = {problem.name for problem in self.key.problems if problem.is_cell}
@@ -156,7 +156,9 @@ class Checks:
         for kind, name, part in master.graded():
             if covered.isdisjoint(part.cells):
                 worth = part.stated_points or 0
-                clash = ". Its name is taken, so tag it and give the tag" * (name in taken)
+                clash = ". Another problem has this name, so tag the cell and use the tag" * (
+                    name in taken
+                )
                 comment = f"{part.cells[0].place}, worth {points(worth)}{clash}"
                 lines.append(f'    {kind.__name__}("{name}"),  # {comment}')
                 total += worth

@@ -96,7 +96,7 @@ def survivors(slips: Sequence[Slip]) -> Iterator[str]:
             yield f"  {location}: {location and location.text}"
             for old, new in ((slip.edit.old, slip.edit.new) for slip in on_line):
                 yield f"    with `{_text(new)}` for `{_text(old)}` at column {old.col_offset + 1}"
-        yield f"This input tells them from the solution:\n{textwrap.indent(code, '    ')}"
+        yield f"This input shows the difference:\n{textwrap.indent(code, '    ')}"
     if groups:
         yield "\nTo catch a slip, add its input to the field 'examples', or widen 'inputs'."
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from autograder.result import Adjustment, Concern, ProblemResult, Result, Standing, Status
 
-_ADVICE = "In adjustments.csv, correct or delete its row, or reword its reason to confirm it."
+_ADVICE = "To keep it, edit its reason in adjustments.csv. Otherwise correct or delete its row."
 
 
 class Basis(Struct, frozen=True, kw_only=True):
@@ -95,19 +95,19 @@ def _score_of(result: Result, problem: str | None) -> float | None:
 def _objection(mark: ManualMark, now: Basis) -> str | None:
     then = mark.basis or now
     if now.beneath is None and (mark.problem or mark.score is None or mark.is_relative):
-        return "work that could not be graded needs a score for the total, with no sign"
+        return "this work has no mark, so give a score for the total, without + or -"
     if (then.work, then.out_of) != (now.work, now.out_of):
         return "the submission or the points have changed since it was made"
     if then.is_relative and not now.is_relative:
         size = f"{100 * (mark.score or 0):g}%" if then.is_share else f"{mark.score:g}"
-        return f"its + is gone, as happens in Excel, so move {size} to a column 'change'"
+        return f"Excel may have removed its +. If so, move {size} to the column 'change'"
     if then.is_share and not now.is_share:
-        return f"its % is gone, as happens in Excel, so write {100 * mark.points:g}% again"
+        return f"Excel may have removed its %. If so, write {100 * mark.points:g}% again"
     if then.beneath != now.beneath and not mark.is_relative:
         old, new = (
             "blank" if each.beneath is None else f"{each.beneath:g}" for each in (then, now)
         )
-        return f"the score beneath it has changed from {old} to {new}"
+        return f"the mark that it replaced has changed from {old} to {new}"
     return None
 
 

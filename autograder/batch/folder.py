@@ -81,7 +81,7 @@ class OutputFolder:
             draft.replace(target)
         except OSError as error:
             raise UserError(
-                f"cannot write {target}: {error.strerror}. Put that right, then run the same "
+                f"cannot write {target}: {error.strerror}. Fix that, then run the same "
                 "command to go on."
             ) from error
         finally:

@@ -56,7 +56,7 @@ class Lateness(Stored, frozen=True, kw_only=True):
         if self.rule:
             due = f", after {self.due.isoformat(' ', 'minutes')}" if self.due else ""
             yield "Late work loses", [f"{self.rule}{due} ({counted(len(self.days), 'submission')})"]
-            yield "With no time of submission, so taken to be on time", self.untimed
+            yield "Counted as on time, because the time of submission is unknown", self.untimed
 
 
 def stored_lateness(folder: OutputFolder) -> Lateness:

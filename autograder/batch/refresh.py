@@ -58,7 +58,7 @@ def refresh(out: Path) -> Summary:
     folder = OutputFolder(out)
     with folder.lock(OUTPUTS):
         if folder.read(UNFINISHED) is not None:
-            raise UserError("the last run of `grade` was cut short. Run it again.")
+            raise UserError("the last run of `grade` did not finish. Run it again.")
         settings, key, roster = open_graded(folder)
         marks, faults = read_hand_marks(folder, roster, key, settings, stored_lateness(folder)), []
         for student in roster.students:

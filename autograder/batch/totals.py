@@ -104,7 +104,7 @@ def write_totals(
     stale = [name for name in (UPLOAD, MOODLE_FEEDBACK) if name not in uploads]
     notices += [
         Notice(f"Edits to {GRADES} do not count (use {ADJUSTMENTS}). Yours are kept in", rescued),
-        Notice("Removed until --gradebook is given again", list(filter(folder.remove, stale))),
+        Notice("Removed, because this run had no --gradebook", list(filter(folder.remove, stale))),
         Notice("Changed since the last finished run", _record_changes(folder, rows), None),
     ]
     return Summary(

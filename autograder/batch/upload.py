@@ -18,8 +18,8 @@ _HEADINGS = {
     RowState.NO_SUBMISSION: "In the gradebook, but with no submission",
     RowState.NO_ROW: "Submitted, but not in the gradebook",
     RowState.IN_REVIEW: f"Left out of {UPLOAD} until reviewed",
-    RowState.DRAFT: f"Only a draft, so left out of {UPLOAD} until given a row in {ADJUSTMENTS}",
-    RowState.EXCUSED: "Excused in the gradebook, and left so",
+    RowState.DRAFT: f"Drafts left out of {UPLOAD} (to count one, add a row to {ADJUSTMENTS})",
+    RowState.EXCUSED: "Excused in the gradebook, so not filled in",
     RowState.REPLACED: f"An earlier grade is replaced in {UPLOAD}",
     RowState.LOCKED: "Moodle will skip these grades, which are locked or overridden there",
     RowState.NOT_AVAILABLE: (
@@ -83,10 +83,12 @@ def gradebook_notices(
     for state, heading in _HEADINGS.items():
         yield heading, list(map(_label, filled.students[state]))
     if filled.platform == Platform.MOODLE:
-        stale = "Any row graded there since this worksheet was downloaded, even by an import"
-        yield "Moodle will skip stale rows", [f"{stale}. Use a new worksheet for each import."]
+        stale = "Those that were graded in Moodle, or imported, after you downloaded this worksheet"
+        yield "Moodle may skip some rows", [f"{stale}. Use a new worksheet for each import."]
     if MOODLE_FEEDBACK in uploads:
-        order = f"First {UPLOAD}, then {MOODLE_FEEDBACK}. Feedback makes the worksheet stale."
+        order = (
+            f"First {UPLOAD}, then {MOODLE_FEEDBACK}. In the other order, Moodle skips the marks."
+        )
         yield "Order of uploads", [order]
 
 

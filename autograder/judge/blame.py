@@ -134,7 +134,7 @@ class Blame:
             payer = min(users, key=lambda x: self.problems[x].points * (1 - marks[x].share))
             excuse = Remark("excused", helper.function)
             marks |= {name: repaired[name].noting(excuse) for name in users if name != payer}
-            concern += f" One edit to it makes them pass, so only {payer} is charged."
+            concern += f" One edit to it makes them pass, so only {payer} loses marks."
             users = [payer]
         else:
             concern += " One bug may cost more than once."
@@ -245,7 +245,7 @@ def _credit_consistency(marks: Marks) -> Marks:
     for name in consistent[1:]:
         concern = (
             "Its backward pass is the true derivative of its own wrong forward pass. "
-            f"That has earned half the marks in {consistent[0]} already, so not here."
+            f"That keeps half the marks in one problem only, which is {consistent[0]}."
         )
         marks[name] = marks[name].noting(concerns=[concern])
     return marks

@@ -39,7 +39,7 @@ def reasons_to_review(
     if failure.symptom is Symptom.UNPARSABLE:
         yield f"The last definition of {failure.function} is not valid Python ({failure.location})."
     elif failure.symptom is Symptom.UNDEFINED and failure.detail:
-        yield f"It has no {failure.function}, but its {failure.detail} may be meant for that."
+        yield f"It has no {failure.function}, but {failure.detail} may be it under another name."
     elif failure.symptom is Symptom.FORBIDDEN:
         yield f"It imports {failure.detail}, which the assignment forbids."
     elif (

@@ -43,7 +43,7 @@ def judge_work(
         search.try_skipped()
         search.try_rivals()
     except UnreadableCode as error:
-        search.ask(None, f"Other ways to load it could not be tried. {error}")
+        search.ask(None, f"The grader could not try its other versions or skipped code. {error}")
     if search.program is not work.program:
         result = run(search.program, only=only)
     judged = {None, *(problem.name for problem in result.problems)}
@@ -108,9 +108,13 @@ class _Search:
             return
         places = "; ".join(retry.places[:3]) + ("; ..." if retry.places[3:] else "")
         for problem in sorted(gains):
-            self.ask(problem, f"It earns more with skipped code, but others earn less: {places}.")
+            self.ask(
+                problem, f"Running the skipped code raises this mark, but lowers another: {places}."
+            )
         for problem in sorted(_in_doubt(after) - _in_doubt(before)) if retry.is_likely else ():
-            self.ask(problem, f"What it reads may be changed by code that fails here: {places}.")
+            self.ask(
+                problem, f"It may depend on code that cannot run on the grading machine: {places}."
+            )
 
     def _compare(self, rival: Rival) -> None:
         """Try all of its names, and then only those of the problems where it does better."""

@@ -78,8 +78,8 @@ class Master:
     def _why_not(self, declared: CellProblem) -> str:
         names = {name: cell for each in self.notebooks for cell in each for name in cell.names}
         if cell := names.get(declared.name):
-            what = "test" if isinstance(declared, Tests) else "answer"
-            return f"{cell.place} has this name, but it is no {what}"
+            what = "a test" if isinstance(declared, Tests) else "an answer"
+            return f"{cell.place} has this name, but it is not {what}"
         guess = "".join(f" Did you mean {x!r}?" for x in get_close_matches(declared.name, names, 1))
         return f"no notebook of the solution has this nbgrader id, tag or Otter question.{guess}"
 

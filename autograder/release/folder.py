@@ -44,7 +44,9 @@ def _released_before(out: Path) -> dict[str, str]:
     try:
         manifest = msgspec.json.decode((out / MANIFEST).read_bytes(), type=Manifest)
     except (FileNotFoundError, msgspec.DecodeError):
-        raise UserError(f"{out} is not empty, and is no release. Give a new folder.") from None
+        raise UserError(
+            f"{out} holds files that `release` did not write. Give a new folder."
+        ) from None
     if manifest.format > FORMAT:
         raise UserError(f"{out} was released by a newer gradcheck. Give a new folder.")
     return manifest.files

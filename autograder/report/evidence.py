@@ -28,7 +28,9 @@ class Evidence:
 def evidence_for(failure: Failure, *, with_patterns: bool) -> Iterator[Evidence]:
     """Patterns, such as a constant factor, are for failures that no named mistake explains."""
     if failure.symptom is Symptom.MUTATION:
-        yield Evidence([f"The results are right, but the caller's `{failure.detail}` is altered."])
+        yield Evidence(
+            [f"The results are right, but your code changes the caller's `{failure.detail}`."]
+        )
     if failure.values:
         yield Evidence([f"`{code}` is `{value}`." for code, value in failure.values.items()])
     if failure.step:

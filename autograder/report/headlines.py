@@ -115,11 +115,11 @@ def remark_text(remark: Remark) -> str:
             where = f" See {line}: `{line.text}`" if line else ""
             return (
                 f"Several failing problems use `{remark.subject}`. Look there first, since one "
-                f"fix may mend them all.{where}"
+                f"fix may repair them all.{where}"
             )
         case "excused":
             culprits = names(remark.subject.split(", ")) if remark.subject else "other problems"
-            return f"This keeps its marks, but it will not work until you put {culprits} right."
+            return f"This keeps its marks, but it will not work until you fix {culprits}."
         case "consistent":
             return (
                 "Your backward pass is the true derivative of your own forward pass, "

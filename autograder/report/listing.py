@@ -82,9 +82,9 @@ def line_facts(failure: Failure) -> Iterator[str]:
         case "rule-not-run":
             yield f"The rule that is defined above line {number} never runs in the backward pass."
         case "rule-misplaced":
-            yield f"Line {number} does not leave the rule where the backward pass looks for it."
+            yield f"Line {number} does not store the rule where the backward pass looks for it."
         case "wrong-order":
-            yield f"At line {number}, the nodes have their turns in a wrong order."
+            yield f"At line {number}, the nodes are visited in the wrong order."
         case "returned":
             yield f"The function ends at line {number}, and does not return what it should."
         case "endless-loop":
@@ -94,13 +94,13 @@ def line_facts(failure: Failure) -> Iterator[str]:
         case "raised" if failure.symptom is Symptom.RAISED:
             yield f"The error is raised at line {number}. Its cause may lie earlier."
     if failure.suspects:
-        yield "We could not single out the faulty line."
+        yield "We could not tell which line is at fault."
     if here := sorted(x.line for x in failure.suspects if _is_listed(x, failure)):
         lines = "Line {} feeds" if len(here) == 1 else "Lines {} feed"
         yield f"{lines.format(listed([*map(str, here)]))} the wrong result."
     for place in failure.suspects:
         if not _is_listed(place, failure):
-            yield f"It is fed by `{place.text[:WIDEST]}` ({place})."
+            yield f"The wrong result depends on `{place.text[:WIDEST]}` ({place})."
     if right := [
         f"`{x}` is the true gradient of `{of}`" for x, of in failure.true_gradients.items()
     ]:

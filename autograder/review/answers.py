@@ -141,10 +141,10 @@ def _rubric_in_form(desk: Desk, problem: str) -> dict[str, float]:
         if (points := points_in(f"points-{turn}", -most, most)) is not None:
             rubric[text] = points
         elif text in used or text in sheet.declared(problem):
-            raise UserError(f"{text!r} is declared or in use, so it needs points. They may be 0.")
+            raise UserError(f"{text!r} cannot be removed, as it is declared or in use. Give it 0.")
     text, points = words_in("text"), points_in("points", -most, most)
     if text in rubric or (points is not None and not text):
-        raise UserError("Give the new item words of its own.")
+        raise UserError("Give the new item a text that no other item has.")
     return rubric | ({text: points or 0.0} if text else {})
 
 

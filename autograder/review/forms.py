@@ -35,7 +35,7 @@ def require_unchanged(state: str) -> None:
     if request.form.get("seen") != state:
         raise UserError(
             "Another marker, another tab or a run of `grade` has changed this since you opened it. "
-            "It now stands as shown. Save again to replace it."
+            "The page now shows that change. Save again to replace it."
         )
 
 

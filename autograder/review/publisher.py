@@ -60,7 +60,11 @@ class Publisher:
         with suppress(BrokenPipeError):
             self._process.stdin.write(b"\n")
         reply = self._process.stdout.readline().decode()
-        return reply.strip() if reply else "their writer has stopped. Start `review` again."
+        return (
+            reply.strip()
+            if reply
+            else "the process that writes them stopped. Start `review` again."
+        )
 
 
 def _serve(out: Path) -> None:

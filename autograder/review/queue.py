@@ -127,7 +127,7 @@ def _rule(desk: Desk, cases: Sequence[Case]) -> None:
     score, reason = points_in("score", 0, most), words_in("reason")
     if request.form.get("do") == "accept":
         if score is not None:
-            raise UserError("You typed a score. Set it, or clear it to accept the judge's mark.")
+            raise UserError("You typed a score. Set it, or clear it to accept the grader's mark.")
         reason = reason or ACCEPTED
     elif score is None or not reason:
         raise UserError("Give a score and a reason. The student will see the reason.")

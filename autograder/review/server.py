@@ -52,10 +52,10 @@ def serve(out: Path, port: int, say: Callable[[str], None]) -> None:
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
         if not publisher.wait(0):
-            say("Your marks are saved. Waiting for the grades to take them in.")
+            say("Your marks are saved. Waiting for the output files to be updated.")
             publisher.wait(None)
         if publisher.fault:
-            raise UserError(f"your marks are saved, but the grades lack them: {publisher.fault}")
+            raise UserError(f"your marks are saved, but not yet in grades.csv: {publisher.fault}")
 
 
 @contextmanager

@@ -47,7 +47,7 @@ def test_a_moodle_download_gives_a_worksheet_and_feedback_once_marks_are_final(t
             return {name.split("_")[1]: archive.read(name) for name in archive.namelist()}
 
     said = course.grade(*options)
-    assert "First upload.csv, then moodle-feedback.zip" in said and "skip stale rows" in said
+    assert "First upload.csv, then moodle-feedback.zip" in said and "skip some rows" in said
     assert uploaded(course, "Grade") == ["20.00", "16.00", "", ""]
     pages = {id: (course.out / f"feedback/{id}.html").read_bytes() for id in ("4101", "4102")}
     assert feedback() == pages
@@ -69,7 +69,7 @@ def test_a_draft_gets_neither_grade_nor_feedback_and_a_locked_row_is_named(tmp_p
     said = course.grade(*options)
     assert uploaded(course, "Grade") == ["", "16.00", "", ""]
     assert b"_4101_" not in (course.out / "moodle-feedback.zip").read_bytes()
-    assert "until given a row in adjustments.csv: Sample Twin (4101)" in said
+    assert "add a row to adjustments.csv): Sample Twin (4101)" in said
     assert "locked or overridden there: Sample Twin (4102)" in said
 
 

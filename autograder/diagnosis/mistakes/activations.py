@@ -47,7 +47,7 @@ def _slope_at_output(kinds: Any, y: Array, otherwise: Array = np.nan) -> Array:
 ACTIVATION_DERIVATIVE_MISSING = Mistake(
     "activation-derivative-missing",
     "The backward pass skips the activation's slope",
-    "Go through your forward pass line by line. Where is each line undone on the way back?",
+    "Go through your forward pass line by line. Where does the backward pass handle each line?",
     refines=("chain-wrong-gradient",),  # with one hidden layer, the two give the same numbers
 )
 
@@ -93,8 +93,8 @@ def scales_by_the_output(gates: Gates) -> bool:
 
 MASK_FROM_UPSTREAM = Mistake(
     "mask-from-upstream",
-    "The gate is opened by the sign of the upstream gradient",
-    "In the forward pass, the sign of what decided which entries got through?",
+    "The mask is made from the sign of the upstream gradient",
+    "In the forward pass, some entries became 0. Which array's sign decided that?",
 )
 
 
@@ -109,7 +109,7 @@ def shuts_on_negative_upstream(gates: Gates) -> bool:
 
 MATMUL_FOR_ELEMENTWISE = Mistake(
     "matmul-for-elementwise",
-    "A matrix product stands where an entry-by-entry one belongs",
+    "A matrix product is used in place of an entry-by-entry product",
     "How many of the outputs does one input of this layer affect?",
 )
 

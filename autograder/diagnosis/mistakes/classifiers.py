@@ -169,7 +169,7 @@ def _softmax_along(scores: Array, axis_of_max: int | None, axis_of_sum: int | No
 EXP_OVERFLOW = Mistake(
     "exp-overflow",
     "An exponential overflows, or vanishes, on large inputs",
-    "Is there an equal expression that keeps what exp sees near 0, for each sample on its own?",
+    "Can you keep the input of exp near 0, for each sample, without changing the result?",
 )
 
 
@@ -200,7 +200,7 @@ def subtracts_the_labels_again(classifier: Classifier) -> bool:
 
 HINGE_COUNTS_TRUE_CLASS = Mistake(
     "hinge-counts-true-class",
-    "The true class is counted among its own rivals",
+    "The true class is counted as one of the wrong classes",
     "What margin does the true class have against itself, and should that count?",
 )
 

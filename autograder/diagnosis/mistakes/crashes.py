@@ -78,7 +78,7 @@ def _defines(node: ast.AST, name: str) -> bool:
 
 UNPACKING_COUNT = Mistake(
     "unpacking-count",
-    "A tuple is unpacked into another number of parts than it has",
+    "A tuple is unpacked into too many or too few names",
     "Find the line that packs it. How many parts go in there, and how many names take them out?",
 )
 

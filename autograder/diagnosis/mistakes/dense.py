@@ -90,7 +90,7 @@ def fits_only_when_square(calls: Calls) -> bool:
 FLAT_VECTOR_BROADCAST = Mistake(
     "flat-vector-broadcast",
     "A flat vector and a column are broadcast into a matrix",
-    "Print the shapes on that line. What does NumPy make of (n,) with (n, 1)?",
+    "Print the shapes on that line. Which shape does NumPy give for (n,) with (n, 1)?",
 )
 
 

@@ -25,7 +25,7 @@ from reference.steps import sources
 GRAD_OVERWRITE = Mistake(
     "grad-overwrite",
     "A gradient is overwritten instead of accumulated",
-    "When a value feeds two places, what should the second contribution do to the first?",
+    "When a value is used twice, what should the second gradient do to the first?",
 )
 
 
@@ -62,7 +62,7 @@ def _keeps_one_path(graphs: Graphs) -> bool:
 BACKWARD_ON_WRONG_NODE = Mistake(
     "backward-on-wrong-node",
     "The backward step is attached to the input, not the result",
-    "The input had a backward step of its own. What became of it?",
+    "The input had a backward step of its own. What happened to it?",
     refines=("grad-overwrite",),
 )
 
@@ -183,8 +183,7 @@ def counts_some_paths_again(graphs: Traversal) -> bool:
 VISITED_TOO_EARLY = Mistake(
     "visited-too-early",
     "A node passes its gradient back before it is complete",
-    "Follow your order on this graph. Have all of a node's users had their turn before it has "
-    "its own?",
+    "Follow your order on this graph. Does each node wait for all the nodes that use it?",
 )
 
 
@@ -223,7 +222,7 @@ def _miscounts_paths(graphs: Graphs, counts: Sequence[int]) -> bool:
 REFLECTED_OPERAND_ORDER = Mistake(
     "reflected-operand-order",
     "The operands are swapped when the plain number comes first",
-    "In `2 - x`, Python calls a method of x. On which side of the sign is self?",
+    "In `2 - x`, Python calls a method of x. On which side of the minus is self?",
 )
 
 
@@ -256,7 +255,7 @@ def never_finishes_the_forward_pass(op: Op) -> bool:
 CONSTANT_NOT_WRAPPED = Mistake(
     "constant-not-wrapped",
     "A plain number is treated as if it were a node",
-    "What has a node got that the number 2 has not?",
+    "Which attributes does a node have that the number 2 does not?",
 )
 
 

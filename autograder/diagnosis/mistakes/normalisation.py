@@ -151,7 +151,7 @@ def scaling_and_shifting(code: Code) -> Iterator[Rewrite]:
 BATCH_PATHS_MISSING = Mistake(
     "batch-paths-missing",
     "The gradient leaves out a path through the batch's mean or variance",
-    "Nudge one sample. Apart from its own output, what else in the forward pass moves?",
+    "Change one sample a little. Apart from its own output, what else in the forward pass changes?",
 )
 
 

@@ -55,7 +55,7 @@ def gives_none(shown: ShownFailure) -> bool:
 MUTATES_ARGUMENT = Mistake(
     "mutates-argument",
     "The function changes something that belongs to its caller",
-    "Which of your lines writes into an argument, and who else is holding it?",
+    "Which of your lines writes into an argument? Does the caller still need the old values?",
 )
 
 
@@ -133,8 +133,8 @@ def _has_fixed_divisor(calls: Calls, size: Callable[[Answer], int]) -> bool:
 
 STATE_IN_GLOBAL = Mistake(
     "state-in-global",
-    "A global stands in for the cache or the optimiser's state",
-    "One layer or parameter alone works. When two take turns, where does each keep what it needs "
+    "A global variable is used in place of the cache or the optimiser's state",
+    "One layer or parameter alone works. With two of them, where does each keep what it needs "
     "for later?",
 )
 

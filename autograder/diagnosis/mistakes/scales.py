@@ -24,7 +24,7 @@ def _is_scaled_by_batch(calls: Calls, power: int) -> bool:
 
 BATCH_MEAN_MISSING = Mistake(
     "batch-mean-missing",
-    "A sum stands where the mean over the batch belongs",
+    "A sum is used in place of the mean over the batch",
     "If every sample appeared twice, the mean loss would stay the same. Would your result?",
 )
 
@@ -82,7 +82,7 @@ def scales_either_biases_or_weights(calls: Calls) -> bool:
 LOSS_HALF_MISMATCH = Mistake(
     "loss-half-mismatch",
     "The loss and its gradient disagree by a factor of 2",
-    "Differentiate the very line that computes your loss. What becomes of the exponent?",
+    "Differentiate the line that computes your loss. What happens to the exponent?",
 )
 
 

@@ -20,7 +20,7 @@ WRONG_OPERATION = Mistake(
 )
 WRONG_VARIABLE = Mistake(
     "wrong-variable",
-    "One variable stands where another belongs",
+    "The wrong variable is used",
     "Say what each name in this line holds at that moment. Is each the one that the formula needs?",
 )
 WRONG_CONSTANT = Mistake(
@@ -36,7 +36,7 @@ WRONG_AXIS = Mistake(
 WRONG_ORDER = Mistake(
     "wrong-order",
     "Things are in the wrong order",
-    "Which things in this line have an order that matters, and which order does the rest expect?",
+    "Where in this line does the order matter? Which order does the rest of your code expect?",
 )
 WRONG_GROUPING = Mistake(
     "wrong-grouping",
@@ -60,8 +60,8 @@ NEEDLESS_OPERATION = Mistake(
 )
 SUM_OVERWRITTEN = Mistake(
     "sum-overwritten",
-    "A value is replaced where it should build up",
-    "What does this variable hold before the line runs, and what becomes of that?",
+    "A value is replaced when it should be added to",
+    "What does this variable hold before the line runs, and what happens to that value?",
 )
 STATEMENT_MISPLACED = Mistake(
     "statement-misplaced",
@@ -133,8 +133,8 @@ def _axes(statement: ast.stmt) -> Iterator[ast.AST]:
 
 SETTING_IGNORED = Mistake(
     "setting-ignored",
-    "A fixed number stands where a setting belongs",
-    "Your code suits one value of the settings. Which numbers here should change with them?",
+    "A fixed number is used in place of a setting",
+    "Your code works for only one value of a setting. Which numbers here should change with them?",
 )
 _SETTINGS = ("pad|padding", "stride", "eps|epsilon", "momentum", "beta_?1", "beta_?2", r"\w*rate")
 

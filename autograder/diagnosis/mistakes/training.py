@@ -98,7 +98,7 @@ def trains_uphill(training: Training) -> bool:
 
 STALE_GRADIENTS = Mistake(
     "stale-gradients",
-    "Gradients from earlier steps leak into later ones",
+    "Gradients from earlier steps are carried into later ones",
     "Your first step is right. What is left over from it when the second begins?",
 )
 

@@ -159,7 +159,10 @@ class EngineGrader:
         if mark.failed.failure.symptom is Symptom.UNDEFINED:
             return replace(mark, failed=self.failed(self.plain.run([case])[0], self.backward))
         others = islice(lookalikes(self.work, self.names, self.backward, case), 1)
-        concerns = (f"{self.backward} is blank, but its {other} may be that." for other in others)
+        concerns = (
+            f"{self.backward} is empty, but {other} may be it under another name."
+            for other in others
+        )
         return mark.noting(concerns=concerns)
 
     def _renamed(self, trial: GraphTrial, attribute: str) -> str:

@@ -44,7 +44,7 @@ def read_download(items: list[Item]) -> Layout | None:
         if earlier and not all(map(_moment, attempts)):
             concerns.append("Its attempts' dates cannot be read, so this may not be the last.")
         if any(_kinds_of_work(attempt) - _kinds_of_work(latest) for attempt in earlier):
-            concerns.append("An earlier attempt has work that the last may not replace.")
+            concerns.append("An earlier attempt has files that the last one may lack.")
         layout.entries.append(
             Entry(
                 student=user,

@@ -115,7 +115,7 @@ def test_an_overwrite_shows_only_where_windows_overlap(tmp_path, stride, fate):
     assert row(said, "pool")["overwrite"] == fate
     assert ("argmax()] += d` gives the same numbers" in flat(said)) is (fate == "no-effect")
     assert f"{3 + (fate == 'caught')} caught" in said
-    assert "stubs stood in for the starter" in said
+    assert "empty functions were used as the starter" in said
 
 
 def test_transposing_a_symmetric_gradient_is_not_counted(tmp_path):

@@ -50,7 +50,7 @@ def test_a_row_is_set_aside_when_the_work_changes_or_excel_drops_its_plus(graded
         assert "changed since" in result["review"][-1]["reason"]
 
     graded.adjust("wrong,,9,Appeal upheld for the second version", "right,,1,Bonus")
-    assert "move 1 to a column 'change'" in graded.grade()  # though the row was absent for a while
+    assert "move 1 to the column 'change'" in graded.grade()  # though the row was away for a while
     assert (graded.scores()["right"], graded.result("right")["status"]) == ("10", "needs-review")
     assert (graded.result("wrong")["score"], graded.result("wrong")["status"]) == (9, "graded")
 
@@ -65,7 +65,7 @@ def test_a_corrected_key_sets_aside_a_total_but_carries_a_penalty(graded):
     assert (right["status"], right["adjustments"]) == ("needs-review", [])
     assert (wrong["status"], wrong["score"]) == ("graded", right["score"] - 1)
     for text in (said, graded.read("index.html")):
-        assert "right (the total: the score beneath it has changed from 10 to" in text
+        assert "right (the total: the mark that it replaced has changed from 10 to" in text
 
 
 def test_a_row_for_a_student_who_left_is_listed_and_a_mistyped_one_stops_the_run(graded):

@@ -161,8 +161,8 @@ def test_a_test_that_the_starter_passes_is_not_valid(tmp_path):
     ("problems", "complaint"),
     [
         ("Tests('test_dubble')", "Did you mean 'test_double'"),
-        ("Tests('why')", "it is no test"),
-        ("Written('test_double')", "it is no answer"),
+        ("Tests('why')", "it is not a test"),
+        ("Written('test_double')", "it is not an answer"),
         ("Tests('false')", r"the solution fails .*`assert double\(1\) == 3`"),
         ("Tests('idle')", "nothing that students write"),
         ("Written('why', rubric={'Right': 'all'})", "field 'rubric'"),

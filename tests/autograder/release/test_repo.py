@@ -59,7 +59,7 @@ def test_a_new_release_replaces_the_old_one_and_nothing_else(tmp_path):
         ({"a": "my work"}, "somebody's work"),
         ({"dropped": "my work"}, "somebody's work"),
         ({"new": "my work"}, "somebody's work"),
-        ({MANIFEST: "?"}, "is no release"),
+        ({MANIFEST: "?"}, "`release` did not write"),
         ({MANIFEST: json.dumps({"format": 2, "files": {}})}, "newer gradcheck"),
     ],
 )
@@ -73,7 +73,7 @@ def test_nobodys_work_is_overwritten(tmp_path, changes, complaint):
 
 def test_a_folder_that_is_no_release_is_refused_and_so_is_a_file(tmp_path):
     write(tmp_path, {"thesis.tex": "years"})
-    with pytest.raises(UserError, match="is no release"):
+    with pytest.raises(UserError, match="`release` did not write"):
         write_release(tmp_path, {"a": b"1"})
     with pytest.raises(UserError, match="cannot write"):
         write_release(tmp_path / "thesis.tex", {"a": b"1"})
