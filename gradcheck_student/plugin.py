@@ -16,7 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--explore",
         action="store_true",
-        help="also search fresh graphs for a failure, and shrink it. No mark depends on this",
+        help="also try new graphs, and show the smallest that fails. No mark depends on this",
     )
     parser.addini("gradcheck_starter", f"in a released repo, the starter file beside {KEY_FILE}")
 

@@ -69,7 +69,7 @@ class Calculation(Problem):
         self._expect_function("reference", self.reference)
         task = self.task()
         if task.setup or len(task.upstreams) > 1:
-            complaint = "it can take no objects and no second output; leave it to your solution"
+            complaint = "it cannot be used with objects or with a second output, so leave it out"
             require(self.name, "reference", self.reference is None, complaint)
         for call in task.calls:
             for name in (name for name in call.results if name not in call.returned):
