@@ -26,7 +26,7 @@ class Trace:
 
     def _repr_svg_(self) -> str | None:
         """How Jupyter shows a trace. Given None, it falls back to text."""
-        from reference.drawing import draw  # here, so that only drawing loads Graphviz
+        from reference.drawing import draw  # here, since drawing imports this module
 
         return draw(self) if len(self.nodes) <= MOST_NODES_DRAWN else None
 

@@ -9,6 +9,7 @@ import reference
 from autograder.report.feedback import Feedback
 from autograder.report.templating import render
 from autograder.result import Curves, Graph, Number, Numbers
+from reference.drawing import draw
 from reference.steps import node_names
 
 MOST_NODES = 40  # a larger picture teaches nothing
@@ -30,8 +31,6 @@ def picture(feedback: Feedback) -> str:
 
 
 def _graph_svg(graph: Graph) -> str:
-    from reference.drawing import draw  # loads Graphviz, which most pages do without
-
     root = reference.unflatten(graph.steps)
     nodes = root.order  # the order in which `flatten` made the steps
     numbers = zip(map(_array, graph.values), map(_array, graph.gradients), strict=True)

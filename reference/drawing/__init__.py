@@ -95,7 +95,7 @@ class _Figure:
 
     def _wire(self, left: float, right: float, y: float) -> Iterator[str]:
         x = (left + right) / 2
-        yield svg.line(left, right + 1, y)  # Graphviz starts an edge just outside its box
+        yield svg.line(left, right, y)
         for side, style, shown in ((-1, svg.VALUE, self.value), (1, svg.GRADIENT, self.gradient)):
             yield svg.text(x, y + side * 0.6 * LINE, shown.right, style)
             if shown.wrong:

@@ -1,3 +1,4 @@
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 from reference import backprop, variable
 from reference.drawing import draw
+from reference.drawing.layout import lay_out
 from reference.generate import array_graphs, scalar_graphs
 
 x, y = variable("x"), variable("y")
@@ -79,3 +81,26 @@ def test_pictures_are_repeatable_small_and_made_in_silence(capfd):
 def test_jupyter_draws_a_trace_unless_it_is_too_large():
     assert TRACE._repr_svg_() == draw(TRACE)
     assert backprop(sum([x] * 100), {"x": 1})._repr_svg_() is None
+
+
+def test_boxes_keep_apart_and_wires_join_them_without_passing_through_another():
+    for root, *_ in scalar_graphs(0, 30) + array_graphs(0, 10):
+        sizes = {node: (40 + 30 * (n % 3), 40 + 50 * (n % 2)) for n, node in enumerate(root.order)}
+        layout = lay_out(sizes)
+        centres = {node: np.array(centre) for node, centre in layout.centres.items()}
+        halves = {node: np.array(size) / 2 for node, size in sizes.items()}
+        for a, b in combinations(sizes, 2):
+            assert any(abs(centres[a] - centres[b]) > halves[a] + halves[b])
+        for node, wires in layout.wires.items():
+            starts = [centres[source] + (halves[source][0], 0) for source in node.inputs]
+            assert np.allclose(sorted(wire[0] for wire in wires), sorted(map(tuple, starts)))
+            assert all(np.allclose(x[-1], centres[node] - (halves[node][0], 0)) for x in wires)
+        points = np.array([p for wires in layout.wires.values() for x in wires for p in x])
+        for node in sizes:
+            assert not (abs(points.reshape(-1, 2) - centres[node]) < halves[node] - 1).all(1).any()
+
+
+@pytest.mark.parametrize(("top", "bottom"), [(x, y), (y, x)])
+def test_the_first_operand_of_a_subtraction_is_drawn_above_the_second(top, bottom):
+    drawn = texts(draw(backprop(bottom * top + (top - bottom), {"x": 1, "y": 2})))
+    assert int(drawn[top.name]["y"]) < int(drawn[bottom.name]["y"])

@@ -140,4 +140,4 @@ def test_a_new_op_with_a_malformed_backward_is_named(backward, message):
 def test_importing_the_reference_loads_nothing_heavy_and_nothing_else_of_ours():
     code = "import sys, reference, reference.generate; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
-    assert not {"hypothesis", "pygraphviz", "gradcheck", "autograder"} & set(loaded)
+    assert not {"hypothesis", "gradcheck", "autograder"} & set(loaded)

@@ -177,4 +177,4 @@ def test_work_that_could_not_be_graded_is_not_shown_as_zero():
 def test_the_terminal_needs_none_of_the_libraries_behind_the_pages():
     script = "import sys, autograder.report.terminal; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"jinja2", "pygraphviz", "nbconvert"} & set(loaded)
+    assert not {"jinja2", "nbconvert"} & set(loaded)
