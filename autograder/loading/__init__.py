@@ -3,7 +3,8 @@
 `loader` drives these stages, each of which builds on those above it:
 
     reading    files into cells and scripts
-    magics     IPython's syntax into Python
+    commands   IPython's syntax into Python
+    magics     the Python inside a magic
     colab      the comments of Colab's scripts back into code
     parsing    text into statements, saving what it can from a broken cell
     usage      what a statement binds, reads and changes

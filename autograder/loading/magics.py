@@ -1,17 +1,13 @@
-"""Turn IPython's syntax into Python. Every line stays where it was."""
+"""Parse a cell that may hold magics, and find the Python inside them."""
 
 import ast
 import re
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+
+from autograder.loading.commands import to_python
 
 # Colab lets comments stand above a cell magic.
 _CELL_MAGIC = re.compile(r"((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(\w+)(.*)")
-_SETTING = re.compile(r"%(matplotlib|load_ext|autoreload) ([\w ]*\w) *")
-# Text pasted from a web page or a PDF brings these along.
-_ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
-_MOST_PASSES = 8  # each command that leaves a bracket or a string open takes one more
 
 # The magics whose body is Python that runs in the notebook's own namespace.
 TRANSPARENT = frozenset({"time", "capture", "prun"})
@@ -43,73 +39,14 @@ def called_magic(node: ast.AST) -> Magic | None:
 
 
 def parse_cell(text: str) -> ast.Module:
-    """The cell as IPython would read it. IPython is slow to import, so it is asked last."""
+    """The cell as IPython would read it."""
     try:
         tree = ast.parse(text)
     except (SyntaxError, ValueError):
-        tree = _parse_with_settings(text) or ast.parse(to_python(text))
+        tree = ast.parse(to_python(text))
     if "%time" in text or "get_ipython" in text:
         _Untimed().visit(tree)
     return tree
-
-
-@lru_cache(maxsize=1)  # a broken cell is asked for twice
-def to_python(text: str) -> str:
-    """IPython's translation of a cell, with blank lines in place of those that it joins."""
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    code = text.translate(_ODD_SPACES).lstrip("\n")
-    blank_lines = len(text) - len(text.lstrip("\n"))
-    lines = [f"{line}\n" for line in code.split("\n")]
-    manager: Any = TransformerManager()
-    for clean_up in manager.cleanup_transforms:  # indentation and pasted prompts
-        cleaned = clean_up(lines)
-        blank_lines += len(lines) - len(cleaned)
-        lines = cleaned
-    for _ in range(_MOST_PASSES):
-        if not _translate_commands(lines):
-            break
-    return "\n" * blank_lines + "".join(lines)
-
-
-def _translate_commands(lines: list[str]) -> bool:
-    """One pass, in place. Left to itself, IPython reads the whole cell again for each command."""
-    from IPython.core import inputtransformer2 as ipython
-
-    manager: Any = ipython.TransformerManager()
-    try:
-        statements = ipython.make_tokens_by_line(lines)
-    except SyntaxError:  # uneven indentation, which the parser will report
-        return False
-    has_changed = False
-    for tokens in statements:
-        if not any(kind.find([tokens]) for kind in manager.token_transformers):
-            continue
-        start, last = tokens[0].start[0] - 1, min(tokens[-1].end[0], len(lines)) - 1
-        end = ipython.find_end_of_continued_line(lines, last) + 1
-        old = lines[start:end]
-        is_command, new = manager.do_one_token_transform(old)
-        if is_command:
-            below = next(n for n, line in enumerate(new) if line != old[n]) + 1
-            lines[start:end] = [*new[:below], *["\n"] * (len(old) - len(new)), *new[below:]]
-            has_changed = True
-            if len(new) > 1:  # as after `!echo (`, the tokens below were misread
-                break
-    return has_changed
-
-
-def _parse_with_settings(text: str) -> ast.Module | None:
-    """Spare IPython for a cell that is Python but for the likes of `%matplotlib inline`."""
-    lines = text.split("\n")
-    settings = {n: found for n, line in enumerate(lines, 1) if (found := _SETTING.fullmatch(line))}
-    for number, setting in settings.items():
-        lines[number - 1] = f"get_ipython().run_line_magic{setting.groups()!r}"
-    try:
-        tree = ast.parse("\n".join(lines))
-    except (SyntaxError, ValueError):
-        return None
-    # A line that did not become a statement was part of a string or of a longer line.
-    return tree if settings.keys() <= {node.lineno for node in tree.body} else None
 
 
 class _Untimed(ast.NodeTransformer):

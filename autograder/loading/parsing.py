@@ -10,6 +10,7 @@ from itertools import pairwise
 from keyword import iskeyword
 
 from autograder.loading import magics
+from autograder.loading.commands import to_python
 from autograder.loading.reading import GIT_CONFLICT
 
 # Finds where top-level statements start. Comments and strings are matched only to be passed over.
@@ -47,7 +48,7 @@ def parse(text: str) -> Iterable[ast.stmt | Broken]:
     try:
         return magics.parse_cell(text).body
     except (SyntaxError, ValueError):
-        return _salvage(magics.to_python(text))
+        return _salvage(to_python(text))
 
 
 def _salvage(text: str) -> Iterator[ast.stmt | Broken]:

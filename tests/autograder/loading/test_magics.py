@@ -2,8 +2,6 @@
 
 import ast
 import random
-import subprocess
-import sys
 
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
@@ -31,6 +29,13 @@ PIECES = [
     "np.dot?",
     "??np",
     "%who?",
+    "What is this?",
+    "x = 1  # why?",
+    "x %= 2",
+    "z = 'it\\'s ('  # [",
+    "/print 1 2",
+    ",print a b",
+    ";print a b",
     "s = '''\n%matplotlib inline\n! no\nx = !y\n'''",
     "y = (7\n% 2)",
     "y = (7\n%matplotlib)",
@@ -74,18 +79,6 @@ def test_no_jumble_of_symbols_crashes_the_parser():
 def test_a_cell_may_hold_more_commands_than_ipython_would_take():
     tree = parse_cell("!wget a\n" * 1000 + "x = 1")
     assert tree.body[-1].lineno == 1001
-
-
-@pytest.mark.parametrize(
-    ("cell", "needs_ipython"),
-    [("x = 5 % 2", False), ("import os\n%matplotlib inline", False), ("!ls", True)],
-)
-def test_ipython_is_imported_only_where_it_is_needed(cell, needs_ipython):
-    code = (
-        "import sys; from autograder.loading import load_cells;"
-        f"load_cells([{cell!r}, 'def f(): pass'], ['f']); print('IPython' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"%r" % needs_ipython]
 
 
 @pytest.mark.parametrize(
