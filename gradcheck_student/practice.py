@@ -12,8 +12,8 @@ from gradcheck_student.selection import Selection, node_id, select
 
 
 class Practice:
-    def __init__(self, config: pytest.Config, work: Selection) -> None:
-        self.config, self.work = config, work
+    def __init__(self, config: pytest.Config, work: Selection, *, explores: bool) -> None:
+        self.config, self.work, self.explores = config, work, explores
         self.problems: list[str] = []
         self.selected: list[str] = []
         self.closing_lines: list[str] = []
@@ -86,7 +86,7 @@ class Practice:
         was_interrupted = (
             exitstatus == pytest.ExitCode.INTERRUPTED and not self.config.option.maxfail
         )
-        if self.config.option.explore and not was_interrupted:
+        if self.explores and not was_interrupted:
             terminal.write_sep("-", "exploring fresh graphs")
             terminal.write_line(self._explore())
             terminal.write_line("")

@@ -146,6 +146,49 @@ def test_without_configuration_the_plugin_does_nothing(tmp_path):
     assert run.statuses == {"test_alone": "passed"} and "Score" not in run.output
 
 
+OTHER_CONFTEST = """
+import pytest
+
+def pytest_addoption(parser):
+    parser.addoption("--submission", type=int)
+    parser.addoption("--assignment", action="append")
+    parser.addoption("--explore", choices=["far"])
+    parser.addini("gradcheck_starter", "theirs", type="args")
+
+@pytest.fixture
+def theirs(pytestconfig):
+    options = map(pytestconfig.getoption, ["submission", "assignment", "explore"])
+    return [*options, pytestconfig.getini("gradcheck_starter")]
+"""
+
+
+@pytest.mark.parametrize(
+    ("folder", "typed", "values"),
+    [
+        ("tests", "--submission 3 --assignment engine --explore far", [3, ["engine"], "far"]),
+        ("found/late", "", [None, None, None]),
+    ],
+)
+def test_another_project_may_use_all_our_names(tmp_path, folder, typed, values):
+    files = {
+        "pytest.ini": "[pytest]\ngradcheck_starter = a b",
+        f"{folder}/conftest.py": OTHER_CONFTEST,
+        f"{folder}/test_it.py": f"def test_it(theirs): assert theirs == {[*values, ['a', 'b']]}",
+    }
+    run = run_pytest(write(tmp_path, files), *typed.split())
+    assert (run.code, run.statuses) == (0, {"test_it": "passed"}), run.output
+
+
+def test_in_a_repo_an_option_works_even_if_a_conftest_defines_it_too(repo):
+    files = {
+        "conftest.py": "def pytest_addoption(parser): parser.addoption('--submission')",
+        "other/work.py": "\n".join([IMPORTS, SQUARE, MSE]),
+        "other/conftest.py": "import absent",
+    }
+    run = run_pytest(write(repo, files), "--submission", "other/work.py")
+    assert (run.code, run.statuses) == (0, ALL_RIGHT), run.output
+
+
 def test_check_outside_a_notebook_points_to_pytest():
     code = "from gradcheck_student import check; check('add')"
     assert "run pytest" in subprocess.check_output([sys.executable, "-P", "-c", code], text=True)
