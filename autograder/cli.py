@@ -41,6 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(INTERRUPTED, "stopped. Run the same command to go on.")
     except UserError as error:
         return _fail(REFUSED, str(error))
+    except ModuleNotFoundError as error:  # as in a student's or a checker-only installation
+        advice = "For every command, run `pip install .` in a clone of gradcheck."
+        return _fail(REFUSED, f"this needs {error.name}, which is not installed. {advice}")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(REFUSED, f"{place}{error.strerror or error}.")

@@ -34,7 +34,7 @@ _URL = re.compile(r"(gradcheck *@ *)?(?P<url>[a-z][a-z+]*://\S+)")
 
 def release(assignment: Assignment, out: Path, requirement: str | None = None) -> None:
     """Nothing is written unless all of it can be. `requirement` replaces the bundled wheel."""
-    wheels = {} if requirement else dict([build_wheel()])
+    wheels = {} if requirement else dict([build_wheel(for_students=True)])
     key = build_key(assignment)
     facts: dict[str, Any] = {
         "title": assignment.name,

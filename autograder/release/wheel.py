@@ -1,14 +1,15 @@
 """A wheel of this very installation, since gradcheck is on no package index."""
 
-import re
 import stat
+from base64 import urlsafe_b64encode
 from collections.abc import Iterator
-from importlib.metadata import Distribution, distribution
+from hashlib import sha256
+from importlib.metadata import distribution
+from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from zipfile import ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
+from packaging.requirements import Requirement
 
 # `assignments`, the demo and the example of `autograder new` hold solutions, so they stay behind.
 _PACKAGES = ("autograder", "gradcheck", "gradcheck_student", "reference")
@@ -16,27 +17,39 @@ _WITH_SOLUTIONS = ("autograder/demo/", "autograder/authoring/")
 _TAG = "py3-none-any"
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: gradcheck\nRoot-Is-Purelib: true\nTag: {_TAG}\n"
 
+# What pytest, `check` in a notebook and `autograder check` import.
+JUDGING_NEEDS = frozenset(
+    {
+        "hypothesis",
+        "jinja2",
+        "landlockpy",
+        "markupsafe",
+        "msgspec",
+        "nbformat",
+        "numpy",
+        "psutil",
+        "pytest",
+        "pyyaml",
+        "seccompy",
+    }
+)
 
-class _TimelessWheel(WheelFile):  # type: ignore[misc]
-    """Dates every file, the closing RECORD too, in 1980, so equal contents give equal bytes."""
 
-    def writestr(self, name: str, data: bytes | str) -> None:
-        entry = ZipInfo(name)
-        entry.external_attr = (stat.S_IFREG | 0o644) << 16
-        super().writestr(entry, data, self.compression)
-
-
-def build_wheel() -> tuple[str, bytes]:
-    """The wheel's file name and content."""
+def build_wheel(*, for_students: bool = False) -> tuple[str, bytes]:
+    """The wheel's file name and content. The students' one asks only for what judging needs."""
     installed = distribution("gradcheck")
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, f"gradcheck-{installed.version}-{_TAG}.whl")
-        with _TimelessWheel(path, "w") as wheel:
-            for name, content in sorted(_package_files()):
-                wheel.writestr(name, content)
-            for name, text in _metadata(installed).items():
-                wheel.writestr(f"{wheel.dist_info_path}/{name}", text)
-        return path.name, path.read_bytes()
+    name = f"gradcheck-{installed.version}"
+    metadata = installed.read_text("METADATA") or ""
+    about = {
+        "METADATA": _for_judging(metadata) if for_students else metadata,
+        "entry_points.txt": installed.read_text("entry_points.txt") or "",
+        "WHEEL": _WHEEL,
+    }
+    files = dict(sorted(_package_files()))
+    files |= {f"{name}.dist-info/{file}": text.encode() for file, text in about.items()}
+    record = f"{name}.dist-info/RECORD"
+    files[record] = "".join([*map(_record_line, files.items()), f"{record},,\n"]).encode()
+    return f"{name}-{_TAG}.whl", _zipped(files)
 
 
 def _package_files() -> Iterator[tuple[str, bytes]]:
@@ -50,8 +63,27 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
                 yield name, path.read_bytes()
 
 
-def _metadata(installed: Distribution) -> dict[str, str]:
-    copied = {name: installed.read_text(name) or "" for name in ("METADATA", "entry_points.txt")}
-    # Only the marking pages use Flask, so a student need not wait for it to install.
-    copied["METADATA"] = re.sub(r"(?m)^Requires-Dist: flask\b.*\n", "", copied["METADATA"])
-    return copied | {"WHEEL": _WHEEL}
+def _for_judging(metadata: str) -> str:
+    def is_kept(line: str) -> bool:
+        field, _, value = line.partition(": ")
+        if field != "Requires-Dist" or "extra ==" in value:
+            return True
+        return Requirement(value.strip()).name in JUDGING_NEEDS
+
+    return "".join(filter(is_kept, metadata.splitlines(keepends=True)))
+
+
+def _record_line(file: tuple[str, bytes]) -> str:
+    name, content = file
+    digest = urlsafe_b64encode(sha256(content).digest()).decode().rstrip("=")
+    return f"{name},sha256={digest},{len(content)}\n"
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    stream = BytesIO()
+    with ZipFile(stream, "w") as archive:
+        for name, content in files.items():
+            entry = ZipInfo(name)  # dated 1980, so equal contents give equal bytes
+            entry.external_attr = (stat.S_IFREG | 0o644) << 16
+            archive.writestr(entry, content, ZIP_DEFLATED)
+    return stream.getvalue()

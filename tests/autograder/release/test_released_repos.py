@@ -179,7 +179,7 @@ def test_a_release_holds_no_solution_and_no_seed(name, tmp_path):
 
 def test_the_wheel_does_not_depend_on_when_it_is_built(monkeypatch):
     first = build_wheel()
-    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000000000")  # the wheel library's clock
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000000000")  # the clock of most build tools
     assert build_wheel() == first
 
 
