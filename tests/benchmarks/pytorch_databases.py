@@ -1,6 +1,6 @@
 """gradcheck beside PyTorch's checkers, on the samples that PyTorch tests itself with.
 
-    python tests/benchmarks/pytorch_databases.py --every 4 --start 0 --samples 2
+    python tests/benchmarks/pytorch_databases.py --every 4 --start 3 --samples 1
 
 It needs `expecttest`, which `torch.testing._internal` imports.
 """
@@ -185,7 +185,8 @@ def run(row, options):
     dtype, order, mode = ROWS[row]
     counts = defaultdict(Counter)
     for sample in chosen_samples(options, dtype, order, mode):
-        planted = with_planted_error(sample) if (order, mode) == (1, "reverse") else None
+        plants = (order, mode) == (1, "reverse") and not options.right_only
+        planted = with_planted_error(sample) if plants else None
         ours = partial(sample.check, order=order, modes=(mode,))
         checkers = {"gradcheck": (ours, partial(check_torch, planted, *sample.tensors))}
         for name, fast in {} if options.alone else RIVALS.items():
@@ -218,6 +219,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0, help="for that draw")
     parser.add_argument("--name", default="", help="only ops and modules with this in their name")
     parser.add_argument("--alone", action="store_true", help="leave out PyTorch's checkers")
+    parser.add_argument("--right-only", action="store_true", help="plant no errors")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
