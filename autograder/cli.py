@@ -14,8 +14,8 @@ from autograder.errors import UserError
 
 if TYPE_CHECKING:
     from autograder.assignment.declaration import Assignment
+    from autograder.container import Visit
     from autograder.result import Result
-    from autograder.sandbox import Isolation
 
 Arguments = argparse.Namespace
 Parser = argparse.ArgumentParser
@@ -26,11 +26,13 @@ PIPE_CLOSED = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        arguments = visit.arguments if (visit := _visit()) else sys.argv[1:]
     args = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
     try:
-        status: int = args.run(args)
+        status: int = _run_isolated(args, arguments) if "unconfined" in args else args.run(args)
         sys.stdout.flush()
         return status
     except BrokenPipeError:
@@ -48,6 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(REFUSED, f"{place}{error.strerror or error}.")
     except Exception as error:
+        if _visit():  # a log would vanish with the container
+            return _fail(OUR_FAULT, f"a fault of ours. Please report it.\n{traceback.format_exc()}")
         with tempfile.NamedTemporaryFile("w", prefix="gradcheck-fault-", delete=False) as log:
             traceback.print_exc(file=log)
         return _fail(OUR_FAULT, f"a fault of ours ({error!r}). Please report it, with {log.name}.")
@@ -63,7 +67,7 @@ def grade(args: Arguments) -> int:
         assignment=_assignment(args),
         submissions=args.submissions,
         out=args.out,
-        isolation=_isolation(args),
+        isolation=args.isolation,
         seed=args.seed,
         only=args.only,
         notebooks=args.notebooks,
@@ -87,7 +91,7 @@ def check(args: Arguments) -> int:
     from autograder.sandbox import Sandbox
 
     assignment = _assignment(args)
-    with Sandbox(_isolation(args), [assignment.folder, args.file]) as sandbox:
+    with Sandbox(args.isolation, [assignment.folder, args.file]) as sandbox:
         result = judge_path(build_key(assignment), args.file, sandbox, args.only)
     _show(result)
     is_right = all(
@@ -117,7 +121,7 @@ def replay(args: Arguments) -> int:
     from autograder.batch.replay import replay
     from autograder.report.overview import StudentRow
 
-    replayed = replay(args.dir, args.student, _isolation(args))
+    replayed = replay(args.dir, args.student, args.isolation)
     _show(replayed.now)
     for reason, problems in StudentRow.of(replayed.now).reasons.items():
         _say(f"For review ({', '.join(problems) or 'all of it'}): {reason}")
@@ -227,7 +231,7 @@ def _add_only(parser: Parser) -> None:
 
 
 def _add_unconfined(parser: Parser) -> None:
-    about = "run student code with all your own rights, where it cannot be confined"
+    about = "run student code with all your own rights"
     parser.add_argument("--unconfined", action="store_true", help=about)
 
 
@@ -251,10 +255,60 @@ def _assignment(args: Arguments) -> "Assignment":
     return find_assignment(args.assignment)
 
 
-def _isolation(args: Arguments) -> "Isolation":
-    from autograder.sandbox import Isolation
+def _run_isolated(args: Arguments, arguments: Sequence[str]) -> int:
+    """Run a command that runs student code: here if that is safe, or else in a container."""
+    from autograder import container
+    from autograder.sandbox import CannotConfine, Isolation, choose_isolation
 
-    return Isolation.UNCONFINED if args.unconfined else Isolation.CONFINED
+    visit = _visit()
+    if args.unconfined:
+        args.isolation = Isolation.UNCONFINED
+    elif getattr(args, "scheduler", None):
+        args.isolation = Isolation.CONFINED  # on the cluster's machines, whatever this one is
+    else:
+        try:
+            args.isolation = choose_isolation()
+        except CannotConfine as lack:
+            if visit:
+                raise UserError(
+                    f"the container cannot confine submissions either, because {lack}. "
+                    "Update Docker or Podman, or grade on another machine."
+                ) from None
+            return _run_in_container(args, arguments, str(lack))
+    if visit:
+        vars(args).update({name: Path(place.inside) for name, place in visit.places.items()})
+    try:
+        status: int = args.run(args)
+        return status
+    finally:
+        if visit and "out" in args:
+            container.hand_back(args.out)
+
+
+def _run_in_container(args: Arguments, arguments: Sequence[str], lack: str) -> int:
+    from autograder import container
+    from autograder.assignment.lookup import DECLARATION
+    from autograder.batch.replay import recorded
+
+    engine = container.find_engine(lack)
+    paths = {name: (str(it), it) for name, it in vars(args).items() if isinstance(it, Path)}
+    if "assignment" in args:
+        assignment = _assignment(args)
+        typed = Path(args.assignment.removesuffix(DECLARATION))
+        paths["assignment"] = str(typed), assignment.folder
+        framework = assignment.framework
+    else:
+        _, key, _ = recorded(args.dir, args.student)
+        framework = key.framework
+    _say(f"Running in a {engine.title()} container, because {lack}.", sys.stderr)
+    image = container.ensure_image(engine, framework, lambda text: _say(text, sys.stderr))
+    return container.run(engine, image, arguments, paths, getattr(args, "out", None))
+
+
+def _visit() -> "Visit | None":
+    from autograder.container import current_visit
+
+    return current_visit()
 
 
 def _show(result: "Result") -> None:
@@ -265,6 +319,8 @@ def _show(result: "Result") -> None:
 
 def _say(text: str, file: TextIO | None = None) -> None:
     """A student's file name could hold the codes that control a terminal."""
+    if visit := _visit():
+        text = visit.as_typed(text)
     print(
         "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text),
         file=file,

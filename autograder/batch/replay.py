@@ -32,6 +32,12 @@ class Regrade(NamedTuple):
 
 def replay(out: Path, student: str, isolation: Isolation) -> Regrade:
     """Nothing in the folder is changed."""
+    then, key, work = recorded(out, student)
+    with Sandbox(isolation, [out]) as sandbox:
+        return Regrade(then, judge(key, work, sandbox, [each.name for each in then.problems]))
+
+
+def recorded(out: Path, student: str) -> tuple[Result, Key, Submission]:
     folder = OutputFolder(out)
     if not (out / PRIVATE).is_dir():
         raise UserError(f"{out} holds no grades. Give the folder that `grade --out` wrote.")
@@ -44,10 +50,7 @@ def replay(out: Path, student: str, isolation: Isolation) -> Regrade:
             f"the key or submission kept in {out / PRIVATE} is missing or damaged. "
             "Run `grade` again on the same submissions to restore it."
         )
-    problems = [problem.name for problem in record.verdict.problems]
-    with Sandbox(isolation, [out]) as sandbox:
-        now = judge(Key.from_bytes(key), msgpack.decode(work, type=Submission), sandbox, problems)
-    return Regrade(record.verdict, now)
+    return record.verdict, Key.from_bytes(key), msgpack.decode(work, type=Submission)
 
 
 def _marks(result: Result) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """Runs student code in a process of its own, and brings back plain values."""
 
 from autograder.sandbox.reply import Fault, Reply
-from autograder.sandbox.sandbox import Sandbox
+from autograder.sandbox.sandbox import CannotConfine, Sandbox, choose_isolation
 from autograder.sandbox.session import Session
 from autograder.sandbox.settings import Isolation, Limits
 from autograder.sandbox.worker.values import Absent, Opaque, pack, unpack
 
 __all__ = [
     "Absent",
+    "CannotConfine",
     "Fault",
     "Isolation",
     "Limits",
@@ -15,6 +16,7 @@ __all__ = [
     "Reply",
     "Sandbox",
     "Session",
+    "choose_isolation",
     "pack",
     "unpack",
 ]

@@ -35,7 +35,7 @@ MUST_FAIL_WHEN_CONFINED = {
 
 def prove(isolation: Isolation, open_session: Callable[[Program], Session]) -> None:
     """Raise UserError unless all that should fail fails, and all that should work works."""
-    forbidden = MUST_FAIL | (MUST_FAIL_WHEN_CONFINED if isolation is Isolation.CONFINED else {})
+    forbidden = MUST_FAIL | (MUST_FAIL_WHEN_CONFINED if isolation.needs_seccomp else {})
     try:
         errors = _attempt(MUST_WORK | forbidden, open_session)
     except WorkerLost as error:

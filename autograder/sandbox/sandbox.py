@@ -27,6 +27,10 @@ from autograder.sandbox.worker.protocol import Setup
 SPARE_USERS = range(61184, 65520)
 
 
+class CannotConfine(Exception):
+    """Its message says what the system lacks."""
+
+
 class Sandbox:
     """One for each judging process. Confined code cannot read `hidden`, wherever that lies."""
 
@@ -39,7 +43,7 @@ class Sandbox:
         self._sessions: WeakSet[Session] = WeakSet()
         self._lock = threading.Lock()
         self._undo = ExitStack()
-        self._is_confining = self.isolation in (Isolation.CONFINED, Isolation.OTHER_USER)
+        self._is_confining = self.isolation.needs_seccomp or self.isolation.changes_user
         if self._is_confining and sys.platform != "linux":
             raise proof.unavailable("this is not Linux")
         self._launchers: dict[str, Launcher] = {}  # by framework, each made when first needed
@@ -92,7 +96,7 @@ class Sandbox:
     def _start(
         self, files: Mapping[str, bytes], hidden: tuple[str, ...], framework: str
     ) -> Process:
-        if self.isolation is Isolation.OTHER_USER:  # each time, since a folder may be new
+        if self.isolation.changes_user:  # each time, since a folder may be new
             _close_to_others(self._hidden, self._undo)
         seconds = self._limits.call_seconds * FRAMEWORKS[framework].slowness
         limits = replace(self._limits, call_seconds=seconds)
@@ -113,7 +117,7 @@ class Sandbox:
             return FreshInterpreters(framework)
         setup = Setup(
             confine=self._is_confining,
-            user=_spare_user() if self.isolation is Isolation.OTHER_USER else None,
+            user=_spare_user() if self.isolation.changes_user else None,
             readable=installation.readable_paths(),
             hidden=self._hidden,
             memory_bytes=self._limits.memory_bytes,
@@ -121,6 +125,21 @@ class Sandbox:
             open_files=OPEN_FILES,
         )
         return ForkServer(setup, framework)
+
+
+def choose_isolation() -> Isolation:
+    """The strictest that this system offers. A sandbox still proves it before any use."""
+    if sys.platform != "linux":
+        raise CannotConfine("this system is not Linux")
+    from autograder.sandbox.worker import filesystem, syscalls
+
+    if not syscalls.available():
+        raise CannotConfine("this system has no seccomp")
+    if filesystem.available():
+        return Isolation.CONFINED
+    if os.geteuid() == 0:
+        return Isolation.CONFINED_USER
+    raise CannotConfine("this system has no Landlock (Linux 5.13 or later)")
 
 
 def _spare_user() -> int:
@@ -137,7 +156,8 @@ def _close_to_others(paths: Iterable[str], undo: ExitStack) -> None:
         return
     for path in filter(Path.exists, map(Path, paths)):
         mode = stat.S_IMODE(path.stat().st_mode)
-        if mode & stat.S_IRWXO:
+        is_in_reach = all(parent.stat().st_mode & stat.S_IXOTH for parent in path.parents)
+        if is_in_reach and mode & stat.S_IRWXO:
             try:
                 path.chmod(mode & ~stat.S_IRWXO)
             except OSError as error:

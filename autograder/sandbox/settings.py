@@ -9,9 +9,18 @@ from autograder import limits
 
 class Isolation(StrEnum):
     CONFINED = "landlock+seccomp"
-    OTHER_USER = "other-user"  # for root in a container, where Landlock may be absent
+    CONFINED_USER = "other-user+seccomp"  # for root, where Landlock is absent
+    OTHER_USER = "other-user"  # for Gradescope, where seccomp may be absent too
     UNCONFINED = "none"  # limits only
     PORTABLE = "portable"  # as UNCONFINED, using nothing that Windows or macOS lacks
+
+    @property
+    def changes_user(self) -> bool:
+        return self in (Isolation.CONFINED_USER, Isolation.OTHER_USER)
+
+    @property
+    def needs_seccomp(self) -> bool:
+        return self in (Isolation.CONFINED, Isolation.CONFINED_USER)
 
 
 class Limits(Struct, frozen=True, kw_only=True):
