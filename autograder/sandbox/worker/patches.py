@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache, partial
-from operator import attrgetter
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -103,15 +102,11 @@ def _order_sets(node_class: Any, direction: int) -> None:
     global _turns
     _turns = itertools.count(0, direction)
     if node_class.__hash__ is object.__hash__ and node_class.__dictoffset__:
-        node_class._hash_turn = _Turn()
-        # An engine hashes thousands of times, and in this form that runs no Python.
-        node_class.__hash__ = property(attrgetter("_hash_turn.__index__"))
+        node_class.__hash__ = _hash_by_turn
 
 
-class _Turn:
-    """It is asked once for each node, which then has the attribute itself."""
-
-    def __get__(self, node: Any, owner: type) -> Any:
-        return (
-            self if node is None else node.__dict__.setdefault("_hash_turn", next(_turns) % 2**30)
-        )
+def _hash_by_turn(node: Any) -> int:
+    attributes: dict[str, int] = node.__dict__
+    if "_hash_turn" not in attributes:
+        attributes["_hash_turn"] = next(_turns) % 2**30
+    return attributes["_hash_turn"]
