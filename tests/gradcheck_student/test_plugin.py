@@ -150,9 +150,9 @@ OTHER_CONFTEST = """
 import pytest
 
 def pytest_addoption(parser):
-    parser.addoption("--submission", type=int)
-    parser.addoption("--assignment", action="append")
-    parser.addoption("--explore", choices=["far"])
+    parser.addoption("--submission", type=int, default=None)
+    parser.addoption("--assignment", action="append", default=None)
+    parser.addoption("--explore", choices=["far"], default=None)
     parser.addini("gradcheck_starter", "theirs", type="args")
 
 @pytest.fixture
