@@ -126,4 +126,4 @@ FAR_ROUNDINGS = 12  # a difference of more is a bug; between the two, nothing is
 WIDEST_SHARE = 3e-3  # in float32, where both a pass and the benefit of the doubt end
 DRIFT_SAMPLES = 3  # other roundings of the inputs, to learn how much rounding matters
 DRIFT_MARGIN = 4  # f rounds at every step, and the samples only at the first
-ZERO_ROUNDINGS = 1e3  # a result of the wide copy within so many roundings of zero is zero
+ZERO_ROUNDINGS = 1e3  # a result within so many roundings of zero may be what cancelling left

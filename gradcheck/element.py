@@ -108,7 +108,7 @@ class Element:
         A large x makes such terms less exact, as in exp(x - logsumexp(x)).
         """
         scales = self.tolerances.scales
-        share = c.X_ROUNDINGS * self.line.epsilon * scales.largest_x
+        share = c.ZERO_ROUNDINGS * self.line.epsilon * scales.largest_x
         return min(share, c.CLAIM_ROUNDING) * min(scales.largest_claim, c.UPSTREAM_SIZE)
 
     def _hidden_by_rounding(self) -> float:

@@ -131,6 +131,8 @@ def _is_confirmed(array: Comparison, near: float, rtol: float) -> bool:
     """Whether the two agree, and by more than a wide allowance for drift."""
     gap = np.abs(array.real - array.wide) - rtol * np.abs(array.wide)
     widest = max(c.WIDEST_SHARE, c.DRIFT_MARGIN * near) * array.scale
+    if _largest(array.wide) < c.NEAR_SHARE * array.scale:
+        near = widest  # a true zero, left by terms of a size that nothing shows
     return not array.beyond(near, rtol).any() and not (gap > widest).any()
 
 

@@ -363,3 +363,10 @@ def test_a_small_float32_model_gets_a_verdict_within_500_evaluations(name):
     report = check_torch(model, randn(*shape, dtype=torch.float32))
     assert patterns(report) == [Pattern.CONSTANT_FACTOR]
     assert report.evaluations <= 500
+
+
+def test_float32_rounding_in_a_gradient_that_is_truly_zero_is_no_bug():
+    rough = function(
+        lambda x, w: x + 0 * w, lambda x, w, g: (g, g * (1e-4 if w.dtype == torch.float32 else 0))
+    )
+    assert check_torch(rough, randn(3).float(), randn(3).float())
