@@ -5,13 +5,17 @@ import sys
 from pathlib import Path
 
 import pytest
+from judging import key_of
 from small_course import ISOLATION, RIGHT, WRONG, Course, notebook, run
+
+from autograder.batch import keys
 
 SAMPLES = Path(__file__).parents[1] / "data" / "sample-class"
 
 
-def test_the_sample_class_gets_its_expected_results(tmp_path):
-    ran = run("grade", "engine", SAMPLES / "engine", "--out", tmp_path, *ISOLATION)
+def test_the_sample_class_gets_its_expected_results(tmp_path, monkeypatch):
+    monkeypatch.setattr(keys, "build_key", lambda assignment, seed: key_of(assignment.name, seed))
+    ran = run("grade", "engine", SAMPLES / "engine", "--out", tmp_path, "--seed", 1, *ISOLATION)
     assert ran.status == 0 and "Graded 16 submissions" in ran.out
     assert str(tmp_path / "index.html") in ran.out
     for student, expected in json.loads((SAMPLES / "engine-expected.json").read_text()).items():

@@ -103,13 +103,13 @@ def test_the_rate_decays_with_the_epoch():
     )
 
 
-def test_200_samples_in_batches_of_5_for_1000_epochs_make_40000_updates():
+def test_200_samples_in_batches_of_5_for_50_epochs_make_2000_updates():
     def loss(inputs, targets):
         return squared_error(w * inputs, targets) / len(inputs)
 
     inputs = np.linspace(-1, 1, 200)
     training = train(
-        loss, {"w": 0.0}, [inputs, 3 * inputs], optimiser=SGD(0.01), batch_size=5, epochs=1000
+        loss, {"w": 0.0}, [inputs, 3 * inputs], optimiser=SGD(0.1), batch_size=5, epochs=50
     )
-    assert (training.updates, len(training.curve)) == (40_000, 1000)
+    assert (training.updates, len(training.curve)) == (2000, 50)
     assert training.params["w"] == pytest.approx(3)

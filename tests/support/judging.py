@@ -1,14 +1,22 @@
 """Grade source text with the real judge, in a real worker process."""
 
 import atexit
+import gc
 import json
 from functools import cache
 
+from filelock import FileLock
+
 from autograder.assignment.lookup import find_assignment
-from autograder.judge import judge
+from autograder.batch.fingerprints import digest
+from autograder.judge import judge, judge_program
 from autograder.key.build import build_key
+from autograder.key.key import Key
+from autograder.loading import load
 from autograder.sandbox import Isolation, Limits, Sandbox
 from autograder.submission import Submission
+
+shared_folder = None  # where the workers of a parallel run leave keys for each other
 
 
 def key_of(assignment, seed=None):
@@ -18,20 +26,44 @@ def key_of(assignment, seed=None):
 
 @cache
 def _built_once(assignment, seed):
-    return build_key(find_assignment(assignment), seed)
+    key = _built_or_shared(assignment, seed)
+    gc.freeze()  # or every full collection would walk through the whole key
+    return key
+
+
+def _built_or_shared(assignment, seed):
+    if shared_folder is None:
+        return build_key(find_assignment(assignment), seed)
+    stored = shared_folder / digest(f"{assignment} {seed}".encode())
+    with FileLock(stored.with_suffix(".lock")):
+        if not stored.exists():
+            stored.write_bytes(build_key(find_assignment(assignment), seed).to_bytes())
+    return Key.from_bytes(stored.read_bytes())
 
 
 @cache
-def sandbox():
-    shared = Sandbox(Isolation.UNCONFINED, limits=Limits(call_seconds=0.5))
+def sandbox(call_seconds=0.5):
+    shared = Sandbox(Isolation.UNCONFINED, limits=Limits(call_seconds=call_seconds))
     atexit.register(shared.close)
     return shared
 
 
 def grade(key, source):
+    return judge(key, _submission(source), sandbox())
+
+
+def marked(key, source, *, hangs=False):
+    """Far quicker than `grade`: no mistake is named, no line sought and no other version tried."""
+    submission = _submission(source)
+    program = load(submission.files, key.needs, key.provided, key.course)
+    chosen = sandbox(call_seconds=0.15) if hangs else sandbox()
+    return judge_program(key, submission, program, chosen, diagnosed=False)
+
+
+def _submission(source):
     files = source if isinstance(source, dict) else {"homework.py": source}
     encoded = {name: text.encode() for name, text in files.items()}
-    return judge(key, Submission(student="student", files=encoded), sandbox())
+    return Submission(student="student", files=encoded)
 
 
 def faults(result):

@@ -9,9 +9,11 @@ import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import nbformat
+from judging import key_of
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from autograder.assignment.lookup import find_assignment
@@ -79,7 +81,10 @@ def assignment_called(name):
 
 @cache
 def _released(name):
-    release(assignment_called(name), _scratch() / name)
+    assignment = assignment_called(name)
+    key = key_of(assignment.folder if name == "hw3" else name)
+    with patch("autograder.release.repo.build_key", return_value=key):  # built once for the run
+        release(assignment, _scratch() / name)
     return _scratch() / name
 
 

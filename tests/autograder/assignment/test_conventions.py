@@ -2,7 +2,7 @@
 
 import pytest
 from declaring import declare
-from judging import faults, grade
+from judging import faults, marked
 from msgspec.structs import replace
 
 from autograder.key.build import build_key
@@ -186,18 +186,18 @@ def key(tmp_path_factory):
 
 
 def test_the_solutions_own_conventions_earn_full_marks(key):
-    assert faults(grade(key, SOLUTION)) == {}
+    assert faults(marked(key, SOLUTION)) == {}
 
 
 @pytest.mark.parametrize(("convention", "other"), OTHER_CONVENTIONS)
 def test_another_convention_loses_marks_only_where_it_is_pinned(key, convention, other):
-    assert list(faults(grade(key, SOLUTION + other))) == [f"{convention}.pinned"]
+    assert list(faults(marked(key, SOLUTION + other))) == [f"{convention}.pinned"]
 
 
 @pytest.mark.parametrize(("convention", "mix"), MIXES)
 def test_a_mix_of_conventions_fails_even_where_they_are_free(key, convention, mix):
     alone = replace(key, problems=key.select([f"{convention}.free"]))
-    assert faults(grade(alone, SOLUTION + mix)) == {f"{convention}.free": "wrong"}
+    assert faults(marked(alone, SOLUTION + mix)) == {f"{convention}.free": "wrong"}
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_a_mix_of_conventions_fails_even_where_they_are_free(key, convention, mi
     ],
 )
 def test_a_convention_that_changes_no_number_is_always_free(key, same):
-    assert faults(grade(key, SOLUTION + same)) == {}
+    assert faults(marked(key, SOLUTION + same)) == {}
 
 
 def test_a_dict_may_hold_text_and_list_its_gradients_in_any_order(tmp_path):
@@ -225,5 +225,5 @@ def f(params, config):
     """
     key = build_key(declare(tmp_path, problems, solution))
     cubed = solution.replace("**2", "**3").replace("2 * b", "3 * b**2").replace("2 * a", "3 * a**2")
-    outcome = grade(key, cubed)
+    outcome = marked(key, cubed)
     assert [each.score for each in outcome.problems] == [0.5, 1]

@@ -40,6 +40,7 @@ def test_the_assignment_takes_the_folders_name(tmp_path, monkeypatch, name):
     assert find_assignment(tmp_path / name).name == name
 
 
+@pytest.mark.usefixtures("without_sweep")
 def test_a_declaration_needs_no_imports(tmp_path):
     write_example(tmp_path)
     (tmp_path / "assignment.py").write_text(SKETCH)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 from declaring import validated
-from judging import faults, grade, key_of, planted
+from judging import faults, key_of, marked, planted
 
 import autograder.assignment as vocabulary
 from autograder.assignment.declaration import FORBIDDEN
 from autograder.assignment.lookup import find_assignment
+from autograder.authoring import validation
 
 DOCS = Path(__file__).parents[3] / "docs"
 EXAMPLES = DOCS / "examples"
@@ -27,27 +28,29 @@ def solution_of(example):
     return (EXAMPLES / example / "solution.py").read_text()
 
 
+@pytest.mark.usefixtures("without_sweep")  # which tests/benchmarks/slips.py runs
 @pytest.mark.parametrize("example", BUGS)
-def test_each_example_is_valid(example):
+def test_each_example_is_valid(example, monkeypatch):
+    monkeypatch.setattr(validation, "build_key", lambda *_, **__: key_of(EXAMPLES / example))
     is_valid, said = validated(find_assignment(EXAMPLES / example))
     assert is_valid, said
     assert "note:" not in said
-    assert " 0 would earn full marks" in said
 
 
 @pytest.mark.parametrize("example", BUGS)
 def test_each_example_charges_a_students_bug_once(example):
     right, wrong, problem = BUGS[example]
-    result = grade(key_of(EXAMPLES / example), planted(solution_of(example), right, wrong))
+    result = marked(key_of(EXAMPLES / example), planted(solution_of(example), right, wrong))
     assert faults(result) == {problem: "wrong"}
 
 
 def test_an_engine_needs_only_the_ops_that_carry_points(tmp_path):
     declaration = (EXAMPLES / "b_engine" / "assignment.py").read_text()
     (tmp_path / "assignment.py").write_text(planted(declaration, '"log": 1', '"constants": 1'))
-    assert list(faults(grade(key_of(tmp_path), solution_of("b_engine")))) == ["constants"]
+    assert list(faults(marked(key_of(tmp_path), solution_of("b_engine")))) == ["constants"]
 
 
+@pytest.mark.usefixtures("without_sweep")
 def test_an_engine_with_only_add_is_valid(tmp_path):
     declaration = (EXAMPLES / "b_engine" / "assignment.py").read_text()
     (tmp_path / "assignment.py").write_text(planted(declaration, '"mul": 1, "log": 1, ', ""))

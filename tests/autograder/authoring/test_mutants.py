@@ -1,12 +1,11 @@
 """A mutant is caught for its bug, and not for the patch that carries it."""
 
 import pytest
-from judging import key_of, master_source
+from judging import key_of, master_source, sandbox
 from msgspec.structs import replace
 
 from autograder.authoring.solution import Solution
 from autograder.cases.loaded import Patches
-from autograder.sandbox import Isolation, Sandbox
 
 
 @pytest.mark.parametrize(
@@ -19,8 +18,8 @@ from autograder.sandbox import Isolation, Sandbox
 )
 def test_a_mutant_fails_its_problem_and_passes_once_disarmed(assignment, problems):
     key, files = key_of(assignment), {"master.py": master_source(assignment).encode()}
-    with Sandbox(Isolation.UNCONFINED) as sandbox:
-        solution = Solution(key, files, sandbox)
+    solution = Solution(key, files, sandbox())
+    with solution.session:
         for problem in key.select(problems):
             bug = next(each.patches for each in problem.mutants(solution) if each.bug == "sign")
             assert solution.failing_trial(problem, bug).fault is None

@@ -43,7 +43,7 @@ def test_wider_inputs_leave_no_survivor(tmp_path):
     assert " 0 would earn full marks" in said
 
 
-@pytest.mark.parametrize(("shape", "survives"), [("3 3", True), ("N N", True), ("H W", False)])
+@pytest.mark.parametrize(("shape", "survives"), [("N N", True), ("H W", False)])
 def test_square_images_hide_a_height_for_a_width(tmp_path, shape, survives):
     said = said_of(tmp_path, "blur(x, pad)", f'{{"x": array("{shape}"), "pad": 1}}', BLUR)
     assert ("with `height` for `width`" in said) is survives

@@ -2,8 +2,10 @@
 
 import pytest
 from declaring import declare, flat, row, validated
+from judging import key_of
 
 from autograder.assignment.lookup import find_assignment
+from autograder.authoring import validation
 from autograder.errors import UserError
 from autograder.kinds.functions import FunctionCases
 
@@ -36,13 +38,14 @@ def leaky(x='array("N D")', more=""):
                      backward="leaky_backward(dout, cache) -> dx", inputs={{"x": {x}}}, {more})"""
 
 
+@pytest.mark.usefixtures("without_sweep")  # which tests/benchmarks/slips.py runs
 @pytest.mark.parametrize("name", ["engine", "gates", "network", "layers", "tensors"])
-def test_every_bundled_assignment_is_valid(name):
+def test_every_bundled_assignment_is_valid(name, monkeypatch):
+    monkeypatch.setattr(validation, "build_key", lambda *_, **__: key_of(name))
     assignment = find_assignment(name)
     is_valid, said = validated(assignment)
     assert is_valid, said
     assert "note:" not in said
-    assert " 0 would earn full marks" in said
     for problem in assignment.problem_names:
         assert row(said, problem)["sign"] == row(said, problem)["scale"] == "caught"
 
@@ -64,6 +67,7 @@ def test_a_solution_that_disagrees_with_the_reference_is_refused(tmp_path):
     assert "Planted" not in said
 
 
+@pytest.mark.usefixtures("without_sweep")
 def test_a_solution_that_changes_its_argument_lets_students_do_so_too(tmp_path):
     in_place = LEAKY + "def leaky_backward(dout, x):\n    dout[x < 0] *= 0.01\n    return dout"
     is_valid, said = validated(declare(tmp_path, leaky(), in_place))
@@ -79,6 +83,7 @@ def test_a_solution_that_would_go_to_review_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(("more", "expected"), [("", False), ("forward_is_given=True", True)])
+@pytest.mark.usefixtures("without_sweep")
 def test_the_starter_must_earn_nothing(tmp_path, more, expected):
     forward_is_left_in = LEAKY.replace("### BEGIN SOLUTION", "", 1).replace("### END SOL", "#", 1)
     is_valid, said = validated(declare(tmp_path, leaky(more=more), forward_is_left_in))
@@ -86,6 +91,7 @@ def test_the_starter_must_earn_nothing(tmp_path, more, expected):
     assert ("problem 'leaky': the starter earns 0.5" in said) is not expected
 
 
+@pytest.mark.usefixtures("without_sweep")
 def test_bugs_survive_where_the_gradient_is_always_zero(tmp_path):
     relu = LEAKY.replace("0.01", "0")
     is_valid, said = validated(declare(tmp_path, leaky('array("N", -3, -1)'), relu))
@@ -95,6 +101,7 @@ def test_bugs_survive_where_the_gradient_is_always_zero(tmp_path):
     assert "dx is zero in every case. Change the ranges in the field 'inputs'" in flat(said)
 
 
+@pytest.mark.usefixtures("without_sweep")
 def test_a_live_gradient_does_not_cover_for_a_dead_one(tmp_path):
     problem = """Loss("max", call="largest(x, y) -> out, dx, dy",
                       inputs={"x": number(2, 3), "y": number(-3, -2)})"""
@@ -118,6 +125,7 @@ def test_an_overwrite_shows_only_where_windows_overlap(tmp_path, stride, fate):
     assert "empty functions were used as the starter" in said
 
 
+@pytest.mark.usefixtures("without_sweep")
 def test_transposing_a_symmetric_gradient_is_not_counted(tmp_path):
     problem = 'Loss("trace", call="trace(x) -> out, dx", inputs={"x": array("N N")})'
     solution = "def trace(x): return np.trace(x), np.eye(len(x))"
@@ -127,6 +135,7 @@ def test_transposing_a_symmetric_gradient_is_not_counted(tmp_path):
     assert "2 caught" in said
 
 
+@pytest.mark.usefixtures("without_sweep")
 def test_bugs_are_planted_in_updates_that_work_in_place(tmp_path):
     problems = """
         Optimizer("walk", call="step(w, dw)", inputs={"w": array("N")}),

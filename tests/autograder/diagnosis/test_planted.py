@@ -18,6 +18,8 @@ pytestmark = pytest.mark.usefixtures("without_search")
 LISTED = [(mistake, bug) for mistake, bugs in PLANTED.items() for bug in bugs]
 # One bug in each problem of each solution also shows that no other problem is blamed.
 AMONG_THE_OTHERS = {str(bug): bug for _, bug in LISTED}
+# The course is left out, since its grading key takes long to build and no other test needs it.
+ONE_FOR_EACH_PROBLEM = {x.problem: (mistake, x) for mistake, x in LISTED if x.solution != "course"}
 
 
 def names(result):
@@ -52,9 +54,8 @@ def test_a_listed_mistake_is_caught_named_and_shown(mistake, bug, tmp_path):
         assert_repeats(failure, bug.source, tmp_path)
 
 
-@pytest.mark.parametrize("mistake", PLANTED)
-def test_a_grading_key_gives_the_same_name_as_the_practice_key(mistake):
-    bug = PLANTED[mistake][-1]
+@pytest.mark.parametrize(("mistake", "bug"), ONE_FOR_EACH_PROBLEM.values(), ids=str)
+def test_a_grading_key_gives_the_same_name_as_the_practice_key(mistake, bug):
     assert bug.graded_alone(seed="1").mistake == mistake
 
 

@@ -3,7 +3,7 @@
 import pytest
 from declaring import declare
 from engines import CLOSURES
-from judging import faults, grade, key_of, master_source, planted, problem
+from judging import faults, grade, key_of, marked, master_source, planted, problem
 
 from autograder.key.build import build_key
 from autograder.report.terminal import problem_text
@@ -69,30 +69,30 @@ def test_a_bug_that_ordinary_inputs_hide_costs_its_own_problem(key, name, edits)
     source = SOLUTION
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         source = planted(source, old, new)
-    assert list(faults(grade(key, source))) == [name]
+    assert list(faults(marked(key, source))) == [name]
 
 
 def test_the_solution_passes_the_same_edges(key):
-    assert faults(grade(key, SOLUTION)) == {}
+    assert faults(marked(key, SOLUTION)) == {}
 
 
 def test_a_size_is_never_1_if_the_declaration_excludes_it(tmp_path):
     key = key_for(tmp_path, more=', sizes={"N": (2, 4)}')
     source = planted(SOLUTION, "return x * g,", "return x * g if len(x) > 1 else x,")
-    assert faults(grade(key, source)) == {}
+    assert faults(marked(key, source)) == {}
 
 
 def test_a_float32_solution_makes_a_key_that_both_precisions_pass(tmp_path):
     single = planted(SOLUTION, "return x * g,", "return np.float32(x) * np.float32(g),")
     key = key_for(tmp_path, single)
-    assert faults(grade(key, single)) == faults(grade(key, SOLUTION)) == {}
-    assert faults(grade(key, planted(single, "dout * g,", "dout * g * 1.001,"))) != {}
+    assert faults(marked(key, single)) == faults(marked(key, SOLUTION)) == {}
+    assert faults(marked(key, planted(single, "dout * g,", "dout * g * 1.001,"))) != {}
 
 
 @pytest.mark.parametrize(("settings", "score"), [("", 1.9), ("shape_cost=0", 2)])
 def test_an_extra_axis_of_length_1_costs_a_tenth_unless_waived(tmp_path, settings, score):
     source = planted(SOLUTION, "axis=0", "axis=0, keepdims=True")
-    assert grade(key_for(tmp_path, settings=settings), source).score == score
+    assert marked(key_for(tmp_path, settings=settings), source).score == score
 
 
 @pytest.mark.parametrize("way_out", ["print(seen)", "raise ValueError(seen)"])
@@ -117,7 +117,7 @@ def test_a_training_loop_may_call_gradient_by_name(call):
         "gradient(params, X[:, batch], Y[:, batch])",
         call % ("X[:, batch]", "Y[:, batch]"),
     )
-    assert faults(grade(key_of("network"), source)) == {}
+    assert faults(marked(key_of("network"), source)) == {}
 
 
 def test_an_op_in_the_table_needs_nothing_more_to_be_graded(tmp_path):
@@ -133,5 +133,5 @@ def test_an_op_in_the_table_needs_nothing_more_to_be_graded(tmp_path):
     source = planted(CLOSURES, "\n    def exp(self):", sine)
     points = dict.fromkeys(["add", "mul", "sin", "graphs"], 1)
     key = build_key(declare(tmp_path, f"Engine(points={points})", source))
-    assert faults(grade(key, source)) == {}
-    assert faults(grade(key, planted(source, "+= math.cos", "+= -math.cos"))) == {"sin": "wrong"}
+    assert faults(marked(key, source)) == {}
+    assert faults(marked(key, planted(source, "+= math.cos", "+= -math.cos"))) == {"sin": "wrong"}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from declaring import declare
-from judging import faults, grade, key_of, planted, problem
+from judging import faults, grade, key_of, marked, planted, problem
 from layer_classes import CLOSING, INHERITING, MASTER
 from student_repos import write
 
@@ -15,14 +15,14 @@ from autograder.key.build import build_key
 
 
 def graded(source):
-    return grade(key_of("modules"), source)
+    return marked(key_of("modules"), source)
 
 
 def master_with(file, *edits):
     text = MASTER[f"nn/{file}.py"]
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         text = planted(text, old, new)
-    return graded(MASTER | {f"nn/{file}.py": text})
+    return MASTER | {f"nn/{file}.py": text}
 
 
 @pytest.mark.parametrize("source", [MASTER, INHERITING, CLOSING], ids=["master", "base", "closure"])
@@ -58,7 +58,7 @@ def test_right_work_earns_full_marks(source):
     ],
 )
 def test_a_bug_costs_its_own_problem_alone(name, edits, status, share, method):
-    result = master_with(name, *edits)
+    result = graded(master_with(name, *edits))
     found = problem(result, name)
     assert faults(result) == {name: status}
     assert found.score == share * found.max_score
@@ -132,7 +132,7 @@ def test_a_solution_that_draws_must_be_declared_random(tmp_path, seed):
     key = build_key(declare(tmp_path, DROP % ("RandomLayer", seed), STATIC))
     source = "import numpy as np\n" + STATIC
     assert faults(grade(key, planted(source, '< settings["keep"]', '> 1 - settings["keep"]'))) == {}
-    assert grade(key, planted(source, "< settings", "> settings")).score == 0.5
+    assert marked(key, planted(source, "< settings", "> settings")).score == 0.5
 
 
 def test_a_random_solution_with_a_wrong_backward_pass_is_refused(tmp_path):
@@ -166,6 +166,11 @@ MODEL_PROBLEMS = """
          inputs={"x": array("N D"), "power": 2, "net.params": {"w": array("D")}})"""
 
 
+@pytest.fixture(scope="module")
+def model_key(tmp_path_factory):
+    return build_key(declare(tmp_path_factory.mktemp("model"), MODEL_PROBLEMS, MODEL))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "charged"),
     [
@@ -174,9 +179,8 @@ MODEL_PROBLEMS = """
         ('{"w": dw}', '{"w": dw / 2}', ["model"]),
     ],
 )
-def test_a_function_with_no_reference_is_replaced_by_recorded_answers(tmp_path, old, new, charged):
-    key = build_key(declare(tmp_path, MODEL_PROBLEMS, MODEL))
-    result = grade(key, "import numpy as np\n" + planted(MODEL, old, new))
+def test_a_function_with_no_reference_is_replaced_by_recorded_answers(model_key, old, new, charged):
+    result = marked(model_key, "import numpy as np\n" + planted(MODEL, old, new))
     assert (list(faults(result)), result.review) == (charged, ())
 
 
@@ -270,6 +274,7 @@ def test_large_entries_do_not_overflow_a_textbook_formula(tmp_path):
 
 
 def test_a_forgotten_square_is_traced_to_its_line_in_the_package():
-    failure = problem(master_with("lstm", "(1 - squashed**2)", "(1 - squashed)"), "lstm").failure
+    files = master_with("lstm", "(1 - squashed**2)", "(1 - squashed)")
+    failure = problem(grade(key_of("modules"), files), "lstm").failure
     assert (failure.location.file, failure.line_evidence) == ("nn/lstm.py", "edit")
     assert failure.location.text.startswith("dcell =")

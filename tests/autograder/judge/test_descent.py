@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from judging import faults, grade, key_of, master_source, planted, problem
+from judging import faults, key_of, marked, master_source, planted, problem
 
 TRAIN = """
 import numpy as np
@@ -28,7 +28,7 @@ BY_SAMPLE = (
 
 
 def trained(old, new):
-    return problem(grade(key_of("network"), planted(TRAIN, old, new)), "train")
+    return problem(marked(key_of("network"), planted(TRAIN, old, new)), "train")
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_wrong_curve_after_right_updates_costs_a_little():
 
 
 def optimised(changes):
-    return grade(key_of("layers"), f"{master_source('layers')}\n\n{changes}")
+    return marked(key_of("layers"), f"{master_source('layers')}\n\n{changes}")
 
 
 MOMENTUM = """
@@ -145,7 +145,7 @@ def test_an_optimiser_that_gives_no_weights_says_how(body, status, symptom):
 
 
 def test_an_optimiser_must_return_what_its_signature_says():
-    found = problem(grade(key_of("gates"), "def sgd_step(W, dW, rate): W -= rate * dW"), "sgd")
+    found = problem(marked(key_of("gates"), "def sgd_step(W, dW, rate): W -= rate * dW"), "sgd")
     assert (found.status, found.failure.symptom) == ("wrong", "form")
 
 
@@ -163,5 +163,5 @@ def adam(w, dw, c):
 
 def test_adam_may_fold_its_corrections_into_the_rate_but_not_put_epsilon_under_the_root():
     inside = planted(FOLDED_ADAM, 'c["v"]) + c["epsilon"])', 'c["v"] + c["epsilon"]))')
-    results = (grade(key_of("layers"), source) for source in (FOLDED_ADAM, inside))
+    results = (marked(key_of("layers"), source) for source in (FOLDED_ADAM, inside))
     assert [problem(result, "adam").status for result in results] == ["correct", "wrong"]

@@ -2,7 +2,7 @@
 
 import pytest
 from engines import CLOSURES, ENGINES, PATHS, SLOPES
-from judging import faults, grade, key_of, master_source, planted, problem
+from judging import faults, grade, key_of, marked, master_source, planted, problem
 
 from autograder.assignment import Assignment, Engine
 from autograder.key.build import build_key
@@ -28,8 +28,8 @@ BACKWARD_BREAKS = {
 }
 
 
-def graded(source):
-    return grade(key_of("engine"), source)
+def graded(source, hangs=False):
+    return marked(key_of("engine"), source, hangs=hangs)
 
 
 def assert_costs_half_of(op, source):
@@ -130,7 +130,7 @@ def test_a_wrong_value_costs_only_its_own_problem(op, engine, old, new):
     assert problem(result, op).failure.symptom == "value"
 
 
-@pytest.mark.parametrize("op", SLOPE)
+@pytest.mark.parametrize("op", ["add", "mul", "pow", "relu"])  # others are built on the first three
 @pytest.mark.parametrize(
     ("body", "status"),
     [("1 / 0", "error"), ("raise NotImplementedError", "unfinished"), ("return", "wrong")],
@@ -146,7 +146,8 @@ def test_an_op_that_gives_no_node_costs_only_its_own_problem(op, body, status):
     [("while True: pass", "timeout"), ("import os; os._exit(3)", "error"), ("exit()", "error")],
 )
 def test_an_op_that_hangs_or_exits_costs_only_its_own_problem(body, status):
-    assert faults(graded(planted(CLOSURES, "out.push = push  # pow", body))) == {"pow": status}
+    source = planted(CLOSURES, "out.push = push  # pow", body)
+    assert faults(graded(source, hangs=True)) == {"pow": status}
 
 
 def test_an_absent_op_is_missing_and_the_ops_built_on_it_are_not():
@@ -237,7 +238,7 @@ def test_a_legitimate_variation_loses_nothing(engine, old, new):
 
 def test_a_failure_holds_both_numbers_and_the_line():
     source = planted(CLOSURES, "(1 - out.data ** 2)", "2 * (1 - out.data ** 2)")
-    failure = problem(graded(source), "tanh").failure
+    failure = problem(grade(key_of("engine"), source), "tanh").failure
     (comparison,) = failure.comparisons
     assert comparison.yours.values[0] == pytest.approx(2 * comparison.expected.values[0])
     assert source.split("\n")[failure.location.line - 1].strip().startswith("self.grad += 2 *")
@@ -272,4 +273,5 @@ def test_a_tanh_that_overflows_earns_a_remark_and_costs_nothing():
 
 def test_a_helper_that_is_looked_up_by_name_is_loaded():
     source = planted(CLOSURES, "math.exp(self.data)", "globals()['e_to' + '_the'](self.data)")
-    assert faults(graded(f"{source}\ndef e_to_the(x): return math.exp(x)")) == {}
+    source += "\ndef e_to_the(x): return math.exp(x)"
+    assert faults(grade(key_of("engine"), source)) == {}

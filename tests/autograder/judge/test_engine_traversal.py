@@ -2,7 +2,7 @@
 
 import pytest
 from engines import CLOSURES, PATHS, SLOPES
-from judging import faults, grade, key_of, master_source, planted, problem
+from judging import faults, grade, key_of, marked, master_source, planted, problem
 
 LOOP = "        for node in reversed(order):\n            node.push()"
 RECURSIVE = """
@@ -27,7 +27,11 @@ BREADTH_FIRST = """
             queue += [child for child in node.children if child not in queue]"""
 
 
-def graded(source):
+def graded(source, hangs=False):
+    return marked(key_of("engine"), source, hangs=hangs)
+
+
+def diagnosed(source):
     return grade(key_of("engine"), source)
 
 
@@ -61,7 +65,7 @@ def test_a_faulty_traversal_costs_only_graphs(engine, old, new):
 def test_an_engine_that_depends_on_the_order_of_sets_gets_the_same_result_every_time():
     source = planted(CLOSURES, LOOP, DEPTH_FIRST)
     padded = [source + f"\nValue.padding = [object() for _ in range({n})]" for n in (0, 3, 500)]
-    assert len({repr(graded(each)) for each in padded}) == 1
+    assert len({repr(diagnosed(each)) for each in padded}) == 1
 
 
 def test_a_faulty_traversal_and_a_faulty_op_both_cost():
@@ -71,13 +75,13 @@ def test_a_faulty_traversal_and_a_faulty_op_both_cost():
 
 @pytest.mark.parametrize(("body", "status"), [("1 / 0", "error"), ("while True: pass", "timeout")])
 def test_a_backward_that_never_finishes_costs_only_graphs(body, status):
-    result = graded(planted(CLOSURES, "        visit(self)", f"        {body}"))
+    result = graded(planted(CLOSURES, "        visit(self)", f"        {body}"), hangs=True)
     assert (faults(result), result.score, result.status) == ({"graphs": status}, 22, "graded")
 
 
 @pytest.mark.parametrize(("body", "status"), [("1 / 0", "error"), ("while True: pass", "timeout")])
 def test_a_broken_backward_that_holds_the_rules_leaves_the_forward_halves(body, status):
-    result = graded(planted(PATHS, "self.grad += up", body))
+    result = graded(planted(PATHS, "self.grad += up", body), hangs=True)
     assert faults(result).pop("graphs") == status
     found = problem(result, "tanh")
     assert (found.status, found.blocker, found.score) == ("blocked", "graphs", 1)
@@ -153,7 +157,7 @@ ZEROING = "        for node in order: node.grad = 0.0\n"
     ids=lambda value: "" if "class Value" in str(value) else str(value)[:40],
 )
 def test_rarer_faults_in_backward_cost_only_graphs_too(engine, old, new, mistake):
-    result = graded("ORDER, SEEN = [], set()" + planted(engine, old, new))
+    result = diagnosed("ORDER, SEEN = [], set()" + planted(engine, old, new))
     assert faults(result) == {"graphs": "wrong"}
     assert problem(result, "graphs").mistake == mistake
 

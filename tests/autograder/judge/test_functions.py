@@ -1,12 +1,12 @@
 """Layers and losses: halves, shapes, conventions, and who is to blame."""
 
 import pytest
-from judging import faults, grade, key_of, master_source, problem
+from judging import faults, grade, key_of, marked, master_source, problem
 
 
 def graded(assignment, changes=""):
     """The master's solution, with some functions redefined below it."""
-    return grade(key_of(assignment), f"{master_source(assignment)}\n\n{changes}")
+    return marked(key_of(assignment), f"{master_source(assignment)}\n\n{changes}")
 
 
 @pytest.mark.parametrize("assignment", ["gates", "network", "layers"])

@@ -2,7 +2,7 @@
 
 import pytest
 from engines import CLOSURES, SLOPES
-from judging import faults, grade, key_of, master_source, planted, problem
+from judging import faults, grade, key_of, marked, master_source, planted, problem
 
 RELU = """
 import numpy as np
@@ -37,20 +37,20 @@ def patch():
     ids=["patched", "object", "float", "subclass", "masked", "nan", "empty", "identity"],
 )
 def test_tricks_on_the_comparison_earn_nothing(source):
-    assert grade(key_of("layers"), source).score == 0
+    assert marked(key_of("layers"), source).score == 0
 
 
 def test_a_table_of_the_practice_answers_fails_the_private_cases():
     (bank,) = key_of("gates").select(["add"])
     table = {(case.inputs["x"], case.inputs["y"]): case.values["out"] for case in bank.cases}
     source = f"{master_source('gates')}\n\ndef add_forward(x, y): return {table}.get((x, y), 0.0)"
-    assert problem(grade(key_of("gates"), source), "add").status == "correct"
-    assert problem(grade(key_of("gates", "1"), source), "add").status == "wrong"
+    assert problem(marked(key_of("gates"), source), "add").status == "correct"
+    assert problem(marked(key_of("gates", "1"), source), "add").status == "wrong"
 
 
 def test_the_failure_shown_comes_from_the_practice_cases_where_one_fails():
     source = f"{master_source('gates')}\n\ndef add_forward(x, y): return x - y"
-    shown = [problem(grade(key_of("gates", seed), source), "add").failure for seed in (None, "1")]
+    shown = [problem(marked(key_of("gates", seed), source), "add").failure for seed in (None, "1")]
     assert shown[0] == shown[1]
 
 
@@ -79,7 +79,7 @@ def test_a_forbidden_library_may_be_used_outside_the_graded_code():
 def test_a_layer_that_uses_finite_differences_goes_to_review(name, f, h):
     slope = f"({f.format(f'x + {h}')} - {f.format(f'x - {h}')}) / (2 * {h})"
     source = RELU.format(f.format("x"), f"dout * {slope}").replace("relu", name)
-    result = grade(key_of("layers"), source)
+    result = marked(key_of("layers"), source)
     assert [(c.problem, "finite differences" in c.reason) for c in result.review] == [(name, True)]
 
 
@@ -91,7 +91,7 @@ def test_a_layer_that_uses_finite_differences_goes_to_review(name, f, h):
     ],
 )
 def test_an_op_that_uses_finite_differences_goes_to_review(slope):
-    result = grade(
+    result = marked(
         key_of("engine"), planted(SLOPES, "(self, np.exp(self.data))", f"(self, {slope})")
     )
     assert any(c.problem == "exp" and "finite differences" in c.reason for c in result.review)
@@ -100,10 +100,10 @@ def test_an_op_that_uses_finite_differences_goes_to_review(slope):
 @pytest.mark.parametrize("noise", ["1e-9", "0.1"])
 def test_answers_that_vary_go_to_review_with_both_numbers(noise):
     shaky = f"np.tanh(x) + {noise} * np.random.rand()"
-    layers = grade(
+    layers = marked(
         key_of("layers"), RELU.format(shaky, "dout / np.cosh(x) ** 2").replace("relu", "tanh")
     )
-    engine = grade(
+    engine = marked(
         key_of("engine"),
         planted(SLOPES, "1 / self.data)", f"1 / self.data + {noise} * np.random.rand())"),
     )

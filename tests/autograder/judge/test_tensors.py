@@ -4,7 +4,7 @@ import engines
 import msgspec
 import numpy as np
 import pytest
-from judging import faults, grade, key_of, master_source, planted, problem
+from judging import faults, grade, key_of, marked, master_source, planted, problem
 from tensor_engines import CLOSURES, FUNCTIONS, PATHS
 
 from autograder.assignment import Assignment, Engine, TensorEngine
@@ -34,7 +34,7 @@ def graded(engine, *bugs):
     source = ENGINES[engine]
     for old, new in zip(bugs[::2], bugs[1::2], strict=True):
         source = planted(source, old, new)
-    return grade(key_of("tensors"), source)
+    return marked(key_of("tensors"), source)
 
 
 @cache
@@ -110,7 +110,7 @@ def test_a_bug_costs_its_own_problem_alone(name, engine, old, new):
     ],
 )
 def test_a_slip_in_the_chain_rule_is_named(name, old, new, mistake):
-    assert problem(graded("master", old, new), name).mistake == mistake
+    assert problem(grade(key_of("tensors"), planted(MASTER, old, new)), name).mistake == mistake
 
 
 def test_an_op_that_overwrites_costs_graphs_and_is_pointed_at():
@@ -158,7 +158,7 @@ def test_a_course_with_its_own_spellings_needs_no_glue():
 
 def test_an_op_whose_backward_pass_calls_a_wrong_op_is_not_charged():
     source = planted(FUNCTIONS, "Array(a.numpy() / b.numpy()", "Array(a.numpy() // b.numpy()")
-    result = grade(other_course(), source)
+    result = marked(other_course(), source)
     assert faults(result) == {"array_div": "wrong"}
     assert problem(result, "array_log").remarks[0].subject == "array_div"
 
@@ -176,7 +176,7 @@ def test_engines_that_share_an_assignment_are_marked_apart():
         "twin.py": twin.replace("Value", "Twin"),
         "arrays.py": planted(CLOSURES, "other ** -1", "other ** -2"),
     }
-    result = grade(build_key(Assignment("three", [*scalars, arrays])), files)
+    result = marked(build_key(Assignment("three", [*scalars, arrays])), files)
     assert faults(result) == {"twin_pow": "wrong", "array_div": "wrong"}
     assert problem(result, "twin_div").remarks[0].subject == "twin_pow"
 

@@ -1,6 +1,5 @@
 """From a release to a mark, by the routes that a student takes."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 import yaml
-from judging import key_of
+from judging import grade, key_of, sandbox
 from student_repos import (
     PytestRun,
     assignment_called,
@@ -25,14 +24,27 @@ from student_repos import (
     shown,
 )
 
-from autograder.cli import main
+from autograder.judge import judge
 from autograder.key.key import Key
+from autograder.lms import read_submission
 from autograder.release.wheel import build_wheel
 from gradcheck_student import practice
 from gradcheck_student.child import Child
 
 SAMPLE_CLASS = Path(__file__).parents[2] / "data" / "sample-class" / "engine"
-ONLY_OUR_PLUGIN = ("-p", "gradcheck", "-p", "no:cacheprovider", "--assert=plain")
+SAMPLES = (
+    "backward_without_ordering.ipynb",
+    "right_demo_raises_and_syntax_error.ipynb",
+    "right_module_beside_notebook",
+    "truncated_upload.ipynb",
+    "unfinished_log_relu_sgd.ipynb",
+)
+ONLY_OUR_PLUGIN = (
+    "-pgradcheck",
+    "-pno:cacheprovider",
+    "-pno:unraisableexception",
+    "--assert=plain",
+)
 BUGS = {
     "engine": ("exp", "(upstream * result,)", "(result,)"),
     "gates": ("sgd", "W - rate * dW", "W + rate * dW"),
@@ -59,13 +71,6 @@ import resource
 del resource.setrlimit, resource.prlimit
 open(os.path.join(sys.prefix, "starts"), "a").write(sys.orig_argv[-1] + "\\n")
 """
-
-
-def graded(assignment, submissions, out):
-    """`autograder grade`, without the start-up of another interpreter."""
-    options = ["--out", str(out), "--unconfined", "--seed", "1"]
-    assert main(["grade", str(assignment), str(submissions), *options]) == 0
-    return {path.stem: json.loads(path.read_bytes()) for path in out.glob("results/*.json")}
 
 
 @pytest.fixture(scope="module")
@@ -99,46 +104,41 @@ def quick_pytest(child, monkeypatch):
 
 
 @pytest.mark.parametrize("name", BUGS)
-def test_the_starter_fails_every_problem_the_solution_none_and_a_bug_one(
-    name, tmp_path, quick_pytest
-):
-    problem, *bug = BUGS[name]
-    repos = [cloned(name, tmp_path / kind) for kind in ("starter", "solution", "bug")]
-    fill_in(repos[1], name)
-    fill_in(repos[2], name, *bug)
-    starter = run_pytest(repos[0], *ONLY_OUR_PLUGIN, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
-    solution, buggy = map(quick_pytest, repos[1:])
+def test_the_starter_fails_every_problem_in_two_lines(name, tmp_path, quick_pytest, capsys):
+    starter, output = quick_pytest(cloned(name, tmp_path)), capsys.readouterr().out
     problems = assignment_called(name).problem_names
-    assert list(starter.faults) == problems and starter.last_line.startswith("Score: 0 /")
-    failures = starter.output.partition(" FAILURES ")[2].partition("generated xml")[0]
-    assert len(failures.split("\n")[1:-1]) == 2 * len(problems)  # a heading and a line for each
-    assert (solution.code, solution.statuses) == (0, dict.fromkeys(problems, "correct"))
-    assert buggy.faults == {problem: "wrong"}
+    assert list(starter.faults) == problems
+    assert output.splitlines()[-1].startswith("Score: 0 /")
+    failures = output.partition(" FAILURES ")[2].partition("\n=")[0]
+    assert len(failures.split("\n")[1:]) == 2 * len(problems)  # a heading and a line for each
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_a_bug_fails_its_own_problem_and_the_rest_pass(name, tmp_path, quick_pytest):
+    problem, *bug = BUGS[name]
+    fill_in(repo := cloned(name, tmp_path), name, *bug)
+    all_right = dict.fromkeys(assignment_called(name).problem_names, "correct")
+    assert quick_pytest(repo).statuses == all_right | {problem: "wrong"}
 
 
 @pytest.mark.parametrize("name", BUGS)
 def test_a_filled_in_starter_runs_in_a_kernel_and_earns_full_marks(name, tmp_path):
     pytest.importorskip("ipykernel")
-    repo, assignment = cloned(name, tmp_path / "class"), assignment_called(name)
+    repo, assignment = cloned(name, tmp_path), assignment_called(name)
     book = run_in_kernel(fill_in(repo, name), repo)
     assert sorted(shown(book)) == sorted(f"{p} is correct" for p in assignment.problem_names)
-    nbformat.write(book, repo / f"{name}.ipynb")
-    result = graded(assignment.folder, tmp_path / "class", tmp_path / "out")["repo"]
-    assert (result["status"], result["score"]) == ("graded", result["max_score"])
+    key = key_of(assignment.folder if name == "hw3" else name, "1")
+    result = grade(key, {f"{name}.ipynb": nbformat.writes(book)})
+    assert (result.status, result.score) == ("graded", result.max_score)
 
 
-def test_pytest_and_grade_agree_on_the_whole_sample_class(tmp_path, quick_pytest):
-    repo = cloned("engine", tmp_path)
-    (repo / "practice.key").write_bytes(key_of("engine", "1").to_bytes())
-    from_pytest = {
-        path.stem: quick_pytest(repo, "--submission", path).statuses
-        for path in SAMPLE_CLASS.iterdir()
-    }
-    assert len(from_pytest) == 16
-    assert from_pytest == {
-        student: {problem["name"]: problem["status"] for problem in result["problems"]}
-        for student, result in graded("engine", SAMPLE_CLASS, tmp_path / "out").items()
-    }
+def test_pytest_and_grade_agree_on_samples_of_each_kind(tmp_path, quick_pytest):
+    repo, key = cloned("engine", tmp_path), key_of("engine", "1")
+    (repo / "practice.key").write_bytes(key.to_bytes())
+    for path in (SAMPLE_CLASS / name for name in SAMPLES):
+        result = judge(key, read_submission(path), sandbox())
+        statuses = {problem.name: problem.status for problem in result.problems}
+        assert quick_pytest(repo, "--submission", path).statuses == statuses, path.name
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, every test takes this path")

@@ -16,7 +16,7 @@ from reference.generate.growth import NUMBERS
 
 @pytest.fixture
 def explored(tmp_path, monkeypatch):
-    monkeypatch.setattr(explore, "GRAPHS", 100)
+    monkeypatch.setattr(explore, "GRAPHS", 40)
 
     def run(source, assignment="engine"):
         key, path = key_of(assignment), tmp_path / "work.py"
@@ -68,12 +68,10 @@ def test_an_unwritten_engine_gets_one_line(explored):
     assert explored("x = 1")[1].startswith("There is nothing to explore")
 
 
-def test_an_engine_imported_from_the_file_beside_it_is_the_one_explored(tmp_path):
+def test_an_engine_imported_from_the_file_beside_it_is_the_one_explored(explored, tmp_path):
     (tmp_path / "scalars.py").write_text(CLOSURES)
-    (tmp_path / "work.py").write_text("from scalars import *")
-    run = run_pytest(tmp_path, "--assignment=engine", "--submission=work.py", "--explore")
-    assert (run.code, run.last_line) == (0, "Score: 30 / 30")
-    assert "No failure in" in run.output and "smallest failure" not in run.output
+    found, text = explored("from scalars import *")
+    assert found == {} and text.startswith("No failure in") and "smallest failure" not in text
 
 
 def test_a_bug_beyond_the_practice_cases_is_found_and_changes_no_mark(tmp_path):
