@@ -2,7 +2,8 @@
 
     python tests/benchmarks/grading.py [RIVALS_BIN]
 
-RIVALS_BIN is the bin folder of an environment with nbgrader, otter-grader, ipykernel and numpy.
+RIVALS_BIN is the bin folder of an environment with gradcheck, ipykernel, PyTorch, and nbgrader or
+otter-grader or both.
 The cost of one more notebook is the time from one finished notebook to the next, so start-up
 counts for nobody. The graders take turns, since a shared machine's speed drifts. Every figure is
 wall time, with feedback written and our confinement on.
@@ -22,15 +23,15 @@ from statistics import median
 import psutil
 from classes import Homework
 
-ROUNDS = 3
-CLASSES = [  # the assignment, whether half have a bug, and whether the starter's cells are alike
-    ("engine", False, False),
-    ("engine", False, True),
-    ("engine", True, False),
-    ("layers", False, False),
-    ("modules", False, False),
-    ("tensors", False, False),
-    ("custom_ops", True, False),
+# The assignment, whether half have a bug, whether the starter's cells are alike, and the rounds.
+CLASSES = [
+    ("engine", False, False, 3),
+    ("engine", False, True, 3),
+    ("engine", True, False, 3),
+    ("layers", False, False, 1),
+    ("modules", False, False, 1),
+    ("tensors", False, False, 1),
+    ("custom_ops", True, False, 1),
 ]
 AUTOGRADER = Path(sys.executable).with_name("autograder")
 OTTER_GRADE = """
@@ -116,11 +117,12 @@ def spread(numbers):
 
 
 def side_by_side(rivals):
-    print(f"One more notebook, one job each: the median and range of {ROUNDS} rounds")
-    others = {each.__name__: partial(each, rivals) for each in (nbgrader, otter) if rivals}
-    for name, buggy, shares_cells in CLASSES:
+    print("One more notebook, one job each: the median and range of the rounds")
+    installed = [each for each in (nbgrader, otter) if rivals and (rivals / each.__name__).exists()]
+    others = {each.__name__: partial(each, rivals) for each in installed}
+    for name, buggy, shares_cells, rounds in CLASSES:
         homework, costs = Homework(name, shares_cells), {x: [] for x in ("ours", *others)}
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             for grader, grade in {"ours": ours, **others}.items():
                 costs[grader].append(1000 * one_more(grade, homework, buggy))
         kind = ("half buggy" if buggy else "all right") + ", shared cells" * shares_cells

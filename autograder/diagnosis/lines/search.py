@@ -63,9 +63,7 @@ def find_line(
     ):
         return Finding()
     try:
-        search = Search(problem, mark, grading, cleared)
-        search.is_out_of_order = is_out_of_order
-        return search.finding(rewriters)
+        return Search(problem, mark, grading, cleared).finding(rewriters, is_out_of_order)
     finally:
         grading.work.session.close()  # a bad edit may have spoilt a global
 
@@ -85,12 +83,11 @@ class Search:
         others = (x for name in grading.replaced for x in grading.problems[name].definitions())
         own = {*self.own, *self._named(problem.definitions())}
         self.cleared = set(self._named([*cleared, *others])) - own
-        self.is_out_of_order = False
         self.mender = Mender(problem, grading, self.failed, self.grader)
         self.run = self.mender.run
         self.optimiser = mark.evidence if isinstance(mark.evidence, OptimizerGrader) else None
 
-    def finding(self, rewriters: Sequence[tuple[str, Rewriter]]) -> Finding:
+    def finding(self, rewriters: Sequence[tuple[str, Rewriter]], is_out_of_order: bool) -> Finding:
         if self.trial.is_fatal:
             return self._endless_loop()
         if misplaced := self._misplaced_rule():
@@ -109,7 +106,7 @@ class Search:
         if self.engine and self.trial.values_are_right:
             for line in filter(None, (unattached_rule(each, self.trace) for each in self.own)):
                 return Finding(line, "rule-not-run")
-            if self.is_out_of_order and (loop := passing_on(self.feeding, self.engine)):
+            if is_out_of_order and (loop := passing_on(self.feeding, self.engine)):
                 return Finding(loop, "wrong-order")
         suspects = [line for line in self.feeding_only_wrong if computes(line.statement)]
         suspects = suspects or self.feeding_only_wrong[-1:]
