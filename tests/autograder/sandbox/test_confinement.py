@@ -64,21 +64,28 @@ def test_no_attack_gets_through_as_another_user():
 
 
 @root_only
-def test_another_user_is_kept_out_even_without_landlock_or_seccomp():
+@pytest.mark.parametrize(
+    ("isolation", "attacks", "missing"),
+    [
+        ("other-user", "ATTACKS", NO_LANDLOCK + NO_SECCOMP),
+        ("other-user+seccomp", EVERY_ATTACK, NO_LANDLOCK),
+    ],
+)
+def test_another_user_is_kept_out_even_without_landlock(isolation, attacks, missing):
     # It changes permissions on the grader's packages, so it gets a copy of them.
-    script = """
+    script = f"""
 import importlib.util, shutil, sys, tempfile, os
 with tempfile.TemporaryDirectory() as copy:
     os.chmod(copy, 0o755)
     for name in ("autograder", "gradcheck", "reference"):
         [folder] = importlib.util.find_spec(name).submodule_search_locations
-        shutil.copytree(folder, f"{copy}/{name}")
+        shutil.copytree(folder, os.path.join(copy, name))
     sys.path.insert(0, copy)
-    before = os.stat(f"{copy}/reference").st_mode
-    from sandbox_attacks import ATTACKS, breaches
-    print(breaches("other-user", ATTACKS), os.stat(f"{copy}/reference").st_mode == before)
+    before = os.stat(copy + "/reference").st_mode
+    from sandbox_attacks import ATTACKS, CONFINED_ATTACKS, breaches
+    print(breaches({isolation!r}, {attacks}), os.stat(copy + "/reference").st_mode == before)
 """
-    printed = run_grader(script, python=public_python(), without=NO_LANDLOCK + NO_SECCOMP)
+    printed = run_grader(script, python=public_python(), without=missing)
     assert printed == "[] True\n"
 
 
