@@ -288,7 +288,6 @@ def _run_isolated(args: Arguments, arguments: Sequence[str]) -> int:
 def _run_in_container(args: Arguments, arguments: Sequence[str], lack: str) -> int:
     from autograder import container
     from autograder.assignment.lookup import DECLARATION
-    from autograder.batch.replay import recorded
 
     engine = container.find_engine(lack)
     paths = {name: (str(it), it) for name, it in vars(args).items() if isinstance(it, Path)}
@@ -298,6 +297,8 @@ def _run_in_container(args: Arguments, arguments: Sequence[str], lack: str) -> i
         paths["assignment"] = str(typed), assignment.folder
         framework = assignment.framework
     else:
+        from autograder.batch.replay import recorded
+
         _, key, _ = recorded(args.dir, args.student)
         framework = key.framework
     _say(f"Running in a {engine.title()} container, because {lack}.", sys.stderr)

@@ -68,7 +68,7 @@ def try_as_a_student(home, repo):
     assert WRONG_LINE in on_windows(home, repo, "pytest -q", status=1)
     save(repo, RIGHT_LINE, "while True: pass")
     assert "did not finish" in on_windows(home, repo, "pytest -q -x", status=1)
-    refusal = on_windows(home, repo, "autograder grade gates . --out grades", status=2)
+    refusal = on_windows(home, repo, "autograder check gates gates.ipynb", status=2)
     assert "Install Docker or Podman" in refusal
 
 
