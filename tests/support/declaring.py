@@ -2,6 +2,7 @@
 
 from autograder.assignment.lookup import find_assignment
 from autograder.authoring.validation import validate
+from autograder.batch.cores import on_this_core
 
 
 def declare(folder, problems, solution, settings="", **scripts):
@@ -15,6 +16,7 @@ def declare(folder, problems, solution, settings="", **scripts):
     return find_assignment(folder)
 
 
+@on_this_core()
 def validated(assignment):
     """The verdict, and all that was said."""
     said = []

@@ -8,6 +8,7 @@ from functools import cache
 from filelock import FileLock
 
 from autograder.assignment.lookup import find_assignment
+from autograder.batch.cores import on_this_core
 from autograder.batch.fingerprints import digest
 from autograder.judge import judge, judge_program
 from autograder.key.build import build_key
@@ -31,6 +32,7 @@ def _built_once(assignment, seed):
     return key
 
 
+@on_this_core()
 def _built_or_shared(assignment, seed):
     if shared_folder is None:
         return build_key(find_assignment(assignment), seed)
@@ -48,10 +50,12 @@ def sandbox(call_seconds=0.5):
     return shared
 
 
+@on_this_core()
 def grade(key, source):
     return judge(key, _submission(source), sandbox())
 
 
+@on_this_core()
 def marked(key, source, *, hangs=False):
     """Far quicker than `grade`: no mistake is named, no line sought and no other version tried."""
     submission = _submission(source)

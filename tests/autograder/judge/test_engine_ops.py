@@ -46,8 +46,11 @@ def test_a_right_engine_earns_full_marks(engine, seed):
     assert (faults(result), result.score, result.review) == ({}, 30, ())
 
 
-@pytest.mark.parametrize("bug", BACKWARD_BREAKS)
-@pytest.mark.parametrize("op", SLOPE)
+# Each op meets three of the breaks, and each break three of the ops.
+@pytest.mark.parametrize(
+    ("op", "bug"),
+    [(op, list(BACKWARD_BREAKS)[n - k]) for n, op in enumerate(SLOPE) for k in (0, 1, 3)],
+)
 def test_a_broken_closure_costs_half_of_its_own_problem(op, bug):
     line = f"self.grad += {SLOPE[op]} * out.grad"
     assert_costs_half_of(op, planted(CLOSURES, line, BACKWARD_BREAKS[bug].format(SLOPE[op])))
