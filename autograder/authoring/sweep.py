@@ -1,7 +1,6 @@
 """Make every one-token slip in the solution, and find those that the cases miss."""
 
-import ast
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from autograder.authoring.solution import Solution
 from autograder.cases.edits import Edit, EditKind, edits, replacing
 from autograder.cases.loaded import Patches
 from autograder.cases.trial import Trial
+from autograder.diagnosis.lines.code import Function, functions_of
 from autograder.errors import UserError
 from autograder.key.build import build_problems
 from autograder.kinds.builder import KeyBuilder
@@ -55,34 +55,26 @@ class Sweep:
 
     def slips(self) -> Iterator[Slip]:
         """Far names are left out: they are half of all edits, and the least likely."""
-        for filename, tops in self.solution.statements.items():
-            for top in tops:
-                for function in _functions(top):
-                    if users := self._users(filename, function):
-                        yield from self._slips_in(filename, top, function, users)
+        for function in functions_of(self.solution):
+            if users := self._users(function):
+                yield from self._slips_in(function, users)
 
-    def _users(self, filename: str, function: ast.FunctionDef) -> list[ProblemCases]:
+    def _users(self, function: Function) -> list[ProblemCases]:
         """The problems that run the function. Those that are about it come first."""
-        line = (function.decorator_list[0] if function.decorator_list else function).lineno
-
-        def is_among(starts: Iterable[Frame | None]) -> bool:
-            return any(x and (x.filename, x.line) == (filename, line) for x in starts)
 
         def distance(problem: ProblemCases) -> tuple[bool, int]:
-            is_own = is_among(map(self.solution.start_of, problem.definitions()))
-            return not is_own, len(self.ran[problem.name])
+            starts = map(self.solution.start_of, problem.definitions())
+            return not any(map(function.covers, starts)), len(self.ran[problem.name])
 
-        return sorted((x for x in self.problems if is_among(self.ran[x.name])), key=distance)
+        users = (x for x in self.problems if any(map(function.covers, self.ran[x.name])))
+        return sorted(users, key=distance)
 
-    def _slips_in(
-        self, filename: str, top: ast.stmt, function: ast.FunctionDef, users: list[ProblemCases]
-    ) -> Iterator[Slip]:
-        statements = (node for node in ast.walk(function) if isinstance(node, ast.stmt))
-        for statement in sorted(statements, key=lambda node: node.lineno):
-            for edit in edits(statement, function):
+    def _slips_in(self, function: Function, users: list[ProblemCases]) -> Iterator[Slip]:
+        for statement in function.statements:
+            for edit in edits(statement, function.node):
                 if edit.kind is not EditKind.FAR_NAME:
-                    patches = replacing(filename, top, {edit.old: edit.new})
-                    location = self.solution.program.locate(filename, edit.old.lineno)
+                    patches = replacing(function.filename, function.top, {edit.old: edit.new})
+                    location = self.solution.program.locate(function.filename, edit.old.lineno)
                     yield Slip(edit, location, *self._fate(patches, users))
             if self.solution.failing_trial(self.first_cases[users[0].name]):
                 self.solution.session.close()  # a slip has spoilt a global, so load afresh
@@ -101,12 +93,3 @@ class Sweep:
             if trial and not trial.is_fatal:  # a wide case may just be slow
                 return problem.name, trial, False
         return users[0].name, None, False
-
-
-def _functions(node: ast.AST) -> Iterator[ast.FunctionDef]:
-    """Functions and methods. One that lies inside another is a part of that."""
-    if isinstance(node, ast.FunctionDef):
-        yield node
-    else:
-        for child in ast.iter_child_nodes(node):
-            yield from _functions(child)
