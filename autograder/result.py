@@ -154,6 +154,7 @@ class Remark(Struct, frozen=True):
         "excused",  # subject: the problems whose faults were put right before marking this one
         "shape",  # subject: the result with an extra or missing axis of length 1, at no cost
         "helper",  # subject: a helper or a missing name, on which several problems fail
+        "shown-without",  # subject: the problems whose crashes were put right to show this failure
         "consistent",  # the backward pass is the derivative of the student's own wrong forward
         "tape",  # `backward` visits every node ever made, not only those of its own graph
         "hidden",  # there are hidden tests too, which a practice key lacks

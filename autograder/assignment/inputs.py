@@ -1,9 +1,10 @@
 """Describe a problem's inputs. A description is a function that draws one value."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar
 
@@ -36,7 +37,7 @@ class Draw:
         self._arrays_drawn = 0
         self.sizes: dict[str, int] = {}
         self._pinned = pinned
-        self._choices_made = 0
+        self._option_counts: tuple[int, ...] = ()  # of each choice so far
 
     def __call__(self, description: Any) -> Any:
         """Draw a value. Descriptions may sit in dicts and lists; anything else stays as it is."""
@@ -73,12 +74,11 @@ class Draw:
         return tuple(map(int, sides))
 
     def choice(self, *options: T) -> T:
-        """The options take turns from case to case, so that none is left out."""
+        """The options take turns from case to case, and meet those of every other choice."""
         if not options:
             raise ValueError("choice() needs at least one option")
-        rounds, turn = divmod(self.case, len(options))
-        self._choices_made += 1
-        return options[(turn + rounds * (self._choices_made - 1)) % len(options)]
+        self._option_counts += (len(options),)
+        return options[_turns(self._option_counts, self.case + 1)[-1]]
 
     def array(self, shape: tuple[int, ...], described: "Array") -> Any:
         values = self.numbers(shape, described.low, described.high)
@@ -98,6 +98,23 @@ class Draw:
         grid = np.arange(math.ceil(low * unit), math.floor(high * unit) + 1)
         grid = grid[(grid != 0) & (grid != unit)]
         return (self.random.choice(grid, count, replace=False) / unit).reshape(shape)
+
+
+@cache
+def _turns(option_counts: tuple[int, ...], cases: int) -> tuple[int, ...]:
+    """The last choice's option in each case: the one that makes most new pairs with the others'."""
+    earlier = [_turns(option_counts[:n], cases) for n in range(1, len(option_counts))]
+    turns: list[int] = []
+    met: Counter[tuple[int, int, int]] = Counter()
+    for case in range(cases):
+        others = [(n, each[case]) for n, each in enumerate(earlier)]
+        costs = []
+        for option in range(option_counts[-1]):
+            times = [met[*other, option] for other in others]
+            costs.append((option in turns, sum(map(bool, times)), sum(times), turns.count(option)))
+        turns.append(costs.index(min(costs)))
+        met.update((*other, turns[-1]) for other in others)
+    return tuple(turns)
 
 
 class WideDraw(Draw):

@@ -19,6 +19,7 @@ from autograder.kinds.functions import FunctionCases
 from autograder.kinds.master import Master
 from autograder.kinds.test_cells import TestCellCases
 from autograder.kinds.written import WrittenCases
+from autograder.loading.reading import read_sources
 from autograder.release.starter import make_starter
 from autograder.report.terminal import WIDTH, problem_text
 from autograder.report.text import points
@@ -72,7 +73,10 @@ class Checks:
 
     def starter_earns_nothing(self, assignment: Assignment) -> bool:
         starter = make_starter(assignment, self.key)
-        released = starter.files if starter.solutions else {}
+        sources = (x for file in self.solution.files.items() for x in read_sources(*file))
+        code = "\n".join(source.text for source in sources)
+        is_marked = any(text.strip() in code for text in starter.solutions)  # and not only prose
+        released = starter.files if is_marked or not self.key.needs else {}
         files = released or self._stubs()
         result = judge(self.key, Submission(student="starter", files=files), self.sandbox)
         self.say(f"Starter:   {_marks(result)}")

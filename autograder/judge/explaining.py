@@ -14,7 +14,7 @@ from autograder.diagnosis.lines import repair as repairs
 from autograder.diagnosis.lines.code import functions_of
 from autograder.kinds.kind import Grading, Mark, ProblemCases, status_of
 from autograder.program import Location
-from autograder.result import Failure, Listing, ProblemResult, Repair, Status, Symptom
+from autograder.result import Failure, Listing, ProblemResult, Remark, Repair, Status, Symptom
 
 LONGEST_LISTING = 300  # lines
 SEEDS = 2  # a random case may pass by luck with one of them
@@ -30,16 +30,26 @@ def diagnosis_of(problem: ProblemCases, marks: Mapping[str, Mark], grading: Grad
         return Diagnosis()
     if marks[problem.name].failed is None:
         return Diagnosis()
-    others = (name for name, mark in marks.items() if mark.is_at_fault and name != problem.name)
     right = (grading.problems[x] for x, mark in marks.items() if mark.status is Status.CORRECT)
     cleared = [name for each in right for name in each.definitions()]
-    return diagnose(problem, marks[problem.name], grading.replacing(others), cleared)
+    return diagnose(problem, marks[problem.name], _without_others(problem, marks, grading), cleared)
+
+
+def _without_others(problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading) -> Grading:
+    """With the other faulty problems replaced."""
+    return grading.replacing(
+        x for x, mark in marks.items() if mark.is_at_fault and x != problem.name
+    )
 
 
 def problem_result(
-    work: LoadedSubmission, problem: ProblemCases, mark: Mark, diagnosis: Diagnosis
+    problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading, diagnosis: Diagnosis
 ) -> ProblemResult:
-    failure, finding = _failure_to_show(work, mark), diagnosis.finding
+    work, mark, finding = grading.work, marks[problem.name], diagnosis.finding
+    grading = _without_others(problem, marks, grading)
+    failure = _failure_to_show(grading, mark)
+    if grading.used_stand_ins:
+        mark = mark.noting(Remark("shown-without", ", ".join(sorted(grading.used_stand_ins))))
     if failure and not mark.is_unwritten:
         failure = _with_lines(work, failure, finding)
         if mark.evidence and mark.trial and not mark.trial.is_fatal:
@@ -57,7 +67,7 @@ def problem_result(
     )
 
 
-def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
+def _failure_to_show(grading: Grading, mark: Mark) -> Failure | None:
     """The case runs again on the code as it is, so that pasting it gives what the student is shown.
 
     Code that has seen other cases could carry them out in what it prints, raises or returns. So
@@ -65,7 +75,7 @@ def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
     """
     if mark.failed is None:
         return None
-    trial, first = mark.failed.trial, mark.failed.failure
+    work, trial, first = grading.work, mark.failed.trial, mark.failed.failure
     if trial is None or mark.is_unwritten or first.symptom is Symptom.HIDDEN:
         return first
     if trial.is_fatal and not first.printed:  # nothing of it is shown, and it would hang again
@@ -74,6 +84,8 @@ def _failure_to_show(work: LoadedSubmission, mark: Mark) -> Failure | None:
     # Twice, for a fault that needs an earlier call, as a mutable default does.
     seeded = [_seeded(work, trial.case, seed) for seed in range(SEEDS) if trial.case.is_random]
     again = work.run([*seeded, trial.case, trial.case])
+    if (fault := again[0].fault) and fault.location != (trial.fault and trial.fault.location):
+        again = grading.run([trial.case])  # another problem's crash would hide this one's fault
     failures = (failure for failure in map(mark.failed.describe, again) if failure)
     return next(failures, replace(bare, code=first.code))
 

@@ -53,7 +53,7 @@ def judge_program(
         }
         if key.seed is not None:
             session.close()  # the next process has seen no private case
-        problems = tuple(problem_result(work, x, marks[x.name], found[x.name]) for x in chosen)
+        problems = tuple(problem_result(x, marks, grading, found[x.name]) for x in chosen)
     written = {x.name: x.answer_in(submission.files) for x in chosen if isinstance(x, WrittenCases)}
     problems = tuple(msgspec.structs.replace(x, answer=written.get(x.name)) for x in problems)
     if key.seed is not None:  # nobody marks a practice run

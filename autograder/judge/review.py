@@ -9,16 +9,16 @@ from autograder.cases.case import Case
 from autograder.cases.edits import edit_line
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
+from autograder.kinds.builder import ONE_ENTRY
 from autograder.kinds.kind import Mark, ProblemCases
 from autograder.result import Status, Symptom
 from autograder.sandbox import Fault
 
 _NEEDS_SOMETHING = ("ModuleNotFoundError", "ImportError", "FileNotFoundError")
 _PYTHON_2_NAMES = ("xrange", "reduce", "long", "unicode", "basestring", "has_key", "iteritems")
-_ONE_ENTRY = "only 0-dimensional arrays can be converted"
 # These are NumPy's and Python's own words. In Python 2, `6 / 2` was a whole number.
 _OLDER_VERSIONS = re.compile(
-    f"module 'numpy.*' has no attribute|was removed in|argument 'newshape'|{_ONE_ENTRY}"
+    f"module 'numpy.*' has no attribute|was removed in|argument 'newshape'|{ONE_ENTRY}"
     "|'float' object cannot be interpreted as an integer|slice indices must be integers"
 )
 
@@ -62,7 +62,7 @@ def _not_the_students_fault(work: LoadedSubmission, trial: Trial[Case], fault: F
     if fault.type in _NEEDS_SOMETHING:
         return f"It needs something that the grading machine lacks: {fault}"
     is_old = fault.name in _PYTHON_2_NAMES or _OLDER_VERSIONS.search(fault.message)
-    if is_old or (_ONE_ENTRY in fault.cause and _stores_one_entry(work, trial, fault)):
+    if is_old or (ONE_ENTRY in fault.cause and _stores_one_entry(work, trial, fault)):
         return f"It may have worked with an older Python or NumPy: {fault}"
     return None
 

@@ -21,6 +21,8 @@ from autograder.loading.replay import Wanted
 from autograder.program import Program, Statement
 from autograder.sandbox import Isolation, Sandbox
 
+ONE_ENTRY = "only 0-dimensional arrays can be converted"  # NumPy's own words
+
 
 class SolutionFailed(UserError):
     """The solution gave no answer. In finite differences, this marks the edge of a domain."""
@@ -139,4 +141,6 @@ def ask_solution(solution: LoadedSubmission, case: Case, function: str) -> Trial
         "forbidden": f"imports {fault.message}, which the assignment forbids",
         "autodiff": f"leaves a gradient to autograd{place}, which students may not do",
     }.get(fault.kind, f"fails in {function}{place}: {fault.type or fault.kind}: {fault.message}")
-    raise SolutionFailed(f"the solution {what}.{causes}")
+    if fault.kind == "raised" and ONE_ENTRY in fault.message + fault.cause:
+        causes += " Newer NumPy needs `.item()` to turn an array of one entry into a number."
+    raise SolutionFailed(f"the solution {what.removesuffix('.')}.{causes}")

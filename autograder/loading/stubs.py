@@ -6,7 +6,10 @@ import re
 from autograder.loading.usage import Function, scan
 
 PLACEHOLDER = re.compile(r"pass|raise NotImplemented.*|(return |.* = )?\.\.\.|.* = None")
-_TO_DO = re.compile(r"raise .*(not ?(yet )?implemented|todo|your code)", re.IGNORECASE)
+_TO_DO = re.compile(
+    r"raise .*(not ?(yet )?implemented|todo|your code)|[\w, ()]*,[\w, ()]*= *None *(#|$)",
+    re.IGNORECASE,
+)
 _IDLE_CALL = re.compile(
     r"(zeros|empty)(_like)?|(as)?array|copy|get|setdefault|isinstance|len|print"
 )
@@ -39,7 +42,7 @@ def computes_nothing(function: Function) -> bool:
 
 
 def says_unwritten(line: str) -> bool:
-    """Whether the line raises an error such as `Exception("Not implemented")`."""
+    """Whether the line is like `raise Exception("Not implemented")`, or `a, b = None`."""
     return bool(_TO_DO.match(line))
 
 

@@ -120,6 +120,11 @@ def remark_text(remark: Remark) -> str:
         case "excused":
             culprits = names(remark.subject.split(", ")) if remark.subject else "other problems"
             return f"This keeps its marks, but it will not work until you fix {culprits}."
+        case "shown-without":
+            return (
+                f"This failure is shown as if {names(remark.subject.split(', '))} worked. "
+                "Fix that first, or the pasted code will stop there."
+            )
         case "consistent":
             return (
                 "Your backward pass is the true derivative of your own forward pass, "

@@ -32,6 +32,7 @@ from autograder.sandbox.worker.script import IgnoreSeeds
 
 NOTHING: Mapping[str, Any] = {}
 
+MOST_LINES_SHOWN = 30  # of an input that the solution fails on
 ATTEMPTS = 20  # at drawing a case that is clear of kinks
 MOST_ZEROS = 4  # of the arrays of a problem, this many get a case with a zero in them
 WIDE_CASES = 20  # for the sweep of `validate`
@@ -344,7 +345,11 @@ class CaseMaker:
         return scale
 
     def _refusal(self, complaint: str, inputs: dict[str, Any]) -> UserError:
-        shown = "\n".join(f"    {line}" for line in assignments(inputs).splitlines())
+        lines = assignments(inputs).splitlines()
+        if len(lines) > MOST_LINES_SHOWN:
+            parts = leaves(inputs).items()
+            lines = [f"{x}: {f'shape {np.shape(y)}' if np.ndim(y) else y}" for x, y in parts]
+        shown = "\n".join(f"    {line}" for line in lines)
         suspects = ("setup", "call", "forward", "backward", "inputs", "examples", "gradient_scales")
         fields = [name for name in suspects if getattr(self.problem, name, None)]
         fields += ["glue"] if any(name in self.builder.glue for name in self.functions) else []
@@ -358,7 +363,10 @@ def _divided(nest: Any, by: float) -> Any:
     return map_leaves(lambda _, x: x / by, nest)
 
 
-def _entries(case: CallCase) -> int:
+def _entries(case: CallCase) -> float:
+    """A case with an empty result explains nothing, so it counts as the largest."""
+    if not all(map(np.size, leaves(case.values).values())):
+        return np.inf
     return sum(np.size(leaf) for leaf in leaves(case.inputs).values())
 
 

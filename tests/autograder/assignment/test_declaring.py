@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from itertools import combinations
 
 import numpy as np
 import pytest
 from declaring import declare
 from judging import faults, grade
 
+from autograder.assignment import Draw
 from autograder.assignment.lookup import find_assignment
 from autograder.errors import UserError
 from autograder.key.build import build_key
@@ -102,3 +104,12 @@ def test_cases_reach_each_end_of_a_range_unless_a_logarithm_would_fail_there(
     drawn = np.concatenate([case.inputs["x"].ravel() for case in built.cases])
     assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=0.05 * (low == 0))
     assert (low in drawn) == (low != 0)
+
+
+@pytest.mark.parametrize("counts", [(2, 2, 2), (2, 2, 2, 2, 2), (4, 2), (2, 4), (3, 2, 2)])
+def test_every_two_options_of_different_choices_meet_within_eight_cases(counts):
+    draws = (Draw(np.random.RandomState(0), case, {}) for case in range(8))
+    rows = [[draw.choice(*range(count)) for count in counts] for draw in draws]
+    assert rows[0] == [0] * len(counts)
+    for a, b in combinations(range(len(counts)), 2):
+        assert len({(row[a], row[b]) for row in rows}) == counts[a] * counts[b]

@@ -278,3 +278,11 @@ def test_a_forgotten_square_is_traced_to_its_line_in_the_package():
     failure = problem(grade(key_of("modules"), files), "lstm").failure
     assert (failure.location.file, failure.line_evidence) == ("nn/lstm.py", "edit")
     assert failure.location.text.startswith("dcell =")
+
+
+def test_a_callers_own_bug_is_shown_and_not_the_crash_of_what_it_calls(tmp_path):
+    key = build_key(declare(tmp_path, MODEL_PROBLEMS, MODEL))
+    source = planted(planted(MODEL, "x * w,", "x * w.nothing,"), '{"w": dw}', '{"w": dw / 2}')
+    model = problem(grade(key, "import numpy as np\n" + source), "model")
+    assert (model.status, model.failure.symptom) == ("wrong", "gradient")
+    assert [(x.kind, x.subject) for x in model.remarks] == [("shown-without", "scale")]
