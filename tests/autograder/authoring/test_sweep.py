@@ -34,7 +34,7 @@ def test_a_survivor_is_shown_with_its_line_and_an_input_that_tells(tmp_path):
     said = said_of(tmp_path, "clip(x)", '{"x": array("N", 0.5, 2)}', CLIP)
     assert "solution.py, line 3: return np.minimum(np.abs(x), 5.0)" in said
     assert "with `6.0` for `5.0` at column 34" in said
-    shown = said.partition("with `x` for `np.abs(x)`")[2].partition("solution:\n")[2]
+    shown = said.partition("with `x` for `np.abs(x)`")[2].partition("difference:\n")[2]
     assert "-" in shown.partition("out = clip(x)")[0]
 
 

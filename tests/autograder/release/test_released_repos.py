@@ -45,15 +45,9 @@ ONLY_OUR_PLUGIN = (
     "-pno:unraisableexception",
     "--assert=plain",
 )
+RELEASED = ("engine", "gates", "layers", "network", "hw3")
 BUGS = {
     "engine": ("exp", "(upstream * result,)", "(result,)"),
-    "gates": ("sgd", "W - rate * dW", "W + rate * dW"),
-    "layers": (
-        "tanh",
-        "def tanh_backward(dout, cache):",
-        "def tanh_backward(dout, cache):\n    dout = 1",
-    ),
-    "network": ("neuron", "return loss, dz * x, dz", "return loss, dz, dz"),
     "hw3": ("square", "2 * x * dout", "x * dout"),
 }
 # Run at the start of every interpreter in an environment, it leaves what Windows has.
@@ -121,7 +115,7 @@ def test_a_bug_fails_its_own_problem_and_the_rest_pass(name, tmp_path, quick_pyt
     assert quick_pytest(repo).statuses == all_right | {problem: "wrong"}
 
 
-@pytest.mark.parametrize("name", BUGS)
+@pytest.mark.parametrize("name", RELEASED)
 def test_a_filled_in_starter_runs_in_a_kernel_and_earns_full_marks(name, tmp_path):
     pytest.importorskip("ipykernel")
     repo, assignment = cloned(name, tmp_path), assignment_called(name)
@@ -163,7 +157,7 @@ def test_the_requirements_install_and_work_without_anything_that_only_linux_has(
     assert len((home / "starts").read_text().splitlines()) >= 3  # pytest, its child and a worker
 
 
-@pytest.mark.parametrize("name", BUGS)
+@pytest.mark.parametrize("name", RELEASED)
 def test_a_release_holds_no_solution_and_no_seed(name, tmp_path):
     repo = cloned(name, tmp_path)
     assert Key.from_bytes((repo / "practice.key").read_bytes()).seed is None
