@@ -26,12 +26,12 @@ PIPE_CLOSED = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:
-        arguments = visit.arguments if (visit := _visit()) else sys.argv[1:]
-    args = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
     try:
+        if arguments is None:
+            arguments = visit.arguments if (visit := _visit()) else sys.argv[1:]
+        args = _parser().parse_args(arguments)
         status: int = _run_isolated(args, arguments) if "unconfined" in args else args.run(args)
         sys.stdout.flush()
         return status

@@ -5,6 +5,7 @@ A `Visit` tells the container the arguments, and where the paths among them are 
 
 import csv
 import io
+import json
 import os
 import re
 import shutil
@@ -15,8 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import distributions
 from pathlib import Path, PurePath, PurePosixPath
-
-import msgspec
+from typing import NamedTuple
 
 from autograder.errors import UserError
 
@@ -52,12 +52,12 @@ RESTRICTIONS = (
 )
 
 
-class Place(msgspec.Struct, frozen=True):
+class Place(NamedTuple):
     typed: str  # as the user gave it
     inside: str
 
 
-class Visit(msgspec.Struct, frozen=True):
+class Visit(NamedTuple):
     """It travels in the environment, since every user can read a command line and its --seed."""
 
     arguments: Sequence[str]
@@ -72,7 +72,10 @@ class Visit(msgspec.Struct, frozen=True):
 
 def current_visit() -> Visit | None:
     """None outside our container."""
-    return msgspec.json.decode(os.environ[VISIT], type=Visit) if VISIT in os.environ else None
+    if VISIT not in os.environ:
+        return None
+    arguments, places = json.loads(os.environ[VISIT])
+    return Visit(arguments, {name: Place(*place) for name, place in places.items()})
 
 
 def find_engine(lack: str) -> str:
@@ -132,7 +135,7 @@ def run(
         command.append("--read-only-tmpfs=false")  # it would open /var/tmp to every user
     if all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         command += ["--interactive", "--tty", "--env=NO_COLOR"]
-    command.append(f"--env={VISIT}={msgspec.json.encode(Visit(arguments, places)).decode()}")
+    command.append(f"--env={VISIT}={json.dumps(Visit(list(arguments), places))}")
     with _existing(out):
         command += mounts([path for name, (_, path) in paths.items() if name != "out"], out)
         status = _wait(subprocess.Popen([*command, image]))

@@ -63,7 +63,8 @@ class Element:
         stair = slope.on_stair
         if not stair or not self._agrees(stair):
             return slope
-        if stair.flat and self._is_flat_to_one_side(c.WIDE_STAIR):
+        # Beside a tiny x, cancelling makes a stair that is wide only when measured by x.
+        if stair.flat and self._is_flat_to_one_side(c.WIDE_STAIR / min(self._unit, 1)):
             return stair
         if self._agrees(slope):
             sharper = stair.error < slope.error and not stair.barely_flat

@@ -226,7 +226,7 @@ def test_brightspace_grades_the_last_attempt_and_lists_the_others(read, joint, e
 
 @pytest.mark.parametrize(
     ("time", "file", "cause"),
-    [("Feb 1, 2030 800 AM", "scalar.py", "not replace"), ("1 mei 2030 800", "a.ipynb", "dates")],
+    [("Feb 1, 2030 800 AM", "scalar.py", "may lack"), ("1 mei 2030 800", "a.ipynb", "dates")],
 )
 def test_a_brightspace_attempt_that_may_not_be_the_whole_or_the_last(read, time, file, cause):
     again = lms.brightspace([replace(PEOPLE[0], files={file: b"x"})], time)
