@@ -20,6 +20,8 @@ class Practice:
         self.explained: set[str] = set()  # blockers whose failure has been shown elsewhere
         self.child = Child()
         config.add_cleanup(self.child.close)
+        # On a CI server, pytest's summary would print every explanation a second time.
+        config.option.force_short_summary = True
 
     @cached_property
     def verdicts(self) -> dict[str, Any]:
