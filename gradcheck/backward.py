@@ -16,17 +16,17 @@ from gradcheck import nest
 from gradcheck.compare import compare
 from gradcheck.findings import Finding, Pattern, Reason, Verdict
 from gradcheck.nest import Array
-from gradcheck.objective import epsilon_of
-from gradcheck.point import with_strides
+from gradcheck.objective import OutOfEvaluationsError, epsilon_of
+from gradcheck.point import Claims, with_strides
 from gradcheck.report import Report
 from gradcheck.weighted import CACHE_ADVICE, WeightedObjective
 
 Vjp = Callable[[Any, Any], Any]
-Claims = list[Array]  # one flat array for each leaf of x
 
 
 def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol: float) -> Report:
     upstream = objective.upstream(objective.weights)
+    objective.gradient = lambda x: vjp(x, objective.upstream(objective.weights))
     claims = _first_backward(objective, vjp, upstream)
     answers, broken = _ask_in_other_ways(objective, vjp, claims)
     if not objective.is_intact(upstream):
@@ -77,18 +77,27 @@ def _ask_in_other_ways(
         first = np.arange(weights.size) < weights.size // 2
         return [ask(np.where(half, weights, 0)) for half in (first, ~first)]
 
+    def masked() -> list[Claims]:
+        # Most backward passes stop all that arrives at a mask. Then f need not be given NaN.
+        if not objective.masks.any() or _add_up_to(claims, [ask(weights + objective.masks)], 0):
+            return [claims]
+        return [ask(weights + objective.weights_for_constant_masks())]
+
     ways = [
         (Pattern.SECOND_BACKWARD, again),
         (Pattern.NOT_LINEAR, flipped),
         (Pattern.STRIDED_UPSTREAM, strided),
         (Pattern.ZERO_UPSTREAM, zero),
         (Pattern.ZERO_UPSTREAM, halves),
+        (Pattern.MASK_IGNORED, masked),
     ]
     for pattern, way in ways:
         if not objective.can_afford(2):
             break
         try:
             answers.append((pattern, way()))
+        except OutOfEvaluationsError:
+            break
         except Exception as error:
             # To refuse a second call is fair: the first may have used up the cache.
             if pattern is not Pattern.SECOND_BACKWARD:

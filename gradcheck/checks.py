@@ -48,9 +48,11 @@ def check(
     validate(rtol, max_evaluations)
     with undisturbed():
         objective = Objective(_bound(f, kwargs), x, max_evaluations)
+        if callable(grad):
+            objective.gradient = _bound(grad, kwargs)
+            grad = objective.gradient(objective.argument())
         try:
-            gradient = _bound(grad, kwargs)(objective.argument()) if callable(grad) else grad
-            claims = objective.point.flatten(gradient)
+            claims = objective.point.flatten(grad)
         except nest.StructureError as error:
             return wrong_shape(objective, error)
         return compare(objective, claims, np.random.default_rng(seed), rtol)
@@ -103,9 +105,7 @@ def check_jacobian(
     with undisturbed():
         rng = np.random.default_rng(seed)
         objective = WeightedObjective(one_array(_bound(f, kwargs)), x, rng, max_evaluations)
-        if callable(jacobian):
-            objective.repeat(1)  # it may read what f cached
-            jacobian = _bound(jacobian, kwargs)(objective.argument())
+        jacobian = _bound(jacobian, kwargs) if callable(jacobian) else jacobian
         try:
             report = judge_jacobian(objective, jacobian, rng, rtol)
         except nest.StructureError as error:

@@ -98,11 +98,13 @@ BETWEEN_KINKS = 1e-3  # of the usual step; short enough to miss most kinks of a 
 PAST_THE_BEST = 3  # a bar this many times the best so far will not shrink again
 FEW_ROWS = 16  # of a Jacobian; so few are cheap to check one by one
 
-# The probe for saturation (saturation.py)
+# Lost digits (lost_digits.py)
 FAR_FIRST_STEP = 0.01  # where the steps near x end
 FAR_STRIDE = 1.5  # short enough not to step over the steep part of a sigmoid
-FAR_STEPS = 26  # reaches 250 times x, which undoes any saturation short of underflow
-RUNAWAY = 1.25  # a slope that grows more than this in one stride is running away, as exp does
+FAR_STEP_COUNT = 26  # reaches 250 times x, which undoes any saturation short of underflow
+EXPLODING = 1.25  # a slope that grows more than this from step to step will not level off
+NOISE_REACH = 0.05  # of x; a claim with one or two digits left makes a jump within this distance
+NOISE_POINTS = 16  # half fix a smooth curve, and the other half show how far the claim is from it
 
 # Weighing the outputs (weighted.py, backward.py)
 UPSTREAM_SIZE = 2.5  # keeps plain weights away from 1, where ignoring upstream would be right
@@ -117,7 +119,7 @@ ROUND_FACTORS = (1.5, 1000)  # whole factors between these come from a forgotten
 APPROXIMATE = 1e-2  # relative; errors that are all smaller may be meant, so rtol is suggested
 
 # PyTorch and JAX (frameworks/)
-BACKWARD_PASSES = 8  # the most that one check makes; each runs f, and counts towards the limit
+SETUP_CALLS = 8  # of f, before finite differences begin; twice as many if a wider copy is tried
 MODEL_FAILURE_BUDGET = 250  # evaluations; one bug spoils most of a model, so a few elements will do
 LARGEST_STORAGE_COPIED = 2**20  # elements; past this, a view keeps only the stretch that it covers
 NEAR_ROUNDINGS = 4  # of an array's largest element: what a few narrow operations may lose

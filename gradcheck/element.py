@@ -35,12 +35,20 @@ class Element:
             return None if error <= self._limit(slope) else self._doubt(reason)
         if gap < self._moved_by_rounding(slope):
             return None if gap + error <= self._limit(slope) else self._doubt(reason)
-        if self.tolerances.saturation_explains(gap):
+        if excuse := self._lost_digits(gap):
             limit = min(self._limit(slope), c.COARSE_LIMIT * self.tolerances.scales.largest_claim)
-            return None if gap + error <= limit else self._doubt(Reason.SATURATION)
+            return None if gap + error <= limit else self._doubt(excuse)
         if not self._refutes(slope):
             return self._doubt(reason)
         return self._doubt(Reason.KINK) if self._on_hidden_kink(slope) else self._mismatch(slope)
+
+    def _lost_digits(self, gap: float) -> Reason | None:
+        """How rounding could have caused this gap, if it could."""
+        if self.tolerances.saturation_explains(gap):
+            return Reason.SATURATION
+        if self.tolerances.claim_noise_explains(gap):
+            return Reason.LOST_DIGITS
+        return None
 
     def _settles(self, slope: Slope) -> bool:
         """Whether longer steps could not change the verdict."""

@@ -62,32 +62,45 @@ class _Rows:
 
     def __init__(self, objective: WeightedObjective, jacobian: Any, rng: Generator, rtol: float):
         self.objective, self.rng, self.rtol = objective, rng, rtol
-        self.weights, self.all = objective.weights, np.flatnonzero(objective.weights)
-        x, y = objective.point.x, objective.output
-        self.leaves = [leaf for _, leaf in nest.leaves(x)]
-        outlines = [
-            np.broadcast_to(_zero(y, leaf), y.shape + np.shape(leaf)) for leaf in self.leaves
-        ]
-        dense = jacobian.toarray() if hasattr(jacobian, "toarray") else jacobian  # SciPy's sparse
-        self.matrices = list(nest.matching_leaves(nest.rebuild(x, outlines), dense))
+        self.leaves = [leaf for _, leaf in nest.leaves(objective.point.x)]
+        if callable(function := jacobian):
+            objective.gradient = lambda x: self._weighted_sum(self._read(function(x)))
+            objective.repeat(1)  # it may read what f cached
+            jacobian = function(objective.argument())
+        self.matrices = self._read(jacobian)
+        self.weights = objective.weights
+        masked = objective.upstream(objective.masks.astype(float)) != 0
+        if any(matrix[masked].any() for matrix in self.matrices) and objective.can_afford(1):
+            self.weights = self.weights + objective.weights_for_constant_masks()
+        self.all = np.flatnonzero(self.weights)
 
     def check(self, rows: Array) -> Report:
         """Check a weighted sum of these rows, or one row as it is."""
         weights = np.zeros_like(self.weights)
         weights[rows] = self.weights[rows] if rows.size > 1 else 1
         self.objective.weigh(weights)
+        claims = self.objective.point.flatten(self._weighted_sum(self.matrices))
+        return compare(self.objective, claims, self.rng, self.rtol)
+
+    def _read(self, jacobian: Any) -> list[Array]:
+        """One matrix for each array of x."""
+        x, y = self.objective.point.x, self.objective.output
+        shapes = [np.broadcast_to(_zero(y, leaf), y.shape + np.shape(leaf)) for leaf in self.leaves]
+        dense = jacobian.toarray() if hasattr(jacobian, "toarray") else jacobian  # SciPy's sparse
+        return list(nest.matching_leaves(nest.rebuild(x, shapes), dense))
+
+    def _weighted_sum(self, matrices: list[Array]) -> Any:
+        """The sum of the rows under the objective's weights: a gradient, in the structure of x."""
         upstream = self.objective.upstream(self.objective.weights)
         used = upstream != 0  # zero times NaN would spoil the sum
         gradients = []
-        for leaf, matrix in zip(self.leaves, self.matrices, strict=True):
+        for leaf, matrix in zip(self.leaves, matrices, strict=True):
             gradient = np.tensordot(upstream[used], matrix[used].conj(), axes=1)
             coarsest = matrix.dtype if matrix.dtype == np.float32 else None
             gradients.append(
                 gradient if np.iscomplexobj(leaf) else np.asarray(gradient.real, coarsest)
             )
-        point = self.objective.point
-        claims = point.flatten(nest.rebuild(point.x, gradients))
-        return compare(self.objective, claims, self.rng, self.rtol)
+        return nest.rebuild(self.objective.point.x, gradients)
 
     def wrong_entries(self) -> tuple[tuple[Mismatch, ...], bool]:
         """The wrong entries, worst first, and whether all the others are known to be right."""

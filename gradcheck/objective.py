@@ -12,7 +12,7 @@ from gradcheck import constants as c
 from gradcheck import nest
 from gradcheck.findings import Reason
 from gradcheck.nest import Array
-from gradcheck.point import Leaf, Point
+from gradcheck.point import Claims, Leaf, Point
 
 
 class OutOfEvaluationsError(Exception):
@@ -29,6 +29,7 @@ class Objective:
     gain = 1.0  # the most that one of f's outputs has been magnified
     masked_outputs = 0
     unchecked: Reason | None = None  # why some of f's outputs had to be left out
+    gradient: Callable[[Any], Any] | None = None  # the claim at any x, if the user gave a function
 
     def __init__(self, f: Callable[[Any], Any], x: Any, limit: int | None = None) -> None:
         self.f, self.point = f, Point(x)
@@ -62,11 +63,14 @@ class Objective:
     def can_afford(self, evaluations: int) -> bool:
         return self.evaluations + evaluations <= self._limit
 
+    def spend(self, evaluations: int) -> None:
+        if not self.can_afford(evaluations):
+            raise OutOfEvaluationsError
+        self.evaluations += evaluations
+
     def call(self, argument: Any) -> Any:
         """f(argument), or None outside f's domain."""
-        if not self.can_afford(1):
-            raise OutOfEvaluationsError
-        self.evaluations += 1
+        self.spend(1)
         try:
             return self.f(argument)
         except Exception:
@@ -77,6 +81,22 @@ class Objective:
         """f(argument) - f(x), or NaN outside f's domain."""
         output = self.call(argument)
         return math.nan if output is None else self._above_base(output)
+
+    def rises(self, argument: Any) -> Array:
+        """The same, with one term for each output of f."""
+        return np.array([self.rise(argument)])
+
+    def claim_at(self, leaf: Leaf, values: Array) -> Claims | None:
+        """The claimed gradient when one leaf has other values, or None if there is none."""
+        # f goes first, since its gradient may read a cache.
+        if self.gradient is None or self.call(self.point.copy(leaf, values)) is None:
+            return None
+        try:
+            return self.point.flatten(self.gradient(self.point.copy(leaf, values)))
+        except OutOfEvaluationsError:
+            raise
+        except Exception:
+            return None  # as in `call`
 
     def repeat(self, times: int) -> None:
         """Call f at x again, to learn whether it is random."""
@@ -134,7 +154,12 @@ def epsilon_of(array: Array) -> float:
     return float(np.finfo(array.dtype).eps)
 
 
+def largest(values: Array) -> float:
+    """The largest size among the finite values."""
+    return float(np.abs(values).max(initial=0, where=np.isfinite(values)))
+
+
 def norm(values: Array) -> float:
     """The Euclidean length, even where the squares would overflow or underflow."""
-    largest = float(np.abs(values).max(initial=0))
-    return largest * float(np.linalg.norm(values / largest)) if 0 < largest < math.inf else largest
+    scale = float(np.abs(values).max(initial=0))
+    return scale * float(np.linalg.norm(values / scale)) if 0 < scale < math.inf else scale

@@ -23,7 +23,7 @@ def find_pattern(search: Search) -> Finding | None:
         return Finding(path=path, pattern=Pattern.NOT_FINITE)
     if not claim.any():
         return Finding(path=path, pattern=Pattern.ZERO)
-    if not any(m.estimate for m in mismatches) and search.tolerances.saturation.swing == 0:
+    if not any(m.estimate for m in mismatches) and search.tolerances.far.largest_change == 0:
         return Finding(path=path, pattern=Pattern.UNUSED)
     line = search.line(np.arange(claim.size))
     slope = measure(line, search.tolerances.scales.magnitude, is_sharp)

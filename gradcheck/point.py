@@ -9,6 +9,8 @@ import numpy as np
 from gradcheck import nest
 from gradcheck.nest import Array
 
+Claims = list[Array]  # a claimed gradient, as one flat array for each leaf of x
+
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
@@ -47,7 +49,12 @@ class Point:
         parts = iter(values)
         return nest.rebuild(self.x, [s.restore(s.join(parts)) for s in self._sources])
 
-    def flatten(self, gradient: Any) -> list[Array]:
+    def all_nan(self) -> Any:
+        """The structure of x with NaN in every element, masked or not."""
+        nans = (nest.like(s.original, np.full_like(s.array, np.nan)) for s in self._sources)
+        return nest.rebuild(self.x, nans)
+
+    def flatten(self, gradient: Any) -> Claims:
         """A gradient in the structure of x, as one flat array for each leaf."""
         arrays = nest.matching_leaves(self.x, gradient)
         return [

@@ -37,6 +37,8 @@ PATTERNS = {
     "after a transpose or a sum{error}.",
     Pattern.UPSTREAM_OVERWRITTEN: "is computed by overwriting the upstream gradient, which other "
     "operations may still need. Work on a copy.",
+    Pattern.MASK_IGNORED: "ignores the mask. A masked output does not depend on x, so its "
+    "upstream gradient must not reach x.",
     Pattern.WRONG_SHAPE: "has the wrong shape: {detail}.",
     Pattern.NOT_FINITE: "holds NaN or infinity. Look for an overflow or a division by zero.",
     Pattern.UPSTREAM_IGNORED: "ignores upstream: it stays the same when upstream changes.",
@@ -55,6 +57,7 @@ REASONS = {
     "Drop large constants, or check where f is not saturated or constant.",
     Reason.SATURATION: "the gradient is so small here that rounding alone can explain the "
     "difference, as in sigmoid(z) - 1 at a large z. Check at a point away from saturation.",
+    Reason.LOST_DIGITS: "the gradient's formula loses digits to rounding here.",
     Reason.COARSE: "bfloat16 has too few digits for finite differences, and no wider copy of f "
     "gives the same numbers. Make f accept float32, or check at a smaller or milder x.",
     Reason.RANDOMNESS: "f gives different values at the same x, so randomness hides its slope. "
@@ -75,7 +78,13 @@ APPROXIMATE = (
     "Every difference is small. If the gradient is approximate by design, as that of an iterative "
     "solver is, allow for it with rtol={rtol:g}."
 )
-PRECISION_HELPS = {Reason.KINK, Reason.NOISE, Reason.SATURATION, Reason.OVERFLOW}
+PRECISION_HELPS = {
+    Reason.KINK,
+    Reason.NOISE,
+    Reason.SATURATION,
+    Reason.LOST_DIGITS,
+    Reason.OVERFLOW,
+}
 USE_FLOAT64 = "Computing in float64, from x to f(x), may settle this."
 STATIONARY = (
     "The whole gradient is zero here, so this point proves little: many wrong formulas give zero "

@@ -1,15 +1,17 @@
 """How close is close enough. The tolerances on a claimed gradient are worked out here."""
 
+from functools import cached_property
+
 import numpy as np
 
 from gradcheck import constants as c
 from gradcheck.findings import Reason
 from gradcheck.ladder import Slope
 from gradcheck.line import sizes
+from gradcheck.lost_digits import FarProbe, claim_noise
 from gradcheck.nest import Array
-from gradcheck.objective import Objective, epsilon_of, norm
+from gradcheck.objective import Objective, epsilon_of, largest, norm
 from gradcheck.point import Leaf
-from gradcheck.saturation import SaturationProbe
 
 
 class Scales:
@@ -19,8 +21,8 @@ class Scales:
         self.rtol = rtol
         values = [leaf.values for leaf in objective.leaves]
         claims = [_finite_part(claim) for claim in claims]
-        self.largest_x = max(map(_largest, values), default=0.0)
-        self.largest_claim = max(map(_largest, claims), default=0.0)
+        self.largest_x = max(map(largest, values), default=0.0)
+        self.largest_claim = max(map(largest, claims), default=0.0)
         self.stationary = not self.largest_claim  # or, as we may learn, zero but for rounding
         # About how much f would change if x doubled.
         self.sensitivity = norm(
@@ -36,11 +38,11 @@ class Tolerances:
     def __init__(self, objective: Objective, leaf: Leaf, claim: Array, scales: Scales) -> None:
         self.leaf, self.claim, self.scales = leaf, _finite_part(claim), scales
         self.large = claim.size > c.LARGE
-        self.saturation = SaturationProbe(objective, leaf)
+        self.objective, self.far = objective, FarProbe(objective, leaf)
         self.epsilon = max(epsilon_of(leaf.values), objective.epsilon)
         self._claim_epsilon = epsilon_of(claim)
         self.single = _is_single(self.epsilon)
-        self.largest = _largest(self.claim)
+        self.largest = largest(self.claim)
         self._gain = max(objective.gain, 1)
         self._typical = float(np.median(np.abs(self.claim))) if scales.rtol else 0.0
         if self.large:
@@ -64,8 +66,19 @@ class Tolerances:
         # A gap in the first half of the digits is a bug, however steep f may be elsewhere.
         return (
             gap < self._gain * epsilon**c.HALF_THE_DIGITS
-            and gap < c.CLAIM_ROUNDINGS * epsilon * self.saturation.unsaturated_slope
+            and gap < c.CLAIM_ROUNDINGS * epsilon * self.far.steepest_slope
         )
+
+    def claim_noise_explains(self, gap: float) -> bool:
+        """Whether the claim itself is as noisy as this, through the rounding of terms near 1."""
+        rounding = c.CLAIM_ROUNDINGS * max(self.epsilon, self._claim_epsilon) * self._gain
+        if not gap < rounding:
+            return False
+        return gap < c.SAFETY * largest(self._claim_noise[self._claim_noise < rounding])
+
+    @cached_property
+    def _claim_noise(self) -> Array:
+        return claim_noise(self.objective, self.leaf)
 
     def goal(self, where: Array) -> Array:
         """An error bar so small that there is no point in working for a better one."""
@@ -117,40 +130,40 @@ class Tolerances:
         return np.asarray(self.scales.rtol * np.maximum(np.abs(self.claim[where]), self._typical))
 
     def _default_limit(self, where: Array, slope: Slope) -> Array:
-        claim, largest = np.abs(self.claim[where]), self.scales.largest_claim
+        claim, overall = np.abs(self.claim[where]), self.scales.largest_claim
         # A leaf whose gradient is zero but for rounding has no scale of its own.
-        scale = self.largest if self.largest > c.VANISHED_LEAF * largest else largest
+        scale = self.largest if self.largest > c.VANISHED_LEAF * overall else overall
         unit = sizes(self.leaf.values[where]).max()
         if not self._is_broken(slope) and self._is_stationary(slope, unit):
             self.scales.stationary = True
-            scale = largest = c.STATIONARY_SCALE  # only an absolute bar will do
+            scale = overall = c.STATIONARY_SCALE  # only an absolute bar will do
         if self.large or self.single:
             return np.full_like(claim, c.COARSE_LIMIT * scale)
         if slope.on_stair and _is_single(slope.noise / (self.scales.magnitude or 1)):
             return np.full_like(claim, c.HIDDEN_SINGLE_LIMIT * scale)
         return np.where(
-            claim > c.SMALL_ELEMENT * largest, c.LIMIT * claim, c.SMALL_ELEMENT_LIMIT * largest
+            claim > c.SMALL_ELEMENT * overall, c.LIMIT * claim, c.SMALL_ELEMENT_LIMIT * overall
         )
 
     def _is_stationary(self, slope: Slope, unit: float) -> bool:
         """Whether the whole claimed gradient is zero, but for rounding."""
-        largest, error, near = self.scales.largest_claim, slope.error / unit, slope.rungs[0]
+        overall, error, near = self.scales.largest_claim, slope.error / unit, slope.rungs[0]
         # Where f is rounded flat or into stairs, a tiny claim may be meant. Nothing confirms it.
         still = abs(near.odd) + abs(near.even) <= near.rounding / c.MANY_ROUNDINGS
         rounded = still or (slope.on_stair and abs(near.even) < c.CLEAR_MARGIN * slope.noise)
-        if not largest or (largest <= error / c.CLEAR_MARGIN and not rounded):
+        if not overall or (overall <= error / c.CLEAR_MARGIN and not rounded):
             return True
-        if largest > c.WELL_MEASURED * error:
+        if overall > c.WELL_MEASURED * error:
             return False
         # At an optimum, rounding x alone moves the gradient this far from zero.
         curvature = 2 * abs(near.even) / (near.step * unit) / (near.step * unit)
-        if largest < c.MANY_ROUNDINGS * self.epsilon * curvature * max(unit, 1):
+        if overall < c.MANY_ROUNDINGS * self.epsilon * curvature * max(unit, 1):
             return True
         # A constant such as the sum of a softmax only jitters, however far x moves.
         jitter = c.MANY_ROUNDINGS * max(slope.noise, self.epsilon)
         return (
-            largest < min(c.CLEAR_MARGIN * error, c.MANY_ROUNDINGS * self.epsilon)
-            and 0 < self.saturation.swing < jitter
+            overall < min(c.CLEAR_MARGIN * error, c.MANY_ROUNDINGS * self.epsilon)
+            and 0 < self.far.largest_change < jitter
         )
 
     def _slope_for(self, change: float, where: Array, least_size: float) -> Array:
@@ -162,10 +175,6 @@ class Tolerances:
 def _is_single(relative_noise: float) -> bool:
     least, most = c.SINGLE_NOISE
     return least < relative_noise < most
-
-
-def _largest(values: Array) -> float:
-    return float(np.abs(values).max(initial=0))
 
 
 def _finite_part(claim: Array) -> Array:

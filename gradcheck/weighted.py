@@ -50,8 +50,25 @@ class WeightedObjective(Objective):
     def weigh(self, weights: Array) -> None:
         """Use these weights from now on, rounded as the upstream gradient will be."""
         self.weights = _flat(self.upstream(weights))
-        self._used = np.flatnonzero(self.weights)
+        self._used = np.flatnonzero((self.weights != 0) & ~self.masks)
         self.size = norm(self.weights[self._used] * self._flat_base[self._used])
+
+    def weights_for_constant_masks(self) -> Array:
+        """Random weights for the masked outputs that do not depend on x, and zero elsewhere.
+
+        where(keep, x, -inf) and x + mask give the same numbers, but only the first must stop the
+        upstream gradient. NaN tells them apart: it spreads through the sum, and not through where.
+        """
+        outputs = self._flat_like_base(self.call(self.point.all_nan()))
+        # If an output that moves with x is still a number, f hides NaN and this shows nothing.
+        ordinary = np.isfinite(outputs) & ~np.isin(outputs, self._flat_base[self.masks])
+        hides_nan = (ordinary & self._moving).any()
+        constant = self.masks & (outputs == self._flat_base) & ~hides_nan
+        return c.UPSTREAM_SIZE * random_weights(np.random.default_rng(0), outputs.size) * constant
+
+    def rises(self, argument: Any) -> Array:
+        rises = self._flat_like_base(self.call(argument)) - self._flat_base
+        return np.asarray(self.weights[self._used] * rises[self._used])
 
     def _set_base(self, output: Any) -> None:
         self.output, self._arrays = output, _read_outputs(output)
@@ -74,6 +91,7 @@ class WeightedObjective(Objective):
             self.unchecked = Reason.OVERFLOW
         else:
             self.masked_outputs = int(masks.sum())
+        self.masks, self._moving = masks & (self.unchecked is None), slopes > 0
         wanted &= ~masks & ~np.isnan(base)
         weights = c.UPSTREAM_SIZE * random_weights(self._rng, base.size) * wanted
         if slopes[wanted].any():

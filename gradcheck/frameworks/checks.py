@@ -16,7 +16,7 @@ from gradcheck.findings import Finding, Mode, Pattern, Reason, Verdict
 from gradcheck.frameworks import precision
 from gradcheck.frameworks.function import AlongLines, Differentiable, Function
 from gradcheck.nest import Array
-from gradcheck.objective import undisturbed
+from gradcheck.objective import OutOfEvaluationsError, undisturbed
 from gradcheck.report import Report
 from gradcheck.weighted import WeightedObjective
 
@@ -140,7 +140,7 @@ class Checker:
                 yield from self._derivatives(derivative, (*taken, mode))
 
     def _judge(self, function: Function, mode: Mode) -> Report:
-        passes = c.BACKWARD_PASSES * (1 if function.precision == "float64" else 2)
+        passes = c.SETUP_CALLS * (1 if function.precision == "float64" else 2)
         if self._calls + passes * (len(function.x) if mode is Mode.FORWARD else 1) >= self._limit:
             return function.undecided(Reason.LIMIT)
         try:
@@ -167,20 +167,23 @@ class Checker:
             return [np.where(np.isnan(a), a, _at(point, path)) for path, a in pairs]
 
         def backward(point: Any, upstream: list[Array]) -> Any:
+            objective.spend(function.calls_per_backward)  # a framework's backward pass runs f
             return _nested(function.paths, function.backward(arrays(point), upstream))
 
         def forward(point: Any) -> list[Array]:
             return function.forward(arrays(point))
 
-        # Each backward pass calls f too, unseen by the objective.
-        left = self._limit - self._calls - c.BACKWARD_PASSES * function.calls_per_backward
+        left = self._limit - self._calls
         if left < 1:
             return function.undecided(Reason.LIMIT)
         rng = np.random.default_rng(self._seed)
         objective = WeightedObjective(forward, x, rng, None if left == math.inf else int(left))
         if left == math.inf and len(function.x) > 1 and objective.point.size > c.LARGE:
             objective.failure_budget = c.MODEL_FAILURE_BUDGET
-        return judge_backward(objective, backward, rng, self._rtol)
+        try:
+            return judge_backward(objective, backward, rng, self._rtol)
+        except OutOfEvaluationsError:
+            return function.undecided(Reason.LIMIT)
 
 
 def _unpacked(

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from gradcheck import constants as c
 from gradcheck.compare import severity
 from gradcheck.findings import Finding, Mismatch, Pattern, Reason, Verdict, WideCopy
-from gradcheck.frameworks.function import EPSILONS, Function, coarsest, random_like, widen
+from gradcheck.frameworks.function import EPSILONS, Function, coarsest, is_mask, random_like, widen
 from gradcheck.nest import Array
 from gradcheck.objective import random_weights
 from gradcheck.report import Report
@@ -106,6 +106,10 @@ def _compare(
         return np.asarray(array * change, array.dtype)
 
     wide = results(copy.x, upstream)
+    for number, real in enumerate(outputs):
+        # A fill of finfo(x.dtype).min is lower in the copy, but it is the same mask.
+        masked = is_mask(real) & np.isfinite(real) & (wide[number].real <= real.real)
+        wide[number] = np.where(masked, -np.inf, wide[number])
     drifts = [0.0] * len(wide)
     for _ in range(c.DRIFT_SAMPLES):
         x = [rounded_again(array) for array in copy.x]

@@ -4,6 +4,7 @@ import copy
 import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -176,6 +177,8 @@ def _float_outputs(result: Any) -> list[Tensor]:
             leaf = torch.as_tensor(np.asarray(leaf))
         if torch.is_tensor(leaf):
             outputs += [leaf.to_dense()] if is_float(leaf) else []
+        elif is_dataclass(leaf):
+            outputs += _float_outputs([getattr(leaf, field.name) for field in fields(leaf)])
         elif not isinstance(leaf, int | str | None):
             name = nest.name("f(x)", path)
             raise TypeError(f"{name} must be a tensor, not {type(leaf).__name__}")

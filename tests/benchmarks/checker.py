@@ -35,7 +35,7 @@ class Flattened:
     def __init__(self, case):
         self.case, self.evaluations, self.began = case, 0, time.process_time()
         self.leaves = [leaf for _, leaf in nest.leaves(case.x)]
-        self.x = np.concatenate([nest.real_array(leaf, "x").ravel() for leaf in self.leaves])
+        self.x = np.concatenate([nest.float_array(leaf, "x").ravel() for leaf in self.leaves])
 
     def f(self, vector):
         self.evaluations += 1

@@ -69,3 +69,11 @@ def test_x_may_be_a_nest_a_number_or_complex():
     z = X + 1j * X[::-1]
     assert check_jacobian(np.exp, np.diag(np.exp(z)), z)
     assert check_jacobian(np.exp, np.diag(np.exp(z)).conj(), z).verdict == "fail"
+
+
+def test_the_row_of_a_masked_output_is_zero_unless_the_mask_is_added():
+    keep, x = np.array([True, False, True]), np.array([0.3, -0.8, 1.1])
+    assert check_jacobian(lambda x: np.where(keep, x, -np.inf), np.diag(keep), x)
+    assert check_jacobian(lambda x: x + np.where(keep, 0, -np.inf), np.eye(3), x)
+    report = check_jacobian(lambda x: np.where(keep, x, -np.inf), np.eye(3), x)
+    assert [(m.output, m.index) for m in report.mismatches] == [((1,), (1,))]

@@ -56,6 +56,17 @@ def test_a_function_that_is_merely_small_gets_no_excuse(f, grad, scale, dtype):
     assert check(lambda x: scale * f(x).sum(), 1.02 * scale * grad(x), x).verdict == "fail"
 
 
+def test_a_formula_that_loses_digits_is_in_doubt_and_a_larger_error_in_it_fails():
+    def f(x):
+        return np.sum(x**2) / 2
+
+    x = 1e-13 * NORMAL[0]
+    report = check(f, lambda x: np.exp(x) - 1, x)
+    assert {doubt.reason for doubt in report.doubts} == {Reason.LOST_DIGITS}
+    assert report.verdict == "inconclusive"
+    assert check(f, lambda x: 1.1 * (np.exp(x) - 1), x).verdict == "fail"
+
+
 def least_squares_at_its_optimum():
     rng = np.random.default_rng(0)
     a, y = rng.normal(size=(30, 5)), rng.normal(size=30)

@@ -1,3 +1,5 @@
+from dataclasses import make_dataclass
+
 import numpy as np
 import pytest
 
@@ -263,6 +265,23 @@ def test_masks_and_missing_values_are_held_still():
     assert check_torch(torch.nansum, torch.tensor([1.0, torch.nan, 2.0]))
     for mask in (-torch.inf, torch.finfo(torch.float32).min):
         assert check_torch(torch.softmax, torch.tensor([1.0, mask, 2.0]), 0, modes=BOTH)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+def test_a_masked_fill_must_stop_the_upstream_gradient(dtype):
+    def fill(x):
+        return x.masked_fill(masked, torch.finfo(x.dtype).min)
+
+    masked, x = torch.ones(3, 3).triu(1).bool(), randn(3, 3, dtype=dtype)
+    assert check_torch(fill, x)
+    assert check_torch(lambda x: x + fill(torch.zeros_like(x)), x)
+    assert patterns(check_torch(function(fill, lambda x, g: g), x)) == [Pattern.MASK_IGNORED]
+
+
+def test_outputs_may_come_in_a_dataclass():
+    outputs = make_dataclass("Outputs", ["loss", "name"])
+    assert check_torch(lambda x: outputs(x.sin(), "sine"), randn(3))
+    assert check_torch(lambda x: outputs(x * x.detach(), "square"), randn(3)).verdict == "fail"
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex128])

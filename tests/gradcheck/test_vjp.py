@@ -64,6 +64,39 @@ def test_outputs_masked_with_infinity_do_no_harm():
     assert f"Left out: {np.sum(~keep)} masked elements" in str(report)
 
 
+@pytest.mark.parametrize(
+    ("fill", "dtype"), [(-np.inf, float), (-1e30, float), (np.finfo("f").min, "f"), (-1e9, "f")]
+)
+def test_a_mask_that_replaces_outputs_must_stop_upstream_and_one_that_is_added_need_not(
+    fill, dtype
+):
+    x, keep = X.astype(dtype), np.tri(3, 4, dtype=bool)
+    added = np.where(keep, 0, fill).astype(dtype)
+    assert check_vjp(lambda x: np.where(keep, x, fill), lambda x, up: up * keep, x)
+    assert check_vjp(lambda x: x + added, lambda x, up: up, x)
+    report = check_vjp(lambda x: np.where(keep, x, fill), lambda x, up: up, x)
+    assert [finding.pattern for finding in report.findings] == [Pattern.MASK_IGNORED]
+    assert {m.index for m in report.mismatches} == set(zip(*np.nonzero(~keep), strict=True))
+
+
+def test_a_mask_that_depends_on_x_must_stop_upstream_too():
+    assert check_vjp(lambda x: np.where(x > 0, x, -np.inf), lambda x, up: up, X).verdict == "fail"
+
+
+def test_an_added_mask_is_recognised_in_x_and_after_an_op_that_hides_nan():
+    added = np.where(np.tri(3, 4), 0, -np.inf)
+    assert check_vjp(lambda x: x / 3, lambda x, up: up / 3, X + added)
+    assert check_vjp(lambda x: np.fmax(x, 0) + added, lambda x, up: up * (x > 0), X)
+
+
+def test_f_never_gets_nan_if_the_backward_pass_stops_upstream_at_the_mask():
+    seen, keep = [], X > 0
+    assert check_vjp(
+        lambda x: seen.append(x) or np.where(keep, x, -np.inf), lambda x, u: u * keep, X
+    )
+    assert np.isfinite(seen).all()
+
+
 def test_a_layer_may_reuse_its_output_buffer_and_use_up_its_cache():
     out, cache = np.empty(X.shape), []
 
@@ -136,6 +169,32 @@ def test_outputs_that_are_only_rounding_or_saturated_are_not_magnified_into_a_fa
     z = np.linspace(-40, 5, 16).astype(dtype)
     report = check_vjp(lambda z: np.logaddexp(0, z), lambda z, up: up - up / (1 + np.exp(z)), z)
     assert report.verdict != "fail"
+
+
+@pytest.mark.parametrize(
+    ("large", "large_slope"), [(np.exp, np.exp), (lambda x: np.log(x + 5), lambda x: 1 / (x + 5))]
+)
+@pytest.mark.parametrize(
+    ("tiny", "tiny_slope"),
+    [
+        (lambda x: np.logaddexp(0, x - 30), lambda x: 1 - 1 / (1 + np.exp(x - 30))),
+        (lambda x: np.logaddexp(0, x - 45), lambda x: 1 - 1 / (1 + np.exp(x - 45))),
+        (lambda x: 5e-14 * x**2, lambda x: np.exp(1e-13 * x) - 1),
+    ],
+)
+def test_a_right_formula_may_lose_its_digits_in_a_tiny_output(large, large_slope, tiny, tiny_slope):
+    report = check_vjp(
+        lambda x: (large(x), tiny(x)),
+        lambda x, up: up[0] * large_slope(x) + up[1] * tiny_slope(x),
+        X[0],
+    )
+    assert report.verdict != "fail"
+
+
+@pytest.mark.parametrize("slope", [lambda x: 1.01e-20 * x, lambda x: 2 * (np.exp(1e-20 * x) - 1)])
+def test_a_wrong_formula_in_a_tiny_output_fails(slope):
+    report = check_vjp(lambda x: (x, 5e-21 * x**2), lambda x, up: up[0] + up[1] * slope(x), X[0])
+    assert report.verdict == "fail"
 
 
 def test_a_backward_pass_that_forgets_a_small_output_fails():
