@@ -1,10 +1,11 @@
 """Edits that add something which a student may have left out. There are many, so they come last."""
 
 import ast
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from functools import lru_cache
 
-from autograder.cases.edits import Changes, Edit, EditKind, but, local_names, own_nodes
+from autograder.cases.edits import Changes, Edit, EditKind, local_names, own_nodes
+from gradcheck.locating.trees import but, with_nodes
 
 REDUCTIONS = {"sum", "mean", "max", "min", "var", "std", "amax"}
 
@@ -86,21 +87,27 @@ def _of_node(node: ast.AST) -> Changes:
 
 def _siblings(node: ast.AST, function: ast.FunctionDef) -> list[ast.expr]:
     """The function's other uses of the same object, such as `config["v"]` for `config["m"]`."""
-
-    def owner(part: ast.AST) -> str | None:
-        match part:
-            case ast.Attribute(value) | ast.Subscript(value, ast.Constant(str())):
-                return ast.dump(value)
-        return None
-
-    if not (own := owner(node)) or not isinstance(getattr(node, "ctx", None), ast.Load):
+    members = _members(function)
+    if not isinstance(node, ast.Attribute | ast.Subscript) or node not in members:
         return []
-    called = [x.func for x in ast.walk(function) if isinstance(x, ast.Call)]
-    if node in called:
+    if not isinstance(node.ctx, ast.Load):
         return []
-    parts = (x for x in ast.walk(function) if isinstance(x, ast.Attribute | ast.Subscript))
-    alike = {ast.unparse(x): x for x in parts if x not in called and owner(x) == own}
-    return [loaded(x) for text, x in alike.items() if text != ast.unparse(node)]
+    owner, own_text = members[node]
+    alike = {text: x for x, (other, text) in members.items() if other == owner}
+    return [loaded(x) for text, x in alike.items() if text != own_text]
+
+
+@lru_cache(maxsize=64)
+def _members(function: ast.FunctionDef) -> dict[ast.Attribute | ast.Subscript, tuple[str, str]]:
+    """Each `a.b` and `a["b"]` that is not called, with the text of its owner and its own."""
+    called = {x.func for x in ast.walk(function) if isinstance(x, ast.Call)}
+    found: dict[ast.Attribute | ast.Subscript, tuple[str, str]] = {}
+    for node in ast.walk(function):
+        match node:
+            case ast.Attribute(owner) | ast.Subscript(owner, ast.Constant(str())):
+                if node not in called:
+                    found[node] = ast.unparse(owner), ast.unparse(node)
+    return found
 
 
 def _counts(node: ast.AST) -> list[ast.expr]:
@@ -170,18 +177,19 @@ def _names(function: ast.FunctionDef) -> list[ast.expr]:
 def _numbers_at(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[ast.expr]:
     """The local names so far, and the attributes that the function reads of them."""
     names = [name for name, line in local_names(function).items() if line <= statement.lineno]
-    called = {id(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
     read = [
         (node.value.id, node.attr)
-        for node in ast.walk(function)
+        for node in _members(function)
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
-        if node.value.id in names and id(node) not in called and node.attr not in ("T", "shape")
+        if node.value.id in names and node.attr not in ("T", "shape")
     ]
     owners, attributes = (dict.fromkeys(pair[n] for pair in read) for n in (0, 1))
     if len(attributes) <= 4:  # as in an engine, where the one that is missing may be `out.grad`
         read = [(owner, attribute) for owner in owners for attribute in attributes]
     yield from (ast.Name(name, ast.Load()) for name in names if name not in owners)
-    yield from (_filled(f"{owner}.{attribute}") for owner, attribute in dict.fromkeys(read))
+    yield from (
+        ast.Attribute(ast.Name(x, ast.Load()), y, ast.Load()) for x, y in dict.fromkeys(read)
+    )
 
 
 def loaded(target: ast.expr) -> ast.expr:
@@ -200,14 +208,3 @@ def _filled(form: str, *parts: ast.expr) -> ast.expr:
             delattr(node, position)
     filled: ast.expr = with_nodes(tree, dict(zip(blanks, parts, strict=True)))
     return filled
-
-
-def with_nodes(node: Any, new: Mapping[Any, ast.AST]) -> Any:
-    """A copy, in which each key of `new` has given way to its value."""
-    if isinstance(node, list):
-        return [with_nodes(part, new) for part in node]
-    if not isinstance(node, ast.AST):
-        return node
-    if node in new:
-        return new[node]
-    return but(node, **{name: with_nodes(x, new) for name, x in ast.iter_fields(node)})

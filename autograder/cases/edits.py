@@ -3,7 +3,6 @@
 import __future__
 
 import ast
-import copy
 import marshal
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -16,6 +15,7 @@ from typing import Any
 from autograder.cases.loaded import LoadedSubmission, Patches
 from autograder.program import Location
 from autograder.sandbox.worker.script import EditLine
+from gradcheck.locating.trees import but, with_nodes
 
 
 class EditKind(IntEnum):
@@ -110,15 +110,14 @@ def edits(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
     return sorted(found, key=lambda edit: edit.kind)
 
 
-def own_nodes(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
-    """Messages and signatures compute nothing."""
+@lru_cache(maxsize=1024)
+def own_nodes(node: ast.AST) -> tuple[ast.stmt | ast.expr, ...]:
+    """The node and its expressions, without any block below it. Messages compute nothing."""
     if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr | ast.FunctionDef | ast.pattern):
-        return
-    if isinstance(node, ast.stmt | ast.expr):
-        yield node
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.stmt):
-            yield from own_nodes(child)
+        return ()
+    children = (x for x in ast.iter_child_nodes(node) if not isinstance(x, ast.stmt))
+    inside = tuple(each for child in children for each in own_nodes(child))
+    return (node, *inside) if isinstance(node, ast.stmt | ast.expr) else inside
 
 
 def _changes(node: ast.AST) -> Changes:
@@ -193,6 +192,7 @@ def _other_names(node: ast.AST, bound: dict[str, int]) -> Changes:
                 yield EditKind.NAME if is_near else EditKind.FAR_NAME, but(node, id=name)
 
 
+@lru_cache(maxsize=64)
 def local_names(function: ast.FunctionDef) -> dict[str, int]:
     """The line on which each local name is first bound."""
     found = [(x.lineno, x.arg) for x in ast.walk(function) if isinstance(x, ast.arg)]
@@ -215,12 +215,6 @@ def _transposed(node: ast.expr) -> ast.expr:
     return ast.Attribute(node, "T", ast.Load())
 
 
-def but(node: ast.AST, **fields: Any) -> Any:
-    changed = ast.AST.__new__(type(node))
-    vars(changed).update(vars(node), **fields)
-    return changed
-
-
 def edit_line(
     work: LoadedSubmission, line: Location, change: Callable[[ast.stmt], ast.stmt | None]
 ) -> Patches | None:
@@ -239,14 +233,13 @@ def edit_line(
 def replacing(filename: str, top: ast.stmt, new: Mapping[Any, ast.AST]) -> Patches:
     """The keys of `new` are nodes of one function, somewhere in the top-level statement `top`."""
     placed = {
-        old: ast.fix_missing_locations(ast.copy_location(copy.copy(node), old))
+        old: ast.fix_missing_locations(ast.copy_location(but(node), old))
         for old, node in new.items()
     }
-    around, parents = set[ast.AST](), _parents(top)
-    for node in new:
-        while node := parents.get(node):
-            around.add(node)
-    module = ast.Module([_replaced(top, placed, around)], type_ignores=[])
+    edited = with_nodes(top, placed)
+    if isinstance(top, ast.ClassDef):  # compiling is slow, so the other methods are left out
+        edited = but(edited, body=[x for x in edited.body if x not in top.body] or top.body)
+    module = ast.Module([edited], type_ignores=[])
     flags = __future__.annotations.compiler_flag
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
@@ -254,22 +247,6 @@ def replacing(filename: str, top: ast.stmt, new: Mapping[Any, ast.AST]) -> Patch
     except SyntaxError:  # as when a `break` has left its loop
         return Patches()
     return Patches((EditLine(marshal.dumps(code)),))
-
-
-@lru_cache(maxsize=16)
-def _parents(top: ast.stmt) -> dict[ast.AST, ast.AST]:
-    return {child: node for node in ast.walk(top) for child in ast.iter_child_nodes(node)}
-
-
-def _replaced(node: Any, new: Mapping[Any, ast.AST], around: set[ast.AST]) -> Any:
-    """Only the nodes around the old ones are copied or compiled, since a search makes thousands."""
-    if isinstance(node, list):
-        return [_replaced(part, new, around) for part in node]
-    if node in new or node not in around:
-        return new.get(node, node)
-    if isinstance(node, ast.ClassDef):
-        node = but(node, body=[each for each in node.body if each in around] or node.body)
-    return but(node, **{name: _replaced(x, new, around) for name, x in ast.iter_fields(node)})
 
 
 def _covers(line: int) -> Callable[[ast.stmt], bool]:

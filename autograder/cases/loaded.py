@@ -121,5 +121,9 @@ def _valid(text: str) -> Iterator[ast.stmt]:
     return (statement for statement in parse(text) if not isinstance(statement, Broken))
 
 
-def first_line(function: ast.FunctionDef | ast.Lambda) -> int:
-    return min(node.lineno for node in [function, *getattr(function, "decorator_list", [])])
+def first_line(node: ast.stmt | ast.Lambda) -> int:
+    return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+
+
+def lines_of(statement: ast.stmt) -> range:
+    return range(first_line(statement), (statement.end_lineno or statement.lineno) + 1)

@@ -4,6 +4,7 @@ naming     gathers the evidence, and picks the one mistake that fits it
 evidence   the trials behind a mark, arranged for the recognisers
 mistakes   each mistake with its recognisers, by subject
 catalogue  all of them, by id
+memory     what was found for the same code, earlier in the class
 lines      the search for the faulty line
 """
 

@@ -1,11 +1,11 @@
 """Pick the one mistake that explains a failure. A wrong name is worse than none."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 
-from autograder.cases.loaded import LoadedSubmission
 from autograder.diagnosis.catalogue import MISTAKES
 from autograder.diagnosis.evidence.calls import Calls
 from autograder.diagnosis.evidence.failure import ShownFailure, Unresponsive, responsive
@@ -17,8 +17,9 @@ from autograder.diagnosis.evidence.gates import (
 )
 from autograder.diagnosis.evidence.graphs import Op, SecondPass, Traversal
 from autograder.diagnosis.evidence.network import network_in
-from autograder.diagnosis.lines import Finding, find_line
+from autograder.diagnosis.lines import LineReport, find_line
 from autograder.diagnosis.lines.repair import Repair
+from autograder.diagnosis.memory import Examination, once_for_the_same_code
 from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.classifiers import classifier_in
 from autograder.diagnosis.mistakes.crashes import Crash
@@ -36,6 +37,8 @@ from autograder.kinds.training import TrainingGrader
 from autograder.result import Status, Symptom
 from reference.array_ops import ENTRYWISE
 
+T = TypeVar("T")
+
 log = logging.getLogger(__name__)
 
 _REWRITERS = [(mistake.id, each) for mistake in MISTAKES.values() for each in mistake.rewriters]
@@ -44,56 +47,76 @@ _REWRITERS = [(mistake.id, each) for mistake in MISTAKES.values() for each in mi
 @dataclass(frozen=True)
 class Diagnosis:
     mistake: str | None = None
-    finding: Finding = field(default_factory=Finding)
+    lines: LineReport = field(default_factory=LineReport)
 
 
 def diagnose(
     problem: ProblemCases, mark: Mark, grading: Grading, cleared: Sequence[str]
 ) -> Diagnosis:
     """`grading` replaces the other faulty problems, and `cleared` are the definitions that pass."""
-    fitting: set[Mistake] = set()
-    finding = Finding()
-    with _costing_no_grade():
-        fitting = _fitting(_gather(mark, grading.work))
-    with _costing_no_grade():
-        is_out_of_order = bool(fitting & WRONG_ORDERS)
+    assert mark.failed
+    examine = partial(_examine, problem, mark, grading, cleared)
+    found = _safely(lambda: once_for_the_same_code(examine, problem, mark, grading, cleared))
+    found = found or Examination()
+    # These two read the whole submission, so what they find is not remembered.
+    shown = ShownFailure(mark.failed.failure, mark.trial, mark.evidence, grading.work)
+    crash = Crash(mark.trial.fault, grading.work) if mark.trial and mark.trial.fault else None
+    fitting = _safely(
+        lambda: _fitting([shown]) | found.by_numbers or found.by_line or _fitting([crash])
+    )
+    return Diagnosis(_narrowest(fitting or ()), found.lines)
+
+
+def _examine(
+    problem: ProblemCases, mark: Mark, grading: Grading, cleared: Sequence[str]
+) -> Examination:
+    by_numbers = _safely(lambda: _fitting(_evidence(mark)))
+    is_out_of_order = bool(by_numbers and by_numbers & WRONG_ORDERS)
+
+    def search() -> Examination:
         finding = find_line(problem, mark, grading, cleared, _REWRITERS, is_out_of_order)
-        fitting = fitting or _fitting([finding, finding.repair]) or _named_by(finding.repair)
-        if not fitting and mark.trial and mark.trial.fault:
-            fitting = _fitting([Crash(mark.trial.fault, grading.work)])
-    broader = {name for mistake in fitting for name in mistake.refines}
-    names = {mistake.id for mistake in fitting} - broader
-    return Diagnosis(names.pop() if len(names) == 1 else None, finding)
+        by_line = _fitting([finding, finding.repair]) or _named_by(finding.repair)
+        return Examination(by_line=by_line, lines=finding.report(grading.work))
+
+    found = _safely(search) or Examination(is_complete=False)
+    if by_numbers is None:
+        return replace(found, is_complete=False)
+    return replace(found, by_numbers=by_numbers)
 
 
-@contextmanager
-def _costing_no_grade() -> Iterator[None]:
+def _safely(step: Callable[[], T]) -> T | None:
+    """None if the student's code hangs, or if we have a bug. That must not cost a grade."""
     try:
-        yield
+        return step()
     except Unresponsive:
-        pass
-    except Exception as error:  # a bug of ours must not cost a grade; in our tests, this log raises
+        return None
+    except Exception as error:  # in our tests, this log raises it again
         message = "A mistake could not be diagnosed (%s). No mark is affected."
         log.warning(message, type(error).__name__, exc_info=log.isEnabledFor(logging.DEBUG))
+        return None
 
 
-def _fitting(evidence: Iterable[object]) -> set[Mistake]:
-    return {mistake for each in evidence for mistake in MISTAKES.values() if mistake.fits(each)}
+def _narrowest(fitting: Collection[Mistake]) -> str | None:
+    broader = {name for mistake in fitting for name in mistake.refines}
+    names = {mistake.id for mistake in fitting} - broader
+    return names.pop() if len(names) == 1 else None
 
 
-def _named_by(repair: Repair | None) -> set[Mistake]:
+def _fitting(evidence: Iterable[object]) -> frozenset[Mistake]:
+    return frozenset(x for each in evidence for x in MISTAKES.values() if x.fits(each))
+
+
+def _named_by(repair: Repair | None) -> frozenset[Mistake]:
     """The mistake that offered the edit, or else a general name for its kind."""
     named = repair and (MISTAKES[repair.mistake] if repair.mistake else slip_of(repair))
-    return {named} if named else set()
+    return frozenset([named] if named else [])
 
 
-def _gather(mark: Mark, work: LoadedSubmission) -> Iterator[object]:
-    """Each kind of evidence that this mark offers. Right work offers none."""
-    if mark.failed is None:
-        return
-    failure, trial = mark.failed.failure, mark.trial
-    yield ShownFailure(failure, trial, mark.evidence, work)
-    if trial is None or not (mark.status is Status.WRONG or failure.symptom is Symptom.RAISED):
+def _evidence(mark: Mark) -> Iterator[object]:
+    """Each kind of evidence that the numbers behind this mark offer."""
+    assert mark.failed
+    trial, is_raised = mark.trial, mark.failed.failure.symptom is Symptom.RAISED
+    if trial is None or not (mark.status is Status.WRONG or is_raised):
         return  # it is unwritten, or it hangs or dies: there are no numbers to explain
     match grader := mark.evidence:
         case FunctionGrader() if len(grader.task.upstreams) <= 1:

@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from autograder.cases.case import Case
-from autograder.cases.loaded import LoadedSubmission, first_line
+from autograder.cases.loaded import LoadedSubmission, lines_of
 from autograder.diagnosis import Diagnosis, diagnose
-from autograder.diagnosis.lines import Finding
-from autograder.diagnosis.lines import repair as repairs
+from autograder.diagnosis.lines import LineReport
 from autograder.diagnosis.lines.code import functions_of
 from autograder.kinds.kind import Grading, Mark, ProblemCases, status_of
 from autograder.program import Location
-from autograder.result import Failure, Listing, ProblemResult, Remark, Repair, Status, Symptom
+from autograder.result import Failure, Listing, ProblemResult, Remark, Status, Symptom
 
 LONGEST_LISTING = 300  # lines
 SEEDS = 2  # a random case may pass by luck with one of them
@@ -45,13 +44,13 @@ def _without_others(problem: ProblemCases, marks: Mapping[str, Mark], grading: G
 def problem_result(
     problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading, diagnosis: Diagnosis
 ) -> ProblemResult:
-    work, mark, finding = grading.work, marks[problem.name], diagnosis.finding
+    work, mark = grading.work, marks[problem.name]
     grading = _without_others(problem, marks, grading)
     failure = _failure_to_show(grading, mark)
     if grading.used_stand_ins:
         mark = mark.noting(Remark("shown-without", ", ".join(sorted(grading.used_stand_ins))))
     if failure and not mark.is_unwritten:
-        failure = _with_lines(work, failure, finding)
+        failure = _with_lines(work, failure, diagnosis.lines)
         if mark.evidence and mark.trial and not mark.trial.is_fatal:
             failure = replace(failure, conditions=mark.evidence.conditions(mark))
     return ProblemResult(
@@ -61,7 +60,7 @@ def problem_result(
         max_score=problem.points,
         mistake=diagnosis.mistake,
         failure=failure,
-        repair=_in_words(finding.repair) if finding.repair else None,
+        repair=diagnosis.lines.repair,
         blocker=None if failure else mark.blocker,
         remarks=mark.remarks,
     )
@@ -102,20 +101,18 @@ def _seeded(work: LoadedSubmission, case: Case, seed: int) -> Case:
     return case.but(prelude="\n".join(filter(None, [*imports, case.prelude, *calls])))
 
 
-def _with_lines(work: LoadedSubmission, failure: Failure, finding: Finding) -> Failure:
-    if finding.line:
-        failure = replace(
-            failure, location=finding.line.location(work), line_evidence=finding.evidence
-        )
-    suspects = tuple(line.location(work) for line in finding.suspects)
-    is_our_call = not failure.chain and not finding.line  # or else the caller may be at fault
+def _with_lines(work: LoadedSubmission, failure: Failure, found: LineReport) -> Failure:
+    if found.line:
+        failure = replace(failure, location=found.line, line_evidence=found.evidence)
+    suspects = found.suspects
+    is_our_call = not failure.chain and not found.line  # or else the caller may be at fault
     if is_our_call and (called := _wrongly_called(work, failure)):
         failure, suspects = replace(failure, location=called, line_evidence="parameters"), ()
     place = next(iter(suspects), failure.location)
     return replace(
         failure,
         suspects=suspects,
-        true_gradients={each.gradient.variable: each.of for each in finding.right_so_far},
+        true_gradients=dict(found.true_gradients),
         listing=_listing(work, place) if place else None,
     )
 
@@ -125,19 +122,13 @@ def _wrongly_called(work: LoadedSubmission, failure: Failure) -> Location | None
     return work.locate(found[1]) if found else None
 
 
-def _in_words(repair: repairs.Repair) -> Repair:
-    before, after = repair.texts()
-    return Repair(before=before, after=after)
-
-
 def _listing(work: LoadedSubmission, place: Location) -> Listing | None:
     for function in functions_of(work):
         source, node = work.program.sources[function.filename], function.node
-        lines = range(first_line(node), (node.end_lineno or node.lineno) + 1)
+        lines = lines_of(node)
         if (source.file, source.cell) == (place.file, place.cell) and place.line in lines:
             text = source.text.split("\n")
-            told = node.body[0] if ast.get_docstring(node) else None
-            docstring = range(told.lineno, (told.end_lineno or 0) + 1) if told else range(0)
+            docstring = lines_of(node.body[0]) if ast.get_docstring(node) else range(0)
             near = (
                 n for n in lines if abs(n - place.line) < LONGEST_LISTING and n not in docstring
             )

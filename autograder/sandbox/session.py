@@ -62,6 +62,11 @@ class Session:
             self._cpu_seconds = process.meter.spent_in_all
 
     @property
+    def has_given_up(self) -> bool:
+        """The work cannot be loaded, or has used up its time, so every case now fails."""
+        return self._unloadable is not None
+
+    @property
     def load_faults(self) -> list[tuple[Statement, Fault]]:
         """The top-level statements that have failed so far."""
         modules = self._program.modules

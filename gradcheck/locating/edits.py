@@ -9,8 +9,9 @@ from types import FunctionType, MethodType
 
 import numpy as np
 
-from gradcheck.locating.source import Statement, but, is_reference
+from gradcheck.locating.source import Statement, is_reference
 from gradcheck.locating.state import is_learners
+from gradcheck.locating.trees import but
 
 
 class Size(IntEnum):

@@ -1,19 +1,17 @@
 """The learner's functions as syntax trees, and running them with one node changed."""
 
 import ast
-import copy
 import gc
 import linecache
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import CodeType, FunctionType
-from typing import Any, TypeVar, cast
+from typing import cast
 
 from gradcheck.locating.state import is_learners, nested_code
-
-Node = TypeVar("Node", bound=ast.AST)
+from gradcheck.locating.trees import but, with_nodes
 
 
 @dataclass(eq=False)
@@ -41,8 +39,10 @@ class Function:
         return [x for x in alike if any(code is self.code for code in nested_code(x.__code__))]
 
     @contextmanager
-    def edited(self, old: ast.AST | None = None, new: ast.AST | None = None) -> Iterator[None]:
-        code = self._compile(_replaced(self.node, old, new and ast.fix_missing_locations(new)))
+    def edited(self, new: Mapping[ast.AST, ast.AST]) -> Iterator[None]:
+        """While this lasts, the function runs as if each key of `new` were its value."""
+        placed = {old: ast.fix_missing_locations(node) for old, node in new.items()}
+        code = self._compile(with_nodes(self.node, placed))
         originals = [(function, function.__code__) for function in self._users]
         try:
             for function, original in originals:
@@ -135,30 +135,6 @@ def _has_effects(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return ast.unparse(node.func) not in ("str", "len")
     return isinstance(node, ast.NamedExpr | ast.Yield | ast.Await)
-
-
-def but(node: Node, **changes: object) -> Node:
-    """A copy of the node, with some fields changed."""
-    changed = copy.copy(node)
-    vars(changed).update(changes)
-    return changed
-
-
-def _replaced(node: Any, old: ast.AST | None, new: ast.AST | None) -> Any:
-    if old is None:
-        return node
-    if node is old:
-        return new
-    if isinstance(node, list):
-        return [_replaced(each, old, new) for each in node]
-    if not isinstance(node, ast.AST):
-        return node
-    if (
-        isinstance(node, ast.stmt)
-        and not node.lineno <= vars(old)["lineno"] <= vars(node)["end_lineno"]
-    ):
-        return node
-    return but(node, **{name: _replaced(x, old, new) for name, x in ast.iter_fields(node)})
 
 
 def _with_code(code: CodeType, old: CodeType, new: CodeType) -> CodeType:

@@ -55,7 +55,9 @@ class EditSearch:
             network.call_gradients()
         self._most_lines = 10 * counter.count + 1_000
         ran = [*run.backward.statements, *run.forward.statements]
-        functions = {x for x in dict.fromkeys(x.function for x in ran) if self._is_same(x.edited())}
+        functions = {
+            x for x in dict.fromkeys(x.function for x in ran) if self._is_same(x.edited({}))
+        }
         self.statements = [x for x in dict.fromkeys(ran) if x.function in functions]
 
     def repairs(self) -> list[Repair]:
@@ -105,7 +107,7 @@ class EditSearch:
 
     def _try(self, edit: Edit) -> Repair | None:
         statement, network, run = edit.statement, self._network, self._run
-        claims = self._claims_with(statement.function.edited(edit.old, edit.new))
+        claims = self._claims_with(statement.function.edited({edit.old: edit.new}))
         if claims is None:
             return None
         is_exact = all_agree(network, claims, self._rate)

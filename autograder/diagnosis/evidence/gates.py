@@ -166,7 +166,8 @@ class EngineGates(Gates):
     def follow(self, rule: Rule) -> bool:
         if not self.has_upstream or not self.faulty or self.graphs.wrong_forward:
             return False
-        return all(self._follows(graph, rule) for graph in self.graphs.all)
+        wrong_first = sorted(self.graphs.all, key=lambda graph: graph.trial.is_right)
+        return all(self._follows(graph, rule) for graph in wrong_first)
 
     def _follows(self, graph: Graph, rule: Rule) -> bool:
         ops = {place: self._with_rule(graph.steps[place][0], rule) for place in graph.case.tested}

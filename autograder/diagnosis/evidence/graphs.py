@@ -58,8 +58,12 @@ class Graph:
 
     def paths(self, place: int) -> list[float]:
         """What each path from the root adds to this input's gradient."""
-        gradients = reference.backprop(self.tree(), self.case.point).gradients
-        return [g for x, g in gradients.items() if getattr(x, "name", "") == self.steps[place][1]]
+        copies = self._tree_gradients.items()
+        return [g for x, g in copies if getattr(x, "name", "") == self.steps[place][1]]
+
+    @cached_property
+    def _tree_gradients(self) -> Mapping[reference.Node, Array]:
+        return reference.backprop(self.tree(), self.case.point).gradients
 
 
 class Graphs:

@@ -10,6 +10,7 @@ mending  puts edits to the cases, on a budget
 engines  what is particular to an engine
 """
 
-from autograder.diagnosis.lines.search import Finding, find_line
+from autograder.diagnosis.lines.finding import Finding, LineReport
+from autograder.diagnosis.lines.search import find_line
 
-__all__ = ["Finding", "find_line"]
+__all__ = ["Finding", "LineReport", "find_line"]

@@ -10,7 +10,8 @@ from typing import Any
 from msgspec import convert
 
 from autograder.cases.case import Case
-from autograder.cases.loaded import LoadedSubmission, Patches, first_line
+from autograder.cases.edits import own_nodes
+from autograder.cases.loaded import LoadedSubmission, Patches, lines_of
 from autograder.cases.trial import Trial
 from autograder.program import Location
 from autograder.sandbox.worker.protocol import Frame
@@ -40,12 +41,12 @@ class Function:
         return any(isinstance(each, ast.While) for each in self.statements)
 
     @cached_property
-    def fingerprint(self) -> tuple[str, tuple[int, ...]]:
-        """Its code, and how far apart its statements are, which decides what edits are near."""
-        return ast.dump(self.node), tuple(x.lineno - self.node.lineno for x in self.statements)
+    def statement_of(self) -> dict[ast.AST, ast.stmt]:
+        """For each node that an edit may change."""
+        return {node: statement for statement in self.statements for node in own_nodes(statement)}
 
     def covers(self, frame: Frame | None) -> bool:
-        lines = range(first_line(self.node), (self.node.end_lineno or 0) + 1)
+        lines = lines_of(self.node)
         return frame is not None and frame.filename == self.filename and frame.line in lines
 
 

@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from queue import Queue
 
-from autograder.cases.additions import with_nodes
-from autograder.cases.edits import Edit, EditKind, but, edits, own_nodes
+from autograder.cases.edits import Edit, EditKind, edits, own_nodes
 from autograder.cases.loaded import Patches
 from autograder.diagnosis.lines.code import Function, Line, Trace
 from autograder.diagnosis.lines.repair import Repair
 from autograder.sandbox.worker.script import EngineNames
+from gradcheck.locating.trees import but, with_nodes
 
 _OF_CONTAINERS = {
     name for kind in (list, set, dict, deque, Queue) for name in (kind.__name__, *dir(kind))

@@ -1,6 +1,5 @@
 """Put candidate repairs to the cases, on a budget."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -11,7 +10,7 @@ from autograder.cases.compare import Pair
 from autograder.cases.edits import EditKind
 from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.cases.trial import Trial
-from autograder.diagnosis.lines.code import Function, Line, Trace
+from autograder.diagnosis.lines.code import Line, Trace
 from autograder.diagnosis.lines.repair import Repair
 from autograder.kinds.engine.graph_case import GraphCase
 from autograder.kinds.functions.grading import FunctionGrader
@@ -29,12 +28,8 @@ TRIES_AFTER_A_PART = 200  # for an edit that mends every result, once one is men
 TRIES_FOR_A_SECOND_BUG = 150
 MOST_CONFIRMATIONS = 12  # each runs all the cases
 MOST_DEATHS = 2  # each costs seconds
-REMEMBERED = 500
 
 _SIGNS = {EditKind.OPERATOR, EditKind.SIGN, EditKind.SWAPPED}
-
-# Many students in a class hand in the same wrong code. This holds the tries that came to nothing.
-_in_vain: OrderedDict[object, set[int]] = OrderedDict()
 
 
 class Mender:
@@ -51,7 +46,6 @@ class Mender:
         self.result = next(iter(_wrong_results(self.shown)), None)
         self.deaths = self.confirmations = self.tried = 0
         self.guard = NO_PATCHES
-        self.in_vain: set[int] = set()
         self.refuted: list[tuple[Repair, Trial[Any]]] = []  # each with a case that still fails
 
     def run(self, case: Case, patches: Patches = NO_PATCHES) -> Trial[Any]:
@@ -134,32 +128,15 @@ class Mender:
         probe = min([self.shown, *(alike if self.result else ())], key=_size)
         lines = (trace if probe is self.shown else Trace(self.run, probe.case, ())).total
         cost = 1 + lines + LINES_FOR_AN_ARRAY * len(leaves(probe.reply.readings))
-        self._remember(probe, trace.functions)
         return probe, min(MOST_TRIES, MOST_LINES_RUN // cost)
-
-    def _remember(self, probe: Trial[Any], functions: Sequence[Function]) -> None:
-        key = (
-            bytes(probe.case.script),
-            bytes(self.shown.case.script),
-            (self.problem.name, len(self.problem.cases), tuple(self.grading.replaced)),
-            tuple(function.fingerprint for function in functions),
-            repr(probe.reply.readings),
-        )
-        self.in_vain = _in_vain.setdefault(key, set())
-        if len(_in_vain) > REMEMBERED:
-            _in_vain.popitem(last=False)
 
     def _try(self, repair: Repair, before: Trial[Any]) -> Trial[Any] | None:
         """The trial with the repair, if it mends at least the first wrong result."""
         self.tried += 1
-        if self.tried in self.in_vain or self.deaths >= MOST_DEATHS:
+        if self.deaths >= MOST_DEATHS:
             return None
         after = self.run(before.case, repair.patches + self.guard)
-        if self._passes(after) or self._mends_first(before, after):
-            return after
-        if not after.is_fatal:  # deaths are counted, so they must repeat
-            self.in_vain.add(self.tried)
-        return None
+        return after if self._passes(after) or self._mends_first(before, after) else None
 
     def _passes(self, trial: Trial[Any]) -> bool:
         if trial.case is self.shown.case:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, pairwise
 
-from autograder.cases.additions import additions, with_nodes
-from autograder.cases.edits import Edit, EditKind, but, edits, own_nodes, replacing
+from autograder import result
+from autograder.cases.additions import additions
+from autograder.cases.edits import Edit, EditKind, edits, replacing
 from autograder.cases.loaded import Patches
 from autograder.diagnosis.lines.code import Line
+from gradcheck.locating.trees import but, with_nodes
 
 NEARBY = 3  # lines, within which a student copies a slip
 _COPIED = {
@@ -57,15 +59,16 @@ class Repair:
 
     @cached_property
     def _changed(self) -> set[ast.stmt]:
-        old = {edit.old for edit in self.edits}
-        return {x for x in self.line.function.statements if not old.isdisjoint(own_nodes(x))}
+        owners = self.line.function.statement_of
+        return {owners[edit.old] for edit in self.edits if edit.old in owners}
 
-    def texts(self) -> tuple[str, str]:
+    def in_words(self) -> result.Repair:
         """The statements that it changes, before and after."""
         new = {edit.old: edit.new for edit in self.edits}
         changed = sorted(self._changed, key=lambda each: each.lineno)
         before = "\n".join(map(_text, changed))
-        return before, "\n".join(_text(with_nodes(each, new)) for each in changed)
+        after = "\n".join(_text(with_nodes(each, new)) for each in changed)
+        return result.Repair(before=before, after=after)
 
 
 def _text(statement: ast.stmt) -> str:

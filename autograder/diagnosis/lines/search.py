@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -21,6 +21,7 @@ from autograder.diagnosis.lines.engines import (
     unattached_rule,
 )
 from autograder.diagnosis.lines.feeding import Assignment, Feeders, computes
+from autograder.diagnosis.lines.finding import Finding
 from autograder.diagnosis.lines.mending import Mender, result_of
 from autograder.diagnosis.lines.repair import Repair, rounds
 from autograder.diagnosis.lines.rewriting import Rewriter, known_repairs, two_at_once
@@ -34,15 +35,6 @@ from autograder.sandbox.worker.script import EngineNames
 MOST_SUSPECTS = 6
 
 _NOT_IN_A_LINE = (Symptom.FORBIDDEN, Symptom.AUTODIFF, Symptom.DIED)
-
-
-@dataclass(frozen=True)
-class Finding:
-    line: Line | None = None
-    evidence: LineEvidence | None = None
-    repair: Repair | None = None
-    suspects: Sequence[Line] = ()  # if no one line is established
-    right_so_far: Sequence[TrueGradient] = ()
 
 
 def find_line(
@@ -93,6 +85,8 @@ class Search:
         if misplaced := self._misplaced_rule():
             return Finding(misplaced, "rule-misplaced")
         groups = self._candidates(rewriters)
+        if is_out_of_order:  # most candidates add a factor or a term, which changes no order
+            groups = ([x for x in group if x.kind < EditKind.FACTOR] for group in groups)
         if repairs := self.mender.repairs(groups, self.trace, lambda: self.feeding_only_wrong):
             return self._best_of(repairs)
         if self.optimiser and self.failure.step == 1:

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from autograder.cases.additions import with_nodes
 from autograder.cases.edits import own_nodes
 from autograder.diagnosis.lines.feeding import Variable, computes, reads, stores, variable_of
 from autograder.diagnosis.lines.rewriting import (
@@ -18,6 +17,7 @@ from autograder.diagnosis.lines.rewriting import (
     text,
 )
 from autograder.diagnosis.mistake import Mistake
+from gradcheck.locating.trees import with_nodes
 
 BETAS = ("b(eta)?_?1", "b(eta)?_?2")
 COUNT = "t|steps?|iter(ation)?s?"

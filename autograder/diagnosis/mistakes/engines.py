@@ -203,7 +203,8 @@ def loses_some_paths(graphs: Traversal) -> bool:
 
 def _miscounts_paths(graphs: Graphs, counts: Sequence[int]) -> bool:
     """Only inputs below a shared gate are wrong, and in a diamond each path has such a count."""
-    diamonds = []
+    weights = np.array([pair for pair in product(counts, repeat=2) if any(pair)])
+    has_diamond = False
     for graph in graphs.misses:
         gates = [place for place, step in enumerate(graph.steps) if sources(step)]
         below: set[int] = set()
@@ -212,11 +213,12 @@ def _miscounts_paths(graphs: Graphs, counts: Sequence[int]) -> bool:
                 below.update(sources(graph.steps[gate]))
         if graphs.wrong_forward or not below.issuperset(graph.wrong_inputs):
             return False
-        if len(gates) <= 4:
-            diamonds += [(graph.gradients[n], graph.paths(n)) for n in graph.wrong_inputs]
-    weights = np.array([pair for pair in product(counts, repeat=2) if any(pair)])
-    fits = [same(weights @ paths, yours).any() for yours, paths in diamonds if len(paths) == 2]
-    return bool(fits) and all(fits)
+        for place in graph.wrong_inputs if len(gates) <= 4 else ():
+            if len(paths := graph.paths(place)) == 2:
+                if not same(weights @ paths, graph.gradients[place]).any():
+                    return False
+                has_diamond = True
+    return has_diamond
 
 
 REFLECTED_OPERAND_ORDER = Mistake(

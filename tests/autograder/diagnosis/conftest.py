@@ -1,7 +1,15 @@
+from collections import OrderedDict
+
 import pytest
 
-from autograder.diagnosis import naming
+from autograder.diagnosis import memory, naming
 from autograder.diagnosis.lines import Finding
+
+
+@pytest.fixture(autouse=True)
+def with_nothing_remembered(monkeypatch):
+    """Some of these tests change how a diagnosis is made."""
+    monkeypatch.setattr(memory, "_remembered", OrderedDict())
 
 
 @pytest.fixture

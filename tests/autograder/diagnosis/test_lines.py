@@ -1,10 +1,8 @@
 """A line is claimed only on evidence, and the edit that mends it names the mistake."""
 
-from collections import OrderedDict
-
-import msgspec
 import pytest
 from judging import grade, key_of, problem
+from msgspec.structs import replace
 from planted import plant
 from planted_mistakes import MENDED
 
@@ -33,7 +31,7 @@ DB = "db = dout.sum(axis=0)"
 
 def graded(source, name="affine"):
     key = key_of("layers")
-    return problem(grade(msgspec.structs.replace(key, problems=key.select([name])), source), name)
+    return problem(grade(replace(key, problems=key.select([name])), source), name)
 
 
 def claim(result):
@@ -42,9 +40,8 @@ def claim(result):
 
 @pytest.fixture
 def runs(monkeypatch):
-    """The cases that searches run one at a time, starting with nothing remembered."""
+    """The cases that searches run one at a time."""
     cases, run = [], mending.Mender.run
-    monkeypatch.setattr(mending, "_in_vain", OrderedDict())
     monkeypatch.setattr(
         mending.Mender, "run", lambda self, case, *x: cases.append(case) or run(self, case, *x)
     )
@@ -85,11 +82,22 @@ def test_an_endless_loop_is_pointed_at():
     assert claim(result) == ("endless-loop", "while n < len(dout):")
 
 
-def test_identical_code_is_searched_once(runs):
-    source = AFFINE.replace(DB, "db = np.sin(dout[0])")
-    first, searched = graded(source), len(runs)
-    assert graded(source) == first
-    assert len(runs) - searched < searched / 5
+def test_identical_code_is_searched_once_and_each_student_is_shown_their_own_place(runs):
+    source = AFFINE.replace("dout.sum", "dout.max")
+    first, searched = graded({"ada.py": source}), len(runs)
+    second = graded({"bo.py": f"# Bo\ndef unused(): pass\n{source}"})
+    assert len(runs) == searched
+    assert (second.mistake, second.repair) == (first.mistake, first.repair)
+    assert second.failure.location == replace(first.failure.location, file="bo.py", line=12)
+    assert "ada" not in repr(second)
+
+
+def test_code_that_differs_only_outside_the_function_is_searched_again(runs):
+    source = AFFINE.replace("dout.sum(axis=0)", "dout.max(axis=0) * ONE")
+    graded(f"ONE = 1\n{source}")
+    searched = len(runs)
+    graded(f"ONE = 1.0\n{source}")
+    assert len(runs) == 2 * searched
 
 
 def test_a_slip_of_one_token_takes_few_tries(runs):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from planted import SOLUTIONS, plant
 
 from autograder.cases.loaded import LoadedSubmission
-from autograder.diagnosis import naming
+from autograder.diagnosis import memory, naming
 from autograder.diagnosis.catalogue import MISTAKES
 from autograder.judge import explaining
 
@@ -113,6 +113,7 @@ def test_a_broken_recogniser_fails_a_test_but_costs_no_grade(monkeypatch, caplog
     bug = plant("gates.sgd", "W - rate", "W + rate")
     before = bug.graded_alone()
     monkeypatch.setitem(vars(MISTAKES["sub-sign"]), "recognisers", [(object, lambda _: 1 / 0)])
+    memory._remembered.clear()
     with pytest.raises(ZeroDivisionError):
         bug.graded_alone()
 
