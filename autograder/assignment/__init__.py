@@ -3,6 +3,7 @@
 from autograder.assignment.cells import Tests, Written
 from autograder.assignment.custom_op import CustomOp
 from autograder.assignment.declaration import Assignment
+from autograder.assignment.engines import Engine, TensorEngine
 from autograder.assignment.inputs import (
     Draw,
     array,
@@ -13,7 +14,6 @@ from autograder.assignment.inputs import (
     probabilities,
 )
 from autograder.assignment.problems import (
-    Engine,
     Function,
     Layer,
     Loss,
@@ -22,7 +22,6 @@ from autograder.assignment.problems import (
     RandomLayer,
     Training,
 )
-from autograder.assignment.tensors import TensorEngine
 
 __all__ = [
     "Assignment",

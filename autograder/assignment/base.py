@@ -3,9 +3,8 @@
 import math
 import re
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
-from autograder.assignment.fields import CheckedArguments, blaming, has_form, require
+from autograder.assignment.fields import Declaration, errors_about, has_form, require
 from autograder.assignment.inputs import Array
 from autograder.assignment.signatures import Call, parse_call, refuse_repeats
 
@@ -20,13 +19,8 @@ def require_points(problem: str, points: object) -> None:
     require(problem, "points", is_positive, f"give a number above 0, not {points!r}")
 
 
-def require_prefix(engine: str, prefix: object) -> None:
-    is_word = isinstance(prefix, str) and re.fullmatch(r"(\w[\w.-]*)?", prefix)
-    require(engine, "prefix", is_word, "use only letters, digits, _, . and -")
-
-
 @dataclass(frozen=True)
-class Problem(metaclass=CheckedArguments):
+class Problem(Declaration):
     name: str
     _: KW_ONLY
     points: float = 1
@@ -36,27 +30,27 @@ class Problem(metaclass=CheckedArguments):
         require_points(self.name, self.points)
 
     @property
+    def problem_names(self) -> list[str]:
+        return [self.name]
+
+    @property
     def functions(self) -> list[str]:
         """Those that its signatures name."""
         fields = (name for name in ("call", "forward", "backward") if getattr(self, name, None))
         return [self.parse(name).function for name in fields]
 
     def parse(self, field_name: str) -> Call:
-        with blaming(self.name, field_name):
+        with errors_about(self.name, field_name):
             call = parse_call(getattr(self, field_name))
             refuse_repeats(call.parameters)
         return call
-
-    def _expect(self, field_name: str, form: Any, wanted: str) -> None:
-        value = getattr(self, field_name)
-        require(self.name, field_name, has_form(value, form), f"give {wanted}, not {value!r}")
 
     def _expect_inputs(self, field_name: str, inputs: object) -> None:
         is_function = callable(inputs) and not isinstance(inputs, Array)
         is_described = is_function or has_form(inputs, dict[str, object])
         complaint = 'describe inputs with a dict, such as {"x": array("N D")}'
-        require(self.name, field_name, is_described, complaint)
+        self._require(field_name, is_described, complaint)
 
     def _expect_function(self, field_name: str, function: object) -> None:
         complaint = f"give a function, not {function!r}"
-        require(self.name, field_name, function is None or callable(function), complaint)
+        self._require(field_name, function is None or callable(function), complaint)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from autograder import limits
 from autograder.assignment.base import Problem, require_name, require_points
-from autograder.assignment.fields import require
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +30,7 @@ class Tests(CellProblem):
         super().__post_init__()
         most = limits.TOTAL_SECONDS / 2
         fits = isinstance(self.seconds, int | float) and 0 < self.seconds <= most
-        require(self.name, "seconds", fits, f"give a number above 0, and at most {most:g}")
+        self._require("seconds", fits, f"give a number above 0, and at most {most:g}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,4 +44,4 @@ class Written(CellProblem):
         wanted = 'the points of each item, such as {"Names the chain rule": 3}'
         self._expect("rubric", dict[str, int | float], wanted)
         for item, points in self.rubric.items():
-            require(self.name, "rubric", item.strip() and math.isfinite(points), f"give {wanted}")
+            self._require("rubric", item.strip() and math.isfinite(points), f"give {wanted}")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autograder.assignment.fields import require
 from autograder.assignment.problems import Differentiable
 from autograder.assignment.signatures import IGNORED, Call, Task
 
@@ -27,15 +26,15 @@ class CustomOp(Differentiable):
         is_plain = all(map(str.isidentifier, names)) and not call.keywords
         is_complete = call.results and IGNORED not in call.results
         advice = 'name the op, its inputs and its outputs, as in "Affine(x, w, b) -> out"'
-        require(self.name, "call", is_plain and is_complete, advice)
-        require(self.name, "setup", not self.setup, "a custom op needs no object")
+        self._require("call", is_plain and is_complete, advice)
+        self._require("setup", not self.setup, "a custom op needs no object")
         self._expect("constants", list[str], 'a list, such as ["y"]')
         is_known = set(self.constants) < set(call.parameters)
-        require(self.name, "constants", is_known, f"give some, but not all, of {call.parameters}")
+        self._require("constants", is_known, f"give some, but not all, of {call.parameters}")
         gradients = {f"d{x}": x for x in call.parameters if x not in self.constants}
         upstreams = {out: f"d{out}" for out in call.results}
         ours = [*call.parameters, *call.results, *gradients, *upstreams.values(), GRAPH]
-        require(self.name, "call", len(set(ours)) == len(ours), f"these must all differ: {ours}")
+        self._require("call", len(set(ours)) == len(ours), f"these must all differ: {ours}")
         return Task(
             forward=Call(FORWARD, call.parameters, (*call.results, GRAPH)),
             backward=Call(BACKWARD, (*upstreams.values(), GRAPH), tuple(gradients)),

@@ -8,9 +8,9 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import ClassVar
 
-from autograder.assignment.fields import CheckedArguments, has_form, require
-from autograder.assignment.problems import Engine, Problem
-from autograder.assignment.tensors import TensorEngine
+from autograder.assignment.base import Problem
+from autograder.assignment.engines import AnyEngine
+from autograder.assignment.fields import Declaration, has_form, require
 from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
 
 # These would do the student's differentiating for them.
@@ -25,11 +25,11 @@ _CSV_COLUMNS = ("student", "status", "score", "max_score")
 
 
 @dataclass(frozen=True)
-class Assignment(metaclass=CheckedArguments):
+class Assignment(Declaration):
     noun: ClassVar[str] = "assignment"
 
     name: str
-    problems: Sequence[Problem | Engine | TensorEngine]
+    problems: Sequence[Problem | AnyEngine]
     _: KW_ONLY
     solution: str = "master.ipynb"  # a notebook, a script, or a folder of them
     provided: Sequence[str] = ()  # files and folders that every student is given
@@ -43,14 +43,9 @@ class Assignment(metaclass=CheckedArguments):
 
     def __post_init__(self) -> None:
         self._require("name", isinstance(self.name, str) and self.name.strip(), "it must be text")
+        is_list = has_form(self.problems, list[Problem | AnyEngine]) and self.problems
         self._require(
-            "problems",
-            isinstance(self.problems, list | tuple)
-            and self.problems
-            and all(
-                isinstance(problem, Problem | Engine | TensorEngine) for problem in self.problems
-            ),
-            "give a list of problems, such as [Layer(...), Loss(...)]",
+            "problems", is_list, "give a list of problems, such as [Layer(...), Loss(...)]"
         )
         self._require("solution", isinstance(self.solution, str), "name one file or folder")
         self._require("glue", isinstance(self.glue, str | None), 'name a file, such as "glue.py"')
@@ -71,11 +66,7 @@ class Assignment(metaclass=CheckedArguments):
 
     @property
     def problem_names(self) -> list[str]:
-        return [
-            name
-            for problem in self.problems
-            for name in ([problem.name] if isinstance(problem, Problem) else problem.problem_names)
-        ]
+        return [name for problem in self.problems for name in problem.problem_names]
 
     @property
     def forbidden_packages(self) -> tuple[str, ...]:
@@ -137,9 +128,6 @@ class Assignment(metaclass=CheckedArguments):
         path = self.folder / name
         self._require(field, path.is_file(), f"there is no file {path}")
         return path.read_bytes()
-
-    def _require(self, field: str, holds: object, complaint: str) -> None:
-        require(self.name, field, holds, complaint, self.noun)
 
 
 def _files_at(place: Path) -> list[Path]:

@@ -4,13 +4,13 @@ import difflib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, fields
-from typing import Any, get_args, get_origin
+from typing import Any, ClassVar, get_args, get_origin
 
 from autograder.errors import UserError
 
 
 @contextmanager
-def blaming(problem: object, field_name: str) -> Iterator[None]:
+def errors_about(problem: object, field_name: str) -> Iterator[None]:
     """Turn an error into a message that names the problem and the field."""
     try:
         yield
@@ -44,8 +44,6 @@ def has_form(value: object, form: Any) -> bool:
 class CheckedArguments(type):
     """Python's own complaints about a dataclass's arguments would not say whose they are."""
 
-    noun = "problem"
-
     def __call__(cls: Any, *args: Any, **given: Any) -> Any:
         name = args[0] if args and isinstance(args[0], str) else given.get("name", cls.__name__)
         known = {field.name: field for field in fields(cls)}
@@ -63,3 +61,20 @@ class CheckedArguments(type):
             ]:
                 require(name, field.name, holds, complaint, cls.noun)
         return type.__call__(cls, *args, **given)
+
+
+class Declaration(metaclass=CheckedArguments):
+    """A dataclass that an instructor fills in."""
+
+    noun: ClassVar[str] = "problem"
+
+    @property
+    def _title(self) -> object:
+        return getattr(self, "name", type(self).__name__)
+
+    def _require(self, field_name: str, holds: object, complaint: str) -> None:
+        require(self._title, field_name, holds, complaint, self.noun)
+
+    def _expect(self, field_name: str, form: Any, wanted: str) -> None:
+        value = getattr(self, field_name)
+        self._require(field_name, has_form(value, form), f"give {wanted}, not {value!r}")

@@ -173,13 +173,13 @@ def _complains_when_drawn(describe: Callable[P, Description]) -> Callable[P, Des
         raise ValueError(complaint)
 
     @wraps(describe)
-    def patient(*args: P.args, **kwargs: P.kwargs) -> Description:
+    def described(*args: P.args, **kwargs: P.kwargs) -> Description:
         try:
             return describe(*args, **kwargs)
         except TypeError as error:
             return partial(complain, str(error))
 
-    return patient
+    return described
 
 
 @_complains_when_drawn

@@ -1,4 +1,4 @@
-"""The kinds of problem that an assignment can set. Each checks its own fields."""
+"""The problems that are declared by signatures. Each checks its own fields."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,11 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from autograder import limits
-from autograder.assignment.base import Problem as Problem
-from autograder.assignment.base import require_points, require_prefix
-from autograder.assignment.fields import CheckedArguments, has_form
-from autograder.assignment.fields import blaming as blaming
-from autograder.assignment.fields import require as require
+from autograder.assignment.base import Problem
+from autograder.assignment.fields import errors_about, has_form
 from autograder.assignment.inputs import Draw, Sizes
 from autograder.assignment.signatures import (
     IGNORED,
@@ -24,19 +21,12 @@ from autograder.assignment.signatures import (
     head,
     owner_of,
     parse_call,
-    spelling,
+    single_quoted,
 )
-from reference.scalar_ops import OPS
 
 Inputs = Mapping[str, Any] | Callable[[Draw], Mapping[str, Any]]
 Scale = int | float | str  # a number, or a formula in sizes such as "1/N"
 
-# Negation is graded as a part of `sub`.
-ENGINE_OPS = tuple(name for name, spec in OPS.items() if spec.places and name != "neg")
-ENGINE_NAMES = (
-    *("Value", "data", "grad", "backward", "sgd_step"),
-    *(name for name in ENGINE_OPS if not OPS[name].operator),
-)
 TRAINING_NAMES = ("params", "X", "Y", "gradient", "rate", "decay", "epochs", "batch_size")
 
 
@@ -55,12 +45,12 @@ class Calculation(Problem):
     def __post_init__(self) -> None:
         super().__post_init__()
         is_count = isinstance(self.cases, int) and 0 < self.cases <= limits.CASES
-        require(self.name, "cases", is_count, f"give a whole number from 1 to {limits.CASES}")
+        self._require("cases", is_count, f"give a whole number from 1 to {limits.CASES}")
         self._expect("sizes", dict[str, object], 'a dict, such as {"N": 4, "D": (2, 6)}')
         for size in self.sizes.values():
             ends = (size, size) if isinstance(size, int) else size
             is_range = has_form(ends, list[int]) and len(ends) == 2 and 0 < ends[0] <= ends[1]
-            require(self.name, "sizes", is_range, f"give 4 or (2, 6) for a size, not {size!r}")
+            self._require("sizes", is_range, f"give 4 or (2, 6) for a size, not {size!r}")
         self._expect("examples", list[object], 'a list of inputs, such as [{"x": 0.0}]')
         self._expect_inputs("inputs", self.inputs)
         self._expect_inputs("extreme", {} if self.extreme is None else self.extreme)
@@ -70,12 +60,12 @@ class Calculation(Problem):
         task = self.task()
         if task.setup or len(task.upstreams) > 1:
             complaint = "it cannot be used with objects or with a second output, so leave it out"
-            require(self.name, "reference", self.reference is None, complaint)
+            self._require("reference", self.reference is None, complaint)
         for call in task.calls:
             for name in (name for name in call.results if name not in call.returned):
                 owner = head(name)
                 complaint = f'{name} needs a call that makes {owner}, like "C(D) -> {owner}"'
-                require(self.name, "setup", owner in (*task.objects, *call.parameters), complaint)
+                self._require("setup", owner in (*task.objects, *call.parameters), complaint)
 
     @property
     def functions(self) -> list[str]:
@@ -93,19 +83,21 @@ class Calculation(Problem):
     @cached_property
     def _setup(self) -> tuple[Call, ...]:
         signatures = [self.setup] if isinstance(self.setup, str) else self.setup
-        require(self.name, "setup", has_form(signatures, list[str]), "give a call, or a list")
-        with blaming(self.name, "setup"):
+        self._require("setup", has_form(signatures, list[str]), "give a call, or a list")
+        with errors_about(self.name, "setup"):
             return tuple(map(parse_call, signatures))
 
     @cached_property
     def _described(self) -> list[str]:
         """Inputs that a function describes have no names until they are drawn."""
         if isinstance(self.inputs, Mapping):
-            return list(map(spelling, self.inputs))
+            return list(map(single_quoted, self.inputs))
         if not self._setup:
             return []
-        with blaming(self.name, "inputs"):
-            return list(map(spelling, Draw(np.random.RandomState(0), 0, self.sizes)(self.inputs)))
+        with errors_about(self.name, "inputs"):
+            return list(
+                map(single_quoted, Draw(np.random.RandomState(0), 0, self.sizes)(self.inputs))
+            )
 
     @property
     def _attributes(self) -> tuple[str, ...]:
@@ -123,9 +115,9 @@ class Function(Calculation):
         call = self.parse("call")
         self._expect("updates", list[str], 'a list, such as ["w"]')
         known = set(self.updates) <= set(call.parameters)
-        require(self.name, "updates", known, f"give a list of parameters of {call.function}")
+        self._require("updates", known, f"give a list of parameters of {call.function}")
         values = tuple(name for name in (*call.results, *self.updates) if name != IGNORED)
-        require(self.name, "call", values, "it has no result to grade")
+        self._require("call", values, "it has no result to grade")
         return self._task(call, values=values)
 
 
@@ -143,29 +135,28 @@ class Differentiable(Calculation):
         self._expect("gradients", dict[str, str], 'a dict, such as {"delta": "x"}')
         self._expect("gradient_scales", dict[str, Scale], 'a dict, such as {"dW": "1/N"}')
         self._expect("scales", list[Scale], 'a list, such as (1, 0.5, "N")')
-        require(self.name, "scales", self.scales, "give at least one")
+        self._require("scales", self.scales, "give at least one")
         self._expect("forward_is_given", bool, "True or False")
         self._expect_inputs("tied", {} if self.tied is None else self.tied)
         super().__post_init__()
         known = self.task().gradients
         for name in ("gradients", "gradient_scales"):
-            is_known = set(map(spelling, getattr(self, name))) <= set(known)
-            require(self.name, name, is_known, f"its keys must be among {', '.join(known)}")
+            is_known = set(map(single_quoted, getattr(self, name))) <= set(known)
+            self._require(name, is_known, f"its keys must be among {', '.join(known)}")
 
     def _two_calls(self, forward_field: str, has_upstream: bool) -> Task:
         """The task of a forward function and a backward one."""
         forward, backward = self.parse(forward_field), self.parse("backward")
-        require(self.name, forward_field, forward.returned, "name its result after ->")
+        self._require(forward_field, forward.returned, "name its result after ->")
         inputs = (*forward.parameters, *self._attributes)
         known = (*inputs, *forward.results, *(x for call in self._setup for x in call.results))
         is_fresh = forward.returned[0] not in (IGNORED, *forward.parameters)
-        require(self.name, forward_field, is_fresh, "give its first result a name of its own")
+        self._require(forward_field, is_fresh, "give its first result a name of its own")
         new = [name for name in backward.parameters if name not in known]
         new = [name for name in new if name not in self._described] or new  # less any setting
         outputs = [owner_of(name, forward.returned) for name in new]
         upstreams = dict(zip(outputs if len(new) > 1 else forward.returned, new, strict=False))
-        require(
-            self.name,
+        self._require(
             "backward",
             None not in upstreams and len(upstreams) == len(new) if has_upstream else not new,
             f"each parameter{' but the upstream gradient' * has_upstream} must be named in "
@@ -173,10 +164,10 @@ class Differentiable(Calculation):
             + ". With several outputs, name each upstream gradient after its own, like dh for h"
             * has_upstream,
         )
-        with blaming(self.name, "backward"):
+        with errors_about(self.name, "backward"):
             gradients = gradient_targets(backward.results, inputs, self.gradients)
         is_fresh = not gradients.keys() & known
-        require(self.name, "backward", is_fresh, "give each gradient a name of its own, like dx")
+        self._require("backward", is_fresh, "give each gradient a name of its own, like dx")
         graded = (forward.returned[0], *upstreams)
         values = tuple(x for x in forward.results if x in graded or x not in forward.returned)
         return self._task(
@@ -197,7 +188,7 @@ class Layer(Differentiable):
 
     def task(self) -> Task:
         is_list = has_form(self.also, list[object]) and all(type(x) is Function for x in self.also)
-        require(self.name, "also", is_list, "give a list, such as [Function(...)]")
+        self._require("also", is_list, "give a list, such as [Function(...)]")
         return self._two_calls("forward", has_upstream=True)
 
 
@@ -209,8 +200,8 @@ class RandomLayer(Layer):
         task = super().task()
         is_simple = len(task.values) == len(task.gradients) == len(task.upstreams) == 1
         complaint = "it takes one upstream gradient, and gives the gradient of one input"
-        require(self.name, "backward", is_simple, complaint)
-        require(self.name, "reference", self.reference is None, "leave it to your solution")
+        self._require("backward", is_simple, complaint)
+        self._require("reference", self.reference is None, "leave it to your solution")
         return task
 
 
@@ -226,15 +217,15 @@ class Loss(Differentiable):
     def task(self) -> Task:
         call = self.parse("call")
         self._expect("penalty_scales", list[Scale], "a list, such as (1, 0.5)")
-        require(self.name, "penalty_scales", self.penalty_scales, "give at least one")
+        self._require("penalty_scales", self.penalty_scales, "give at least one")
         is_used = self.penalty or tuple(self.penalty_scales) == (1,)
-        require(self.name, "penalty", is_used, "penalty_scales needs the name of its input")
+        self._require("penalty", is_used, "penalty_scales needs the name of its input")
         is_known = self.penalty in (None, *self._task(call, values=()).arguments, *self._attributes)
-        require(self.name, "penalty", is_known, f"it must be a parameter of {call.function}")
+        self._require("penalty", is_known, f"it must be a parameter of {call.function}")
         if self.backward is not None:
             task = self._two_calls("call", has_upstream=False)
             return replace(task, loss=task.values[0])
-        with blaming(self.name, "call"):
+        with errors_about(self.name, "call"):
             inputs = (*call.parameters, *self._attributes)
             gradients = gradient_targets(call.results[1:], inputs, self.gradients)
         return self._task(call, values=call.results[:1], gradients=gradients, loss=call.results[0])
@@ -255,9 +246,8 @@ class Optimizer(Problem):
         self._expect("alternatives", list[Callable], "a list of functions")  # type: ignore[type-arg]
         self._expect_function("reference", self.reference)
         call = self.parse("call")
-        require(self.name, "call", len(call.parameters) >= 2, "it needs weights and a gradient")
-        require(
-            self.name,
+        self._require("call", len(call.parameters) >= 2, "it needs weights and a gradient")
+        self._require(
             "call",
             not call.results or call.parameters[0] in call.results,
             f"name the new weights {call.parameters[0]!r} too, since they are fed back in",
@@ -275,16 +265,15 @@ class Training(Problem):
     def __post_init__(self) -> None:
         super().__post_init__()
         call = self.parse("call")
-        require(
-            self.name,
+        self._require(
             "call",
             set(call.parameters) | {"decay"} == set(TRAINING_NAMES),
             f"its parameters must be {', '.join(TRAINING_NAMES)}, in any order; decay is optional",
         )
         is_known = set(call.results) <= {"params", "curve", IGNORED}
-        require(self.name, "call", is_known, "its results may be params, curve and _")
-        require(self.name, "samples", self.samples in ("columns", "rows"), '"columns" or "rows"')
-        require(self.name, "gradient", self.gradient in ("sum", "mean"), '"sum" or "mean"')
+        self._require("call", is_known, "its results may be params, curve and _")
+        self._require("samples", self.samples in ("columns", "rows"), '"columns" or "rows"')
+        self._require("gradient", self.gradient in ("sum", "mean"), '"sum" or "mean"')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -296,40 +285,4 @@ class Networks(Problem):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._expect("layers", list[str], "a list of the names of Layer problems")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Engine(metaclass=CheckedArguments):
-    """A scalar class with operators. Each key of `points` becomes a problem."""
-
-    points: Mapping[str, float]
-    names: Mapping[str, str] = field(default_factory=dict)  # such as {"Value": "Scalar"}
-    prefix: str = ""  # for the names of its problems, where two engines share an assignment
-    forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
-
-    def __post_init__(self) -> None:
-        require_prefix("Engine", self.prefix)
-        known = (*ENGINE_OPS, "constants", "graphs", "sgd")
-        is_table = isinstance(self.points, Mapping)
-        require("Engine", "points", is_table, 'give a dict, such as {"add": 1, "graphs": 3}')
-        for name, points in self.points.items():
-            require(name, "points", name in known, f"an engine's problems are {', '.join(known)}")
-            require_points(name, points)
-        require(
-            "Engine",
-            "points",
-            "graphs" in self.points and self.points.keys() & {"add", "mul"},
-            "include graphs, and add or mul",
-        )
-        is_table = has_form(self.names, dict[str, str]) and all(
-            map(str.isidentifier, self.names.values())
-        )
-        require("Engine", "names", is_table, 'give a dict of names, such as {"Value": "Scalar"}')
-        is_known = set(self.names) <= set(ENGINE_NAMES)
-        require("Engine", "names", is_known, f"its keys may be {', '.join(ENGINE_NAMES)}")
-        in_use = {self.names.get(name, name) for name in ENGINE_NAMES}
-        require("Engine", "names", len(in_use) == len(ENGINE_NAMES), "no two may be the same")
-
-    @property
-    def problem_names(self) -> list[str]:
-        return [self.prefix + name for name in self.points]
+        self._require("layers", self.layers, "give at least one")

@@ -102,8 +102,8 @@ def _is_a_name(node: ast.expr) -> bool:
     return isinstance(node, ast.Name)
 
 
-def spelling(name: str) -> str:
-    """One for each name, whichever quotes it was written with."""
+def single_quoted(name: str) -> str:
+    """So that `grads["W"]` and `grads['W']` are one name."""
     return name.replace('"', "'")
 
 
@@ -133,7 +133,7 @@ def gradient_targets(
     results: Iterable[str], inputs: Sequence[str], stated: Mapping[str, str]
 ) -> dict[str, str]:
     """Pair each gradient with its input."""
-    stated = {spelling(result): spelling(target) for result, target in stated.items()}
+    stated = {single_quoted(result): single_quoted(target) for result, target in stated.items()}
     targets: dict[str, str] = {}
     for result in (name for name in results if name != IGNORED):
         target = stated.get(result) or owner_of(result, inputs)

@@ -67,7 +67,7 @@ class Solution(LoadedSubmission):
 
 
 @contextmanager
-def impatient(solution: Solution, files: dict[str, bytes]) -> Iterator[Solution]:
+def with_short_limit(solution: Solution, files: dict[str, bytes]) -> Iterator[Solution]:
     """The same solution, but a slip that loops for ever is stopped in a moment."""
     limits = Limits(call_seconds=0.25 + 3 * solution.slowest_case, total_seconds=math.inf)
     with Sandbox(Isolation.UNCONFINED, limits=limits) as sandbox:

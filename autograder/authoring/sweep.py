@@ -18,6 +18,7 @@ from autograder.key.build import build_problems
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import ProblemCases
 from autograder.program import Location
+from autograder.sandbox import Sandbox
 from autograder.sandbox.worker.protocol import Frame
 
 
@@ -30,10 +31,12 @@ class Slip:
     is_caught: bool  # by a case of the key, and not only by a wider one
 
 
-def wider_problems(assignment: Assignment, solution: Solution) -> dict[str, ProblemCases]:
+def wider_problems(
+    assignment: Assignment, solution: Solution, sandbox: Sandbox
+) -> dict[str, ProblemCases]:
     """The same problems on other seeds, sizes and ranges, as far as the solution can take them."""
     problems: list[ProblemCases] = []
-    with KeyBuilder(assignment, ["wide"], is_wide=True) as builder:
+    with KeyBuilder(assignment, ["wide"], sandbox, is_wide=True) as builder:
         for declared in (x for x in assignment.problems if not isinstance(x, CellProblem)):
             try:
                 problems += build_problems(declared, builder)
@@ -75,11 +78,11 @@ class Sweep:
                 if edit.kind is not EditKind.FAR_NAME:
                     patches = replacing(function.filename, function.top, {edit.old: edit.new})
                     location = self.solution.program.locate(function.filename, edit.old.lineno)
-                    yield Slip(edit, location, *self._fate(patches, users))
+                    yield Slip(edit, location, *self._outcome(patches, users))
             if self.solution.failing_trial(self.first_cases[users[0].name]):
                 self.solution.session.close()  # a slip has spoilt a global, so load afresh
 
-    def _fate(
+    def _outcome(
         self, bug: Patches, users: Sequence[ProblemCases]
     ) -> tuple[str, Trial[Any] | None, bool]:
         # A problem that has caught nothing yet goes first, so that each shows what it can do.

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from autograder.assignment.cells import CellProblem
 from autograder.assignment.declaration import Assignment
-from autograder.authoring.solution import Solution, impatient
+from autograder.authoring.solution import Solution, with_short_limit
 from autograder.authoring.sweep import Sweep, wider_problems
-from autograder.authoring.verdicts import Fate, overwrites, planted_bugs, survivors, table
+from autograder.authoring.verdicts import Outcome, overwrites, planted_bugs, survivors, table
 from autograder.judge import judge
 from autograder.key.build import build_key
 from autograder.key.key import Key
@@ -32,14 +32,14 @@ _NOT_WRONG = (Status.CORRECT, Status.UNMARKED)
 
 def validate(assignment: Assignment, say: Callable[[str], None]) -> bool:
     """A slip in the declaration, or a gradient that finite differences refute, is a UserError."""
-    # Every grading key holds the practice cases, so what they catch is always caught.
-    key = build_key(assignment, is_whole=True)
-    has_gradients = not all(problem.is_cell for problem in key.problems)
-    say("Key:       built" + ", and finite differences confirm its gradients" * has_gradients)
-    solution = Submission(student="solution", files=assignment.solution_code())
     # It is the instructor's own code, so it needs no confinement.
     with Sandbox(Isolation.UNCONFINED) as sandbox, np.errstate(all="ignore"):
-        checks = Checks(key, solution, sandbox, say)
+        # Every grading key holds the practice cases, so what they catch is always caught.
+        key = build_key(assignment, is_whole=True, sandbox=sandbox)
+        has_gradients = not all(problem.is_cell for problem in key.problems)
+        say("Key:       built" + ", and finite differences confirm its gradients" * has_gradients)
+        solution = Submission(student="solution", files=assignment.solution_code())
+        checks = Validator(key, solution, sandbox, say)
         is_valid = checks.solution_earns_all() and all(
             [checks.starter_earns_nothing(assignment), checks.bugs_are_caught(assignment)]
         )
@@ -52,7 +52,7 @@ def validate(assignment: Assignment, say: Callable[[str], None]) -> bool:
 
 
 @dataclass(frozen=True)
-class Checks:
+class Validator:
     key: Key
     solution: Submission
     sandbox: Sandbox
@@ -108,12 +108,12 @@ class Checks:
         solution = Solution(replace(self.key, problems=problems), self.solution.files, self.sandbox)
         ran = {problem.name: solution.functions_run(problem) for problem in problems}
         verdicts = list(planted_bugs(solution))
-        with impatient(solution, self.solution.files) as quick:
-            slips = list(Sweep(quick, ran, wider_problems(assignment, quick)).slips())
+        with with_short_limit(solution, self.solution.files) as quick:
+            slips = list(Sweep(quick, ran, wider_problems(assignment, quick, self.sandbox)).slips())
         verdicts += overwrites(slips)
 
-        caught = [verdict.problem for verdict in verdicts if verdict.fate is Fate.CAUGHT]
-        survived = sum(verdict.fate is Fate.SURVIVED for verdict in verdicts)
+        caught = [verdict.problem for verdict in verdicts if verdict.outcome is Outcome.CAUGHT]
+        survived = sum(verdict.outcome is Outcome.SURVIVED for verdict in verdicts)
         self.say(f"\nPlanted bugs: {len(caught)} caught, {survived} survived (- does not apply)\n")
         self.say("\n".join(table([problem.name for problem in problems], verdicts)))
         for advice in dict.fromkeys(verdict.advice for verdict in verdicts if verdict.advice):

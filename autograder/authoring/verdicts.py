@@ -16,7 +16,7 @@ from autograder.cases.trial import Trial
 from autograder.sandbox.worker.script import Bug
 
 
-class Fate(StrEnum):
+class Outcome(StrEnum):
     """A cell of the table shows the first of these that any of its bugs met."""
 
     SURVIVED = "SURVIVED"
@@ -29,27 +29,29 @@ class Fate(StrEnum):
 class Verdict:
     problem: str
     bug: Bug
-    fate: Fate
+    outcome: Outcome
     advice: str = ""
 
 
 def planted_bugs(solution: Solution) -> Iterator[Verdict]:
     for problem in solution.key.problems:
         for mutant in problem.mutants(solution):
-            fate = _fate(solution.failing_trial(problem, mutant.patches), mutant.is_harmless)
-            advice = f"problem {problem.name!r}: {mutant.advice}" if fate is Fate.SURVIVED else ""
-            yield Verdict(problem.name, mutant.bug, fate, advice)
+            outcome = _outcome(solution.failing_trial(problem, mutant.patches), mutant.is_harmless)
+            advice = (
+                f"problem {problem.name!r}: {mutant.advice}" if outcome is Outcome.SURVIVED else ""
+            )
+            yield Verdict(problem.name, mutant.bug, outcome, advice)
 
 
 def overwrites(slips: Sequence[Slip]) -> Iterator[Verdict]:
     """Some += only ever add to zero, so one that changes no number is no failure."""
     for slip in (slip for slip in slips if _is_overwrite(slip.edit)):
-        fate = _fate(slip.trial if slip.is_caught else None, is_harmless=True)
+        outcome = _outcome(slip.trial if slip.is_caught else None, is_harmless=True)
         note = (
             f"note: `{_text(slip.edit.old)}` gives the same numbers with = for +=. If other inputs "
             "would tell them apart, as overlapping windows do, add one to the field 'examples'."
         )
-        yield Verdict(slip.problem, Bug.OVERWRITE, fate, "" if slip.is_caught else note)
+        yield Verdict(slip.problem, Bug.OVERWRITE, outcome, "" if slip.is_caught else note)
 
 
 def _is_overwrite(edit: Edit) -> bool:
@@ -59,11 +61,11 @@ def _is_overwrite(edit: Edit) -> bool:
     return False
 
 
-def _fate(failing: Trial[Any] | None, is_harmless: bool) -> Fate:
+def _outcome(failing: Trial[Any] | None, is_harmless: bool) -> Outcome:
     if failing is None:
-        return Fate.NO_EFFECT if is_harmless else Fate.SURVIVED
+        return Outcome.NO_EFFECT if is_harmless else Outcome.SURVIVED
     # A bug that only crashes shows nothing about the cases.
-    return Fate.NOT_APPLICABLE if failing.fault else Fate.CAUGHT
+    return Outcome.NOT_APPLICABLE if failing.fault else Outcome.CAUGHT
 
 
 def table(problems: Sequence[str], verdicts: Sequence[Verdict]) -> Iterator[str]:
@@ -75,8 +77,10 @@ def table(problems: Sequence[str], verdicts: Sequence[Verdict]) -> Iterator[str]
 
 
 def _cell(verdicts: Sequence[Verdict], problem: str, bug: Bug) -> str:
-    met = {verdict.fate for verdict in verdicts if (verdict.problem, verdict.bug) == (problem, bug)}
-    return next((fate for fate in Fate if fate in met), Fate.NOT_APPLICABLE)
+    met = {
+        verdict.outcome for verdict in verdicts if (verdict.problem, verdict.bug) == (problem, bug)
+    }
+    return next((outcome for outcome in Outcome if outcome in met), Outcome.NOT_APPLICABLE)
 
 
 def survivors(slips: Sequence[Slip]) -> Iterator[str]:

@@ -10,18 +10,28 @@ from autograder.key.key import Key
 from autograder.kinds import KINDS
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import Costs, ProblemCases
+from autograder.sandbox import Sandbox
 from autograder.sandbox.installation import require_framework
 
 
-def build_key(assignment: Assignment, seed: str | None = None, *, is_whole: bool = False) -> Key:
+def build_key(
+    assignment: Assignment,
+    seed: str | None = None,
+    *,
+    is_whole: bool = False,
+    sandbox: Sandbox | None = None,
+) -> Key:
     """The practice key or, given a seed, a key with the practice cases and as many private ones.
 
-    Hidden tests and rubrics are only in a key that has a seed, or that `is_whole`.
+    Hidden tests and rubrics are only in a key that has a seed, or that `is_whole`. The solution
+    runs in `sandbox`, or else in a new one.
     """
     require_framework(assignment.framework)
     seeds = [PRACTICE_SEED] if seed is None else [PRACTICE_SEED, f"private {seed}"]
-    with KeyBuilder(assignment, seeds) as builder, np.errstate(all="ignore"):
-        builder.is_private |= is_whole
+    with (
+        KeyBuilder(assignment, seeds, sandbox, is_whole=is_whole) as builder,
+        np.errstate(all="ignore"),
+    ):
         problems = [
             each for declared in assignment.problems for each in build_problems(declared, builder)
         ]

@@ -38,13 +38,12 @@ class Key(Versioned, frozen=True, kw_only=True):
     forbidden: tuple[str, ...]
     costs: Costs
     places: dict[str, str] = {}  # the file in which a solution folder has each graded name
+    framework: str = NUMPY
 
     @property
     def course(self) -> Course:
         cells = (problem for problem in self.problems if isinstance(problem, TestCellCases))
         return Course(self.glue, self.places, {x.name: x.wanted for x in cells if x.cases})
-
-    framework: str = NUMPY
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -7,8 +7,8 @@
     test_cells  Tests                          written     Written
 
 `kind` says what such a module provides. `builder` is what they share while a key is built,
-`master` finds the graded cells of a notebook, and `suspicion` holds the checks for work that
-needs a person's eye.
+`proof` confirms its gradients, `master` finds the graded cells of a notebook, and `suspicion`
+holds the checks for work that a person should look at.
 """
 
 import importlib

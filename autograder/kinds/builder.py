@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 
+from autograder.assignment.base import Problem
 from autograder.assignment.cells import Written
 from autograder.assignment.declaration import Assignment
+from autograder.assignment.fields import errors_about, require
 from autograder.assignment.glue import Glue
 from autograder.assignment.inputs import Draw, WideDraw
-from autograder.assignment.problems import Networks, Problem, blaming, require
+from autograder.assignment.problems import Networks
 from autograder.cases.case import Case
 from autograder.cases.failure import last_call, miscount
 from autograder.cases.loaded import LoadedSubmission
@@ -29,13 +31,23 @@ class SolutionFailed(UserError):
 
 
 class KeyBuilder(ExitStack):
-    def __init__(self, assignment: Assignment, seeds: Sequence[str], is_wide: bool = False) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        seeds: Sequence[str],
+        sandbox: Sandbox | None = None,
+        *,
+        is_wide: bool = False,
+        is_whole: bool = False,
+    ) -> None:
         super().__init__()
+        # The solution is the instructor's own code, so it needs no confinement.
+        self._sandbox = sandbox or self.enter_context(Sandbox(Isolation.UNCONFINED))
         self.assignment, self.seeds = assignment, seeds
         self.is_wide = is_wide  # then the cases go beyond the declaration, and grade nobody
         self.glue = Glue(assignment.glue_source())
         self.places: dict[str, str] = {}  # the file of each name, in a solution folder
-        self.is_private = len(seeds) > 1  # then the key may hold what students must not see
+        self.is_private = is_whole or len(seeds) > 1  # then it may hold what students must not see
         self.tests: dict[str, Wanted] = {}  # what each test cell so far takes from the student
 
     @cached_property
@@ -54,7 +66,7 @@ class KeyBuilder(ExitStack):
         return self.glue.student_names(functions)
 
     def needs(self, problem: str, functions: Sequence[str]) -> tuple[str, ...]:
-        with blaming(problem, "glue"):
+        with errors_about(problem, "glue"):
             names = self.glue.student_names(functions)
         require(problem, "glue", names, "it calls nothing of the student's (`student.NAME`)")
         for name in names:
@@ -108,10 +120,6 @@ class KeyBuilder(ExitStack):
             return []
         program = self._load(self.graded_names)
         return [statement for module in program.modules.values() for statement in module]
-
-    @cached_property
-    def _sandbox(self) -> Sandbox:
-        return self.enter_context(Sandbox(Isolation.UNCONFINED))  # it is the instructor's own code
 
     def _load(self, names: Sequence[str]) -> Program:
         files, provided = self.assignment.solution_code(), self.assignment.provided_files()

@@ -16,7 +16,7 @@ from autograder.assignment.signatures import Call, Task
 from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions import FunctionCases
-from autograder.kinds.functions.building import CaseMaker
+from autograder.kinds.functions.building import CallCaseMaker
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark
 from autograder.sandbox.worker.frameworks import FRAMEWORKS
@@ -46,16 +46,16 @@ def run_backward({upstreams}, graph):
 """
 
 
-class Spelling(NamedTuple):
+class OpForm(NamedTuple):
     prelude: str
     forward: str  # the members of an op that hold the student's two passes
     backward: str
     call: str  # how other code calls it
 
 
-SPELLINGS = {
-    "torch": Spelling(_TORCH, "forward", "backward", "{}.apply"),
-    "jax": Spelling(_JAX, "fwd", "bwd", "{}"),
+FORMS = {
+    "torch": OpForm(_TORCH, "forward", "backward", "{}.apply"),
+    "jax": OpForm(_JAX, "fwd", "bwd", "{}"),
 }
 
 
@@ -68,12 +68,12 @@ class CustomOpCases(FunctionCases, frozen=True, kw_only=True):
     def build(cls, declared: Any, builder: KeyBuilder) -> Iterable["CustomOpCases"]:
         framework, call = builder.assignment.framework, declared.parse("call")
         complaint = 'a CustomOp needs Assignment(framework="torch") or "jax"'
-        require(declared.name, "call", framework in SPELLINGS, complaint)
-        task = _spelt_out(declared.task(), call.function, framework)
-        problem = cls.made_by(CaseMaker(declared, builder, task))
+        require(declared.name, "call", framework in FORMS, complaint)
+        task = _with_prelude(declared.task(), call.function, framework)
+        problem = cls.made_by(CallCaseMaker(declared, builder, task))
         # Outside a gradient, JAX runs the function itself and not its fwd. Both must be right.
         also = FunctionCases.build(_plain_call(declared), builder) if framework == "jax" else ()
-        outer = call._replace(function=SPELLINGS[framework].call.format(call.function))
+        outer = call._replace(function=FORMS[framework].call.format(call.function))
         yield replace(problem, also=tuple(also), call=outer)
 
     def grade(self, grading: Grading) -> Mark:
@@ -94,9 +94,9 @@ class CustomOpGrader(FunctionGrader):
         return name if self.work.is_defined(name) else self.problem.needs[0]
 
 
-def _spelt_out(task: Task, op: str, framework: str) -> Task:
-    spelling = SPELLINGS[framework]
-    prelude = spelling.prelude.format(
+def _with_prelude(task: Task, op: str, framework: str) -> Task:
+    form = FORMS[framework]
+    prelude = form.prelude.format(
         header=FRAMEWORKS[framework].header,
         op=op,
         output_group=_grouped(task.values),
@@ -108,7 +108,7 @@ def _spelt_out(task: Task, op: str, framework: str) -> Task:
         gradients=", ".join(task.gradients),
         grads=", ".join(f"inputs[{n}].grad" for n in range(len(task.gradients))),
     )
-    behind = {FORWARD: f"{op}.{spelling.forward}", BACKWARD: f"{op}.{spelling.backward}"}
+    behind = {FORWARD: f"{op}.{form.forward}", BACKWARD: f"{op}.{form.backward}"}
     return replace(task, prelude=prelude, behind=behind)
 
 

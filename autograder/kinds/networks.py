@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import gradcheck
+from autograder.assignment.fields import require
 from autograder.assignment.inputs import Array, Draw
-from autograder.assignment.problems import Layer, Networks, require
+from autograder.assignment.problems import Layer, Networks
 from autograder.assignment.signatures import Task
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.cases.compare import DEEP
@@ -18,6 +18,7 @@ from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions.building import FAR
 from autograder.kinds.functions.mutants import bugs_in
 from autograder.kinds.kind import FailedTrial, Grading, Mark, Mutant, ProblemCases
+from autograder.kinds.proof import is_proved
 from autograder.result import Symptom
 from autograder.sandbox.worker.script import Bug
 from reference import Node, backprop, evaluate, variable
@@ -144,8 +145,6 @@ def _renamed_call(names: Mapping[str, str], lent: set[str], call: Call) -> Step:
 
 def _layers_of(problem: Networks, builder: KeyBuilder) -> list[Layer]:
     declared = {p.name: p for p in builder.assignment.problems if isinstance(p, Layer)}
-    is_list = not isinstance(problem.layers, str) and problem.layers
-    require(problem.name, "layers", is_list, "give a list of the names of Layer problems")
     for name in problem.layers:
         layer = declared.get(name)
         require(
@@ -233,10 +232,7 @@ class Wiring:
         signals = (x[node] for node in self.nodes.values() for x in (trace.values, trace.gradients))
         if any(np.abs(signal).max() > FAR for signal in signals):
             return None
-        report = gradcheck.check(
-            lambda point: np.sum(evaluate(root, point) * upstream), trace.grads, self._point()
-        )
-        if report.verdict is gradcheck.Verdict.FAIL:
-            raise AssertionError(f"the reference is wrong on {self.wires}:\n{report}")
+        if not is_proved(root, self._point(), upstream):
+            return None
         answers = {output: trace.value} | {f"d{name}": g for name, g in trace.grads.items()}
-        return network_case(self.wires, tasks, self.inputs, upstream, answers) if report else None
+        return network_case(self.wires, tasks, self.inputs, upstream, answers)

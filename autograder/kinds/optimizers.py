@@ -9,8 +9,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from autograder.assignment.fields import errors_about, require
 from autograder.assignment.inputs import Draw
-from autograder.assignment.problems import Optimizer, blaming, require
+from autograder.assignment.problems import Optimizer
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.cases.compare import Pair, close, expect, pair_up, stored_number
 from autograder.cases.conditions import Settings, separating, settings_of
@@ -70,7 +71,7 @@ class OptimizerCases(ProblemCases, frozen=True, kw_only=True):
 
     @classmethod
     def build(cls, declared: Optimizer, builder: KeyBuilder) -> Iterable["OptimizerCases"]:
-        maker = TrajectoryMaker(declared, builder)
+        maker = OptimizerCaseMaker(declared, builder)
         cases = [maker.case(draw) for draw in builder.draws(declared.name, DESCENTS)]
         cases[DESCENTS:DESCENTS] = maker.edge_cases(*cases[:2])
         yield cls(
@@ -208,7 +209,7 @@ def _curve(trajectory: Trajectory, path: Any) -> tuple[float | str, ...]:
     return tuple(stored_number(float(loss)) for loss in losses)
 
 
-class TrajectoryMaker:
+class OptimizerCaseMaker:
     def __init__(self, problem: Optimizer, builder: KeyBuilder) -> None:
         self.problem, self.call = problem, problem.parse("call")
         self.needs = builder.needs(problem.name, [self.call.function])
@@ -216,7 +217,7 @@ class TrajectoryMaker:
 
     def case(self, draw: Draw) -> OptimizerCase:
         name, described = self.problem.name, [self.call.parameters[0], *self.call.parameters[2:]]
-        with blaming(name, "inputs"):
+        with errors_about(name, "inputs"):
             drawn = dict(draw(self.problem.inputs))
         complaint = f"it must describe {', '.join(described)}; the gradients are ours to supply"
         require(name, "inputs", set(drawn) == set(described), complaint)
@@ -278,7 +279,7 @@ class TrajectoryMaker:
         paths = [self._solution_path(self.solution, inputs, target)] if self.solution else []
         rules = {"reference": [problem.reference], "alternatives": problem.alternatives}
         for field, makers in rules.items():
-            with blaming(problem.name, field):
+            with errors_about(problem.name, field):
                 paths += [path_down(make(*settings).step, start, target) for make in makers if make]
         return optimizer_case(self.call, inputs, target, paths)
 

@@ -20,7 +20,7 @@ from autograder.cases.compare import OF_ITS_CASE, close
 from autograder.cases.trial import Trial
 from autograder.kinds.builder import KeyBuilder, ask_solution
 from autograder.kinds.functions import FunctionCases
-from autograder.kinds.functions.building import NOTHING, CaseMaker
+from autograder.kinds.functions.building import NOTHING, CallCaseMaker
 from autograder.kinds.functions.call_case import CallCase
 from autograder.kinds.functions.grading import CallTrial, FunctionGrader
 from autograder.kinds.kind import FailedTrial, Grading, Mark, ProblemCases
@@ -129,7 +129,7 @@ class RandomGrader(FunctionGrader):
         return FailedTrial(trial, lambda again: failed.describe(as_drawn(again)))
 
 
-class RandomCaseMaker(CaseMaker):
+class RandomCaseMaker(CallCaseMaker):
     def __init__(self, problem: RandomLayer, builder: KeyBuilder) -> None:
         super().__init__(problem, builder)
         self.solution = builder.solution(builder.needs(problem.name, self.functions))

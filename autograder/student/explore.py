@@ -16,14 +16,15 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
-from autograder.assignment.problems import ENGINE_OPS
+from autograder.assignment.engines import ENGINE_OPS
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.judge.single import read_work
 from autograder.key.key import Key
 from autograder.kinds.engine import GraphCases
 from autograder.kinds.engine.failures import graph_failure
-from autograder.kinds.engine.graph_case import GraphCase, Names, graph_case, is_proved
+from autograder.kinds.engine.graph_case import GraphCase, Names, graph_case
+from autograder.kinds.proof import is_proved
 from autograder.kinds.tensors import TensorCases
 from autograder.kinds.tensors.array_case import ArrayCase, Dialect, array_case
 from autograder.kinds.tensors.endings import Endings, counting

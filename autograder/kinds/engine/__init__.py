@@ -13,8 +13,8 @@ from itertools import groupby
 import numpy as np
 from msgspec.structs import replace
 
+from autograder.assignment.engines import Engine
 from autograder.assignment.inputs import array, number
-from autograder.assignment.problems import Engine
 from autograder.cases.case import Call, Step, Verb, read_step
 from autograder.cases.loaded import LoadedSubmission, Patches
 from autograder.cases.trial import Trial

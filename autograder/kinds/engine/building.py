@@ -14,9 +14,9 @@ from autograder.kinds.engine.graph_case import (
     Names,
     Role,
     graph_case,
-    is_proved,
     problem_of,
 )
+from autograder.kinds.proof import is_proved
 from reference import Node, backprop, variable
 from reference.generate import scalar_graphs
 from reference.scalar_ops import NEGATIVE, OPS, POSITIVE

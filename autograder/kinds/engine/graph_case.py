@@ -5,13 +5,10 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-import gradcheck
 from autograder.cases.case import Case, Step, Verb, read_step
 from autograder.cases.compare import DEEP
 from autograder.sandbox.worker.script import EngineNames, OrderSets
-from reference import Node, backprop, evaluate, flatten
+from reference import Node, backprop, flatten
 from reference.scalar_ops import OPS
 from reference.steps import node_names, sources
 
@@ -178,12 +175,3 @@ def _graded_inputs(graph: Graph, tested: Sequence[int]) -> list[int]:
 def _with_whole_numbers(step: tuple[Any, ...]) -> tuple[Any, ...]:
     """Students write `x + 2`, and an engine can handle 2.0 yet trip over 2."""
     return ("constant", int(step[1])) if step[0] == "constant" and step[1].is_integer() else step
-
-
-def is_proved(root: Node, inputs: Mapping[str, Any], upstream: Any = 1.0) -> bool:
-    """Whether finite differences confirm the reference here. They must never contradict it."""
-    claimed = backprop(root, inputs, upstream).grads
-    report = gradcheck.check(lambda x: np.sum(evaluate(root, x) * upstream), claimed, dict(inputs))
-    if report.verdict is gradcheck.Verdict.FAIL:
-        raise AssertionError(f"the reference is wrong on {root.order} at {inputs}:\n{report}")
-    return bool(report)

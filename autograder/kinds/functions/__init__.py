@@ -22,7 +22,7 @@ from autograder.assignment.problems import Calculation, Differentiable, Layer, L
 from autograder.assignment.signatures import Task, head
 from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
 from autograder.kinds.builder import KeyBuilder
-from autograder.kinds.functions.building import CaseMaker
+from autograder.kinds.functions.building import CallCaseMaker
 from autograder.kinds.functions.call_case import CallCase, Convention
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.functions.mutants import function_mutants
@@ -52,10 +52,10 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
 
     @classmethod
     def build(cls, declared: Calculation, builder: KeyBuilder) -> Iterable["FunctionCases"]:
-        yield cls.made_by(CaseMaker(declared, builder))
+        yield cls.made_by(CallCaseMaker(declared, builder))
 
     @classmethod
-    def made_by(cls, maker: CaseMaker) -> Self:
+    def made_by(cls, maker: CallCaseMaker) -> Self:
         declared, builder = maker.problem, maker.builder
         cases = maker.wide_cases() if builder.is_wide else maker.graded_cases()
         fields: dict[str, Any] = {"extreme": maker.special_cases("extreme")}

@@ -6,17 +6,10 @@ from typing import Any
 import numpy as np
 
 import gradcheck
+from autograder.assignment.fields import errors_about, require
 from autograder.assignment.inputs import Array, Draw, Sizes, Special, WideDraw
-from autograder.assignment.problems import (
-    Calculation,
-    Differentiable,
-    Inputs,
-    Layer,
-    Loss,
-    blaming,
-    require,
-)
-from autograder.assignment.signatures import Task, head, spelling
+from autograder.assignment.problems import Calculation, Differentiable, Inputs, Layer, Loss
+from autograder.assignment.signatures import Task, head, single_quoted
 from autograder.assignment.sizes import calculate
 from autograder.cases.compare import all_right, close, expect, pair_up
 from autograder.cases.loaded import Patches
@@ -26,6 +19,7 @@ from autograder.errors import UserError
 from autograder.kinds.builder import KeyBuilder, SolutionFailed
 from autograder.kinds.functions.call_case import CallCase, call_case
 from autograder.kinds.functions.oracles import Oracle, ReferenceOracle, SolutionOracle
+from autograder.kinds.proof import objection
 from autograder.nests import leaves, map_leaves
 from autograder.sandbox import Absent
 from autograder.sandbox.worker.script import IgnoreSeeds
@@ -39,7 +33,7 @@ WIDE_CASES = 20  # for the sweep of `validate`
 FAR = 60.0  # a layer that others build on is tried this far out, and no network feeds it more
 
 
-class CaseMaker:
+class CallCaseMaker:
     def __init__(self, problem: Calculation, builder: KeyBuilder, task: Task | None = None) -> None:
         self.problem, self.builder, self.task = problem, builder, task or problem.task()
         self.functions = self.task.functions
@@ -228,7 +222,7 @@ class CaseMaker:
     def _case(self, draw: Draw, field: str = "inputs", overrides: Inputs = NOTHING) -> CallCase:
         problem, task = self.problem, self.task
         inputs = self._draw_inputs(draw, field, overrides)
-        with blaming(problem.name, "reference"):
+        with errors_about(problem.name, "reference"):
             try:
                 values = self._numbers(self.oracle.values(inputs), field) if task.upstreams else {}
                 for output, upstream in task.upstreams.items():
@@ -244,7 +238,7 @@ class CaseMaker:
             require(problem.name, "call", is_scalar, "its first result must be one number")
         formulas = problem.gradient_scales if isinstance(problem, Differentiable) else {}
         multiples = {
-            spelling(name): self._scale("gradient_scales", formula, draw.sizes)
+            single_quoted(name): self._scale("gradient_scales", formula, draw.sizes)
             for name, formula in formulas.items()
         }
         return call_case(
@@ -252,11 +246,11 @@ class CaseMaker:
         )
 
     def _draw_inputs(self, draw: Draw, field: str, overrides: Inputs) -> dict[str, Any]:
-        with blaming(self.problem.name, "inputs"):
+        with errors_about(self.problem.name, "inputs"):
             inputs = dict(draw(self.problem.inputs))
-        with blaming(self.problem.name, field):
+        with errors_about(self.problem.name, field):
             inputs |= draw(overrides)
-        task, inputs = self.task, {spelling(name): value for name, value in inputs.items()}
+        task, inputs = self.task, {single_quoted(name): value for name, value in inputs.items()}
         # A constructor is often given sizes, and the shapes have named those already.
         named = (name for call in task.setup for name in call.parameters)
         inputs = {name: draw.sizes[name] for name in named if name in draw.sizes} | inputs
@@ -318,10 +312,10 @@ class CaseMaker:
             weighed = [values[out] * case.inputs[name] for out, name in task.upstreams.items()]
             return float(sum(map(np.sum, weighed or [values[task.values[0]]])))
 
-        with blaming(problem.name, "inputs"):
-            report = gradcheck.check(objective, claimed, point)
-        if report.verdict is not gradcheck.Verdict.FAIL:
-            return None if report else report
+        with errors_about(problem.name, "inputs"):
+            report = objection(objective, claimed, point)
+        if report is None or report.verdict is not gradcheck.Verdict.FAIL:
+            return report
         # The checker can see the rounding of a float32 solution, which no mark depends on.
         scale = max(np.abs(g).max() for g in leaves(claimed).values())
         if report.mismatches and all(
@@ -339,7 +333,7 @@ class CaseMaker:
                 raise ValueError(f"{name} is not among the inputs' sizes ({', '.join(sizes)})")
             return sizes[name]
 
-        with blaming(self.problem.name, field):
+        with errors_about(self.problem.name, field):
             scale = calculate(formula, size)
         require(self.problem.name, field, scale != 0, "a scale cannot be 0")
         return scale

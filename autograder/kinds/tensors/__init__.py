@@ -10,14 +10,14 @@ failures    a failing graph's picture, and the method behind it
 
 from collections.abc import Iterable
 
+from autograder.assignment.engines import TensorEngine
 from autograder.assignment.spellings import students_names
-from autograder.assignment.tensors import TensorEngine
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases
 from autograder.kinds.tensors.array_case import UPSTREAM, ArrayCase, Dialect
-from autograder.kinds.tensors.building import CaseBuilder
+from autograder.kinds.tensors.building import ArrayCaseMaker
 from autograder.kinds.tensors.grading import TensorGrader
 from autograder.sandbox.worker.script import Bug, InjectBug
 
@@ -47,7 +47,9 @@ class TensorCases(ProblemCases, frozen=True, kw_only=True):
         names = (name for x in dialect.spelt.values() for name in students_names(x))
         needs = builder.needs(declared.prefix + "graphs", list(dict.fromkeys(names)))
         for topic, points in declared.points.items():
-            cases = (x for seed in builder.seeds for x in CaseBuilder(dialect, topic, seed).cases())
+            cases = (
+                x for seed in builder.seeds for x in ArrayCaseMaker(dialect, topic, seed).cases()
+            )
             name = declared.prefix + topic
             yield cls(name=name, points=points, needs=needs, dialect=dialect, cases=tuple(cases))
 

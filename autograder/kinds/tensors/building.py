@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograder.cases.streams import PRACTICE_SEED, stream
-from autograder.kinds.engine.graph_case import is_proved
+from autograder.kinds.proof import is_proved
 from autograder.kinds.tensors.array_case import ArrayCase, Dialect, array_case
 from reference import Array, Node, Variable, evaluate, variable
 from reference.array_ops import ARITHMETIC, ARRAY_OPS, ENTRYWISE, choices_of_settings
@@ -50,7 +50,7 @@ x, y, z = map(variable, "xyz")
 Use = tuple[tuple[Shape, ...], tuple[Any, ...]]  # the shapes of an op's operands, and its settings
 
 
-class CaseBuilder:
+class ArrayCaseMaker:
     """Draws the cases of one problem for one seed."""
 
     def __init__(self, dialect: Dialect, problem: str, seed: str) -> None:

@@ -1,6 +1,6 @@
 """Tests: the instructor's own copy of a cell of assertions.
 
-sharing     which of its names are the student's
+names       which of its names are the student's
 rewriting   each assertion as operands for the worker and a condition for the judge
 conditions  how the judge evaluates those
 building    the cases, proved on the solution
@@ -19,7 +19,7 @@ from autograder.cases.trial import Trial
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import FailedTrial, Grading, Mark, ProblemCases
 from autograder.kinds.master import points_of
-from autograder.kinds.test_cells.building import CaseMaker
+from autograder.kinds.test_cells.building import CellCaseMaker
 from autograder.kinds.test_cells.judging import CellCase, concerns_about, describe, miss_in
 from autograder.loading.replay import Wanted
 from autograder.loading.sites import Site
@@ -43,7 +43,7 @@ class TestCellCases(ProblemCases, frozen=True, kw_only=True):
 
     @classmethod
     def build(cls, declared: Tests, builder: KeyBuilder) -> Iterable["TestCellCases"]:
-        maker = CaseMaker(declared, builder)
+        maker = CellCaseMaker(declared, builder)
         cases, last = maker.cases(), maker.part.cells[-1]
         wanted = maker.wanted
         is_about_the_work = wanted.definitions or wanted.variables or maker.lacks_hidden
@@ -77,8 +77,8 @@ class TestCellCases(ProblemCases, frozen=True, kw_only=True):
         if not self.cases:
             return Mark(share=0, is_unmarked=True, remarks=remarks)
         work = grading.work
-        trials = {n: self._trial(grading, n) for n in range(len(self.cases))}
-        missed = [trial for trial in trials.values() if miss_in(trial)]
+        trials = (self._trial(grading, n) for n in range(len(self.cases)))
+        missed = [trial for trial in trials if miss_in(trial)]
         if not missed:
             return Mark(remarks=remarks)
         lost = {trial.case.cell: trial.case.share for trial in missed}

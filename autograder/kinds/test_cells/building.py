@@ -13,8 +13,8 @@ from autograder.errors import UserError
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.master import site_of
 from autograder.kinds.test_cells.judging import CellCase, Miss, miss_in, test_steps
+from autograder.kinds.test_cells.names import CellNames, Origins, with_expected_output
 from autograder.kinds.test_cells.rewriting import Check, split
-from autograder.kinds.test_cells.sharing import Shares, Sharing, with_expected_output
 from autograder.loading.parsing import Broken, parse
 from autograder.loading.replay import Wanted
 from autograder.loading.roles import Cell
@@ -25,7 +25,7 @@ _GENERATED = re.compile(r"^\s*###\s*(HASHED )?AUTOTEST", re.MULTILINE)
 END = "the end of the cell"
 
 
-class CaseMaker:
+class CellCaseMaker:
     def __init__(self, declared: Tests, builder: KeyBuilder) -> None:
         self.declared, self.builder, self.name = declared, builder, declared.name
         self.part = builder.master.part(declared)
@@ -79,10 +79,10 @@ class CaseMaker:
             return code if other is cell else other.source if is_hidden else other.public_text
 
         files, graded = self.builder.assignment.solution_code(), self.builder.graded_names
-        sharing = Sharing(cell, self.part.notebook, text_of, files, graded, self._tests)
+        names = CellNames(cell, self.part.notebook, text_of, files, graded, self._tests)
         self.imports_solution |= any(
-            any(sharing.binders.imported(unit, name))
-            for unit in sharing.own
+            any(names.binders.imported(unit, name))
+            for unit in names.own
             for name in unit.usage.binds
         )
         blank = CellCase(
@@ -94,27 +94,27 @@ class CaseMaker:
             is_hidden=is_hidden,
             text="" if is_hidden else cell.public_text.strip(),
         )
-        attempts = [(shares, self._runner(shares)) for shares in _ways_to_share(sharing)]
+        attempts = [(origins, self._runner(origins)) for origins in _ways_to_divide(names)]
         for may_leave_whole in (False, True):
-            for shares, run in attempts:
-                trial = _settled(blank, statements, shares, run, may_leave_whole)
+            for origins, run in attempts:
+                trial = _settled(blank, statements, origins, run, may_leave_whole)
                 if not (miss := miss_in(trial)):
-                    self.wanted = self._wanting(shares)
+                    self.wanted = self._wanting(origins)
                     return trial.case
         raise UserError(
             f"problem {self.name!r}: the solution fails {cell.place}: {_why(trial, miss)}"
         )
 
-    def _wanting(self, shares: Shares) -> Wanted:
+    def _wanting(self, origins: Origins) -> Wanted:
         return Wanted(
             self.wanted.site,
-            tuple(dict.fromkeys([*self.wanted.definitions, *shares.definitions])),
-            tuple(dict.fromkeys([*self.wanted.variables, *shares.variables])),
+            tuple(dict.fromkeys([*self.wanted.definitions, *origins.definitions])),
+            tuple(dict.fromkeys([*self.wanted.variables, *origins.variables])),
         )
 
-    def _runner(self, shares: Shares) -> Callable[[CellCase], Trial[CellCase]]:
+    def _runner(self, origins: Origins) -> Callable[[CellCase], Trial[CellCase]]:
         def run(case: CellCase) -> Trial[CellCase]:
-            self.builder.tests[self.name] = wanted = self._wanting(shares)
+            self.builder.tests[self.name] = wanted = self._wanting(origins)
             solution = self.builder.solution([*self.builder.graded_names, *wanted.definitions])
             with solution.session:
                 (trial,) = solution.run([case])
@@ -130,24 +130,24 @@ class CaseMaker:
         return run
 
 
-def _ways_to_share(sharing: Sharing) -> list[Shares]:
+def _ways_to_divide(names: CellNames) -> list[Origins]:
     """Students may tune what an unlocked cell gives, and their results then rest on that."""
-    every = sharing.shares(lambda cell: True)
-    first = sharing.shares(sharing.is_fixed) if every.variables else every
-    least = sharing.shares(sharing.is_test)
+    every = names.origins(lambda cell: True)
+    first = names.origins(names.is_fixed) if every.variables else every
+    least = names.origins(names.is_test)
     return [first] if least == first else [first, least]
 
 
 def _settled(
     blank: CellCase,
     statements: list[ast.stmt],
-    shares: Shares,
+    origins: Origins,
     run: Callable[[CellCase], Trial[CellCase]],
     may_leave_whole: bool,
 ) -> Trial[CellCase]:
     """The solution's trial. An assertion that the judge cannot make is left to the worker."""
-    setup, left_whole = shares.statements(), set[str]()
-    students = {*shares.definitions, *shares.variables} - scan(setup).binds | shares.globals
+    setup, left_whole = origins.statements(), set[str]()
+    students = {*origins.definitions, *origins.variables} - scan(setup).binds | origins.globals
     while True:
         code, checks = split([*setup, *statements], students, left_whole)
         code += f"\n{CHECK}({len(checks)})"

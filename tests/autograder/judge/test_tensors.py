@@ -184,7 +184,7 @@ def test_engines_that_share_an_assignment_are_marked_apart():
 @pytest.mark.parametrize(
     ("fields", "complaint"),
     [
-        ({"points": {"conv": 1}}, "a tensor engine's problems are"),
+        ({"points": {"conv": 1}}, "engine's problems are"),
         ({"points": {"add": 1, "graphs": 1}}, "include mul and sum"),
         ({"spellings": {"sum": "x.sum("}}, "sum should read like"),
         ({"spellings": {"sum": "x.sum(dim)"}}, "sum should read like"),

@@ -11,7 +11,7 @@ from autograder.cases.streams import stream
 from autograder.errors import UserError
 from autograder.key.build import build_key
 from autograder.key.key import Key
-from autograder.kinds.engine.graph_case import is_proved
+from autograder.kinds.proof import is_proved, objection
 from autograder.sandbox import pack
 
 
@@ -110,3 +110,18 @@ def test_a_key_from_a_newer_release_is_refused():
 def test_an_unknown_problem_is_an_error_that_lists_the_known_ones():
     with pytest.raises(UserError, match=r"no problem 'cube'\. It has: square"):
         build_key(SQUARE).select(["cube"])
+
+
+def test_a_kink_is_not_proved_even_where_the_claim_is_the_mean_of_both_slopes():
+    point = {"x": np.array([1.5, 0.0, -2.0])}
+    assert (
+        objection(lambda at: np.abs(at["x"]).sum(), {"x": np.sign(point["x"])}, point) is not None
+    )
+
+
+def test_one_slightly_wrong_entry_among_many_is_not_proved():
+    x = np.linspace(-2, 2, 200)
+    claimed = np.cos(x)
+    assert objection(lambda at: np.sin(at["x"]).sum(), {"x": claimed}, {"x": x}) is None
+    claimed[77] *= 1.0001
+    assert objection(lambda at: np.sin(at["x"]).sum(), {"x": claimed}, {"x": x}).verdict == "fail"

@@ -1,55 +1,103 @@
-"""The declaration of a tensor engine."""
+"""The declarations of a scalar engine and of a tensor engine. Each stands for several problems."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import ClassVar
 
-from autograder.assignment.base import require_points, require_prefix
-from autograder.assignment.fields import CheckedArguments, has_form, require
+from autograder.assignment.base import require_points
+from autograder.assignment.fields import Declaration, has_form, require
 from autograder.assignment.spellings import BLANKS, USUAL, names_in, without_modules
 from reference.array_ops import ARRAY_OPS, Conventions
+from reference.scalar_ops import OPS
 
-TENSOR_PROBLEMS = (*ARRAY_OPS, "constants", "broadcasting", "graphs")
+# Negation is graded as a part of `sub`.
+ENGINE_OPS = tuple(name for name, spec in OPS.items() if spec.places and name != "neg")
+ENGINE_NAMES = (
+    *("Value", "data", "grad", "backward", "sgd_step"),
+    *(name for name in ENGINE_OPS if not OPS[name].operator),
+)
 _OPTIONAL_BLANKS = {"backward": {"upstream"}, "sum": {"axes"}, "mean": {"axes"}}
 
 
 @dataclass(frozen=True, kw_only=True)
-class TensorEngine(metaclass=CheckedArguments):
-    """A class of arrays with operators. Each key of `points` becomes a problem."""
+class AnyEngine(Declaration):
+    """Each key of `points` becomes a problem."""
+
+    topics: ClassVar[tuple[str, ...]]  # the keys that it may have
 
     points: Mapping[str, float]
-    given: Sequence[str] = ()  # ops that the starter has, which may help to test the others
-    spellings: Mapping[str, str] = field(default_factory=dict)  # such as {"data": "x.numpy()"}
     prefix: str = ""  # for the names of its problems, where two engines share an assignment
-    negative_axes: bool = True  # and -1 in a shape
-    batched_matmul: bool = False
-    sum_keeps_axis: bool = False  # where its spelling has no `keepdims`
-    scalar_shape: tuple[int, ...] = ()
     forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
 
     def __post_init__(self) -> None:
         self._expect("points", dict[str, object], 'a dict, such as {"add": 1, "graphs": 3}')
         for name, points in self.points.items():
-            complaint = f"a tensor engine's problems are {', '.join(TENSOR_PROBLEMS)}"
-            require(name, "points", name in TENSOR_PROBLEMS, complaint)
+            complaint = f"this engine's problems are {', '.join(self.topics)}"
+            require(name, "points", name in self.topics, complaint)
             require_points(name, points)
+        is_word = isinstance(self.prefix, str) and re.fullmatch(r"(\w[\w.-]*)?", self.prefix)
+        self._require("prefix", is_word, "use only letters, digits, _, . and -")
+
+    @property
+    def problem_names(self) -> list[str]:
+        return [self.prefix + name for name in self.points]
+
+    def _require_graphs(self, ops: Iterable[str]) -> None:
+        can_join = not {"add", "mul"}.isdisjoint(ops)
+        self._require(
+            "points", "graphs" in self.points and can_join, "include graphs, and add or mul"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine(AnyEngine):
+    """A class of numbers with operators."""
+
+    topics = (*ENGINE_OPS, "constants", "graphs", "sgd")
+
+    names: Mapping[str, str] = field(default_factory=dict)  # such as {"Value": "Scalar"}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_graphs(self.points)
+        names = self.names
+        is_table = has_form(names, dict[str, str]) and all(map(str.isidentifier, names.values()))
+        self._require("names", is_table, 'give a dict of names, such as {"Value": "Scalar"}')
+        is_known = set(names) <= set(ENGINE_NAMES)
+        self._require("names", is_known, f"its keys may be {', '.join(ENGINE_NAMES)}")
+        in_use = {names.get(name, name) for name in ENGINE_NAMES}
+        self._require("names", len(in_use) == len(ENGINE_NAMES), "no two may be the same")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensorEngine(AnyEngine):
+    """A class of arrays with operators."""
+
+    topics = (*ARRAY_OPS, "constants", "broadcasting", "graphs")
+
+    given: Sequence[str] = ()  # ops that the starter has, which may help to test the others
+    spellings: Mapping[str, str] = field(default_factory=dict)  # such as {"data": "x.numpy()"}
+    negative_axes: bool = True  # and -1 in a shape
+    batched_matmul: bool = False
+    sum_keeps_axis: bool = False  # where its spelling has no `keepdims`
+    scalar_shape: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._expect("given", list[str], 'a list, such as ["add", "mul"]')
         spare = [op for op in ARRAY_OPS if op not in self.points]
         self._require("given", set(self.given) <= set(spare), f"give some of {', '.join(spare)}")
         for flag in ("negative_axes", "batched_matmul", "sum_keeps_axis", "forward_is_given"):
             self._expect(flag, bool, "True or False")
         self._require("scalar_shape", self.scalar_shape in ((), (1,)), "give () or (1,)")
-        require_prefix("TensorEngine", self.prefix)
         self._expect("spellings", dict[str, str], 'a dict, such as {"data": "x.numpy()"}')
         for part, spelling in self.spellings.items():
             self._check_spelling(part, spelling)
 
         reductions = {names_in(self.spelt[x]) & BLANKS for x in ("sum", "mean") if x in self.ops}
         self._require("spellings", len(reductions) < 2, "give sum and mean the same arguments")
-        has_joins = {"add", "mul"} & set(self.ops)
-        self._require(
-            "points", "graphs" in self.points and has_joins, "include graphs, and add or mul"
-        )
+        self._require_graphs(self.ops)
         self._require(
             "points",
             {"mul", "sum"} <= set(self.ops) or "upstream" in names_in(self.spelt["backward"]),
@@ -75,10 +123,6 @@ class TensorEngine(metaclass=CheckedArguments):
         return [op for op in ARRAY_OPS if op in self.points or op in self.given]
 
     @property
-    def problem_names(self) -> list[str]:
-        return [self.prefix + name for name in self.points]
-
-    @property
     def spelt(self) -> dict[str, str]:
         """The spelling of every part that it has."""
         leaf = {"leaf": f"{self.spellings.get('Tensor', 'Tensor')}(data)"}
@@ -100,10 +144,3 @@ class TensorEngine(metaclass=CheckedArguments):
             keepdims=(False, True) if "keepdims" in blanks else (self.sum_keeps_axis,),
             batched_matmul=self.batched_matmul,
         )
-
-    def _expect(self, field_name: str, form: Any, wanted: str) -> None:
-        value = getattr(self, field_name)
-        self._require(field_name, has_form(value, form), f"give {wanted}, not {value!r}")
-
-    def _require(self, field_name: str, holds: object, complaint: str) -> None:
-        require("TensorEngine", field_name, holds, complaint)

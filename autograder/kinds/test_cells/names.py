@@ -20,7 +20,7 @@ from autograder.program import Source
 
 
 @dataclass
-class Shares:
+class Origins:
     setup: dict[Unit, None] = field(default_factory=dict)  # the instructor's, from cells above
     definitions: dict[str, None] = field(default_factory=dict)  # the student's
     variables: dict[str, None] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Shares:
         return [_WithoutAssertions().visit(node) for node in nodes]
 
 
-class Sharing:
+class CellNames:
     """For one test cell. `text_of` gives each cell's code, with or without what is hidden."""
 
     def __init__(
@@ -58,14 +58,14 @@ class Sharing:
         self.module = next(each for each in modules.values() if each.path == test.file)
         self.own = [unit for unit in self.module.units if self._cell(unit) is test]
 
-    def shares(self, is_given: Callable[[Cell], bool]) -> Shares:
+    def origins(self, is_given: Callable[[Cell], bool]) -> Origins:
         """`is_given` says whose data is the instructor's. Given functions always are."""
-        shares = Shares()
+        origins = Origins()
         if not self.own:
-            return shares
+            return origins
         answers = (unit for unit in self.module.units if self._cell(unit).is_answer)
         read = (path[0] for unit in answers for path in unit.bodies.nested.reads)
-        shares.globals = {name for name in read if not is_builtin(name)}
+        origins.globals = {name for name in read if not is_builtin(name)}
         start, end = self.own[0].position, self.own[-1].position + 1
         pending = [each for unit in self.own for each in names_read(unit, end)]
         seen = set(pending)
@@ -75,15 +75,15 @@ class Sharing:
             if found and found[0].position >= start:
                 continue  # the cell binds it itself
             if self._is_ours(name, units, is_given):
-                shares.setup |= dict.fromkeys(units)
+                origins.setup |= dict.fromkeys(units)
                 fresh = [x for unit in units for x in names_read(unit, end) if x not in seen]
                 seen.update(fresh)
                 pending += fresh
             elif self._is_definition(name, units, start):
-                shares.definitions[name] = None
+                origins.definitions[name] = None
             elif units:
-                shares.variables[name] = None
-        return shares
+                origins.variables[name] = None
+        return origins
 
     def is_fixed(self, cell: Cell) -> bool:
         """Whether a student's changes to it would not count."""
