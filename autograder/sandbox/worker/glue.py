@@ -19,7 +19,8 @@ class LoadedGlue:
     def __init__(self, source: str, modules: StudentModules) -> None:
         self._student = _proxy(modules)
         self._errors: dict[str, BaseException] = {}  # by the name that was left unbound
-        self._names = vars(sys.modules.setdefault(MODULE, ModuleType(MODULE)))
+        self.module = sys.modules.setdefault(MODULE, ModuleType(MODULE))
+        self._names = vars(self.module)
         # Its own __import__, since the student may well have a module called `student`.
         self._names["__builtins__"] = vars(builtins) | {"__import__": self._import}
         for statement in _statements(source):
@@ -29,12 +30,11 @@ class LoadedGlue:
             except BaseException as error:
                 self._errors |= dict.fromkeys(_bound_names(statement), self.cause(error))
 
-    def function(self, name: str) -> Any:
-        """What the glue itself defines under this name, or None."""
+    def defines(self, name: str) -> bool:
+        """Whether it has a function of this name. If making that one failed, this fails alike."""
         if name in self._errors:
             raise self._errors[name]
-        found = self._names.get(name)
-        return found if callable(found) else None
+        return callable(self._names.get(name))
 
     def cause(self, error: BaseException) -> BaseException:
         """Trace a NameError back to the failure that left the name unbound."""

@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
@@ -20,6 +21,7 @@ class Host:
     ) -> None:
         self.ask = ask  # puts a question to the judge, in the middle of a case
         self._load, self._modules, self._glue = load, modules, glue
+        self._home_of = cache(self._find_home)  # and not the definition, which a patch may swap
 
     @property
     def modules(self) -> list[ModuleType]:
@@ -36,11 +38,13 @@ class Host:
 
     def find(self, name: str) -> Any:
         """The glue's function of this name, or else what the student bound to it."""
-        owner, dot, member = name.rpartition(".")
-        if dot:
+        if "." in name:
+            owner, _, member = name.rpartition(".")
             return getattr(self.find(owner), member)
-        function = self._glue.function(name)
-        return getattr(self._modules.home(name), name) if function is None else function
+        return getattr(self._home_of(name), name)
+
+    def _find_home(self, name: str) -> ModuleType:
+        return self._glue.module if self._glue.defines(name) else self._modules.home(name)
 
     def is_students(self, code: CodeType) -> bool:
         return code.co_filename in self._load.filenames

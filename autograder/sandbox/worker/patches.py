@@ -37,10 +37,10 @@ from .watching import watch_lines, watch_values
 def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
     host = interpreter.host
     match patch:
+        case OrderSets():
+            _order_sets(host.find(patch.node), patch.direction)
         case InjectBug():
             inject(patch, interpreter)
-        case OrderSets(node, direction):
-            _order_sets(host.find(node), direction)
         case UseReference():
             StandIns(patch, host).install(undo)
         case WatchLines():
@@ -102,11 +102,12 @@ def _order_sets(node_class: Any, direction: int) -> None:
     global _turns
     _turns = itertools.count(0, direction)
     if node_class.__hash__ is object.__hash__ and node_class.__dictoffset__:
-        node_class.__hash__ = _hash_by_turn
+        node_class.__hash__, node_class._hash_turn = _hash_by_turn, None
 
 
 def _hash_by_turn(node: Any) -> int:
-    attributes: dict[str, int] = node.__dict__
-    if "_hash_turn" not in attributes:
-        attributes["_hash_turn"] = next(_turns) % 2**30
-    return attributes["_hash_turn"]
+    turn: int | None = node._hash_turn
+    if turn is None:
+        turn = next(_turns) % 2**30
+        object.__setattr__(node, "_hash_turn", turn)  # the class may refuse new attributes
+    return turn

@@ -5,6 +5,7 @@ None of it holds an answer. `interpreter` runs the steps, and `patches` applies 
 
 import math
 from enum import StrEnum
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ class Call(NamedTuple):
         return tuple(name for name in self.results if name == head(name))
 
 
+@cache
 def head(name: str) -> str:
     """The variable, function or class with which a name such as "layer.W" starts."""
     return name.partition(".")[0].partition("[")[0]
