@@ -10,11 +10,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from autograder import container
 from autograder.errors import UserError
+from autograder.report.text import shell_word, visible
 
 if TYPE_CHECKING:
     from autograder.assignment.declaration import Assignment
-    from autograder.container import Visit
     from autograder.result import Result
 
 Arguments = argparse.Namespace
@@ -30,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
     try:
         if arguments is None:
-            arguments = visit.arguments if (visit := _visit()) else sys.argv[1:]
+            arguments = host.arguments if (host := container.host_command()) else sys.argv[1:]
         args = _parser().parse_args(arguments)
         status: int = _run_isolated(args, arguments) if "unconfined" in args else args.run(args)
         sys.stdout.flush()
@@ -50,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(REFUSED, f"{place}{error.strerror or error}.")
     except Exception as error:
-        if _visit():  # a log would vanish with the container
+        if container.host_command():  # a log would vanish with the container
             return _fail(OUR_FAULT, f"a fault of ours. Please report it.\n{traceback.format_exc()}")
         with tempfile.NamedTemporaryFile("w", prefix="gradcheck-fault-", delete=False) as log:
             traceback.print_exc(file=log)
@@ -79,20 +80,19 @@ def grade(args: Arguments) -> int:
         jobs=args.jobs,
         scheduler=args.scheduler,
     )
-    summary = grade_class(request)
-    return _done(*summary.lines(), *summary.next_steps())
+    return _done(*grade_class(request).lines())
 
 
 def check(args: Arguments) -> int:
     """Check one submission on the practice cases. Exits 0 only if every problem is correct."""
     from autograder.judge.single import judge_path
-    from autograder.key.build import build_key
     from autograder.result import Status
     from autograder.sandbox import Sandbox
+    from autograder.student.keys import course_folder, practice_key
 
-    assignment = _assignment(args)
-    with Sandbox(args.isolation, [assignment.folder, args.file]) as sandbox:
-        result = judge_path(build_key(assignment), args.file, sandbox, args.only)
+    key = practice_key(str(args.assignment))
+    with Sandbox(args.isolation, [course_folder(str(args.assignment)), args.file]) as sandbox:
+        result = judge_path(key, args.file, sandbox, args.only)
     _show(result)
     is_right = all(
         problem.status in (Status.CORRECT, Status.UNMARKED) for problem in result.problems
@@ -104,12 +104,11 @@ def demo(args: Arguments) -> int:
     """Make a sample class, and grade it."""
     from autograder.demo import grade_demo
 
-    summary = grade_demo(args.out)
-    return _done(*summary.lines(), *summary.next_steps())
+    return _done(*grade_demo(args.out).lines())
 
 
 def review(args: Arguments) -> int:
-    """Open the marking pages: settle reviews, and mark written answers."""
+    """Open the marking pages: review code, and mark written answers."""
     from autograder.review.server import serve
 
     serve(args.dir, args.port, _say)
@@ -117,7 +116,7 @@ def review(args: Arguments) -> int:
 
 
 def replay(args: Arguments) -> int:
-    """Grade one student again, with the key and files that were used. Exits 1 if marks differ."""
+    """Grade one student again, with the key and files that were used. Exits 1 if scores differ."""
     from autograder.batch.replay import replay
     from autograder.report.overview import StudentRow
 
@@ -126,9 +125,9 @@ def replay(args: Arguments) -> int:
     for reason, problems in StudentRow.of(replayed.now).reasons.items():
         _say(f"For review ({', '.join(problems) or 'all of it'}): {reason}")
     if differences := replayed.differences():
-        _done("These marks differ from the recorded ones:", *differences)
+        _done("These scores differ from the recorded ones:", *differences)
         return NOT_CORRECT
-    return _done("These marks are the same as the recorded ones, before any adjustments.")
+    return _done("These scores are the same as the recorded ones, before any adjustments.")
 
 
 def new(args: Arguments) -> int:
@@ -136,7 +135,10 @@ def new(args: Arguments) -> int:
     from autograder.authoring.example import write_example
 
     write_example(args.dir)
-    return _done(f"Wrote {args.dir}.", f"Edit its files, then run: autograder validate {args.dir}")
+    return _done(
+        f"Wrote {args.dir}.",
+        f"Edit its files, then run: autograder validate {shell_word(args.dir)}",
+    )
 
 
 def validate(args: Arguments) -> int:
@@ -145,7 +147,7 @@ def validate(args: Arguments) -> int:
 
     if not validate(_assignment(args), _say):
         return NOT_CORRECT
-    return _done(f"Next: autograder release {args.assignment} --out DIR")
+    return _done(f"Next: autograder release {shell_word(args.assignment)} --out DIR")
 
 
 def release(args: Arguments) -> int:
@@ -190,7 +192,7 @@ def _parser() -> Parser:
     add("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier run's")
     add("--gradebook", metavar="FILE", type=Path, help="a CSV from Canvas or Moodle, to fill in")
     add("--column", metavar="NAME", help="the gradebook's column, if that is not clear")
-    add("--groups", metavar="FILE", type=Path, help="Canvas's CSV of groups, who share a mark")
+    add("--groups", metavar="FILE", type=_groups, help="Canvas's CSV of groups, or none")
     add("--late", metavar="RULE", help="what late work loses: 2, 10%%, 10%%/day or none")
     add("--due", metavar="TIME", help='the deadline for --late, such as "2030-01-15 23:59"')
     add("--notebooks", action="store_true", help="also write each notebook with feedback in it")
@@ -243,6 +245,10 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.strip(", ").split(",")]
 
 
+def _groups(text: str) -> Path | str:
+    return text if text == "none" else Path(text)
+
+
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number, 1 or more")
@@ -257,10 +263,9 @@ def _assignment(args: Arguments) -> "Assignment":
 
 def _run_isolated(args: Arguments, arguments: Sequence[str]) -> int:
     """Run a command that runs student code: here if that is safe, or else in a container."""
-    from autograder import container
     from autograder.sandbox import CannotConfine, Isolation, choose_isolation
 
-    visit = _visit()
+    host = container.host_command()
     if args.unconfined:
         args.isolation = Isolation.UNCONFINED
     elif getattr(args, "scheduler", None):
@@ -268,48 +273,49 @@ def _run_isolated(args: Arguments, arguments: Sequence[str]) -> int:
     else:
         try:
             args.isolation = choose_isolation()
-        except CannotConfine as lack:
-            if visit:
+        except CannotConfine as cause:
+            if host:
                 raise UserError(
-                    f"the container cannot confine submissions either, because {lack}. "
+                    f"the container cannot confine submissions either, because {cause}. "
                     "Update Docker or Podman, or grade on another machine."
                 ) from None
-            return _run_in_container(args, arguments, str(lack))
-    if visit:
-        vars(args).update({name: Path(place.inside) for name, place in visit.places.items()})
+            return _run_in_container(args, arguments, str(cause))
+    if host:
+        vars(args).update({name: Path(path.inside) for name, path in host.paths.items()})
     try:
         status: int = args.run(args)
         return status
     finally:
-        if visit and "out" in args:
-            container.hand_back(args.out)
+        if host and "out" in args:
+            container.give_to_owner(args.out)
 
 
-def _run_in_container(args: Arguments, arguments: Sequence[str], lack: str) -> int:
-    from autograder import container
+def _run_in_container(args: Arguments, arguments: Sequence[str], cause: str) -> int:
     from autograder.assignment.lookup import DECLARATION
+    from autograder.student.keys import course_folder, framework_of
 
-    engine = container.find_engine(lack)
-    paths = {name: (str(it), it) for name, it in vars(args).items() if isinstance(it, Path)}
+    engine = container.find_engine(cause)
+    paths = {name: value for name, value in vars(args).items() if isinstance(value, Path)}
+    typed = {name: str(path) for name, path in paths.items()}
     if "assignment" in args:
-        assignment = _assignment(args)
-        typed = Path(args.assignment.removesuffix(DECLARATION))
-        paths["assignment"] = str(typed), assignment.folder
-        framework = assignment.framework
+        paths["assignment"] = course_folder(args.assignment)
+        typed["assignment"] = str(Path(args.assignment.removesuffix(DECLARATION)))
+        framework = framework_of(args.assignment)
     else:
         from autograder.batch.replay import recorded
 
         _, key, _ = recorded(args.dir, args.student)
         framework = key.framework
-    _say(f"Running in a {engine.title()} container, because {lack}.", sys.stderr)
+    inside = {name: container.inside(path.resolve()) for name, path in paths.items()}
+    host = container.HostCommand(
+        list(arguments), {name: container.HostPath(typed[name], inside[name]) for name in paths}
+    )
+    out = paths.pop("out", None)
+    if "file" in paths and paths["file"].is_file():  # it may import the modules beside it
+        paths["file"] = paths["file"].resolve().parent
+    _say(f"Running in a {engine.title()} container, because {cause}.", sys.stderr)
     image = container.ensure_image(engine, framework, lambda text: _say(text, sys.stderr))
-    return container.run(engine, image, arguments, paths, getattr(args, "out", None))
-
-
-def _visit() -> "Visit | None":
-    from autograder.container import current_visit
-
-    return current_visit()
+    return container.run(engine, image, host, list(paths.values()), out)
 
 
 def _show(result: "Result") -> None:
@@ -320,13 +326,9 @@ def _show(result: "Result") -> None:
 
 def _say(text: str, file: TextIO | None = None) -> None:
     """A student's file name could hold the codes that control a terminal."""
-    if visit := _visit():
-        text = visit.as_typed(text)
-    print(
-        "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text),
-        file=file,
-        flush=True,
-    )
+    if host := container.host_command():
+        text = host.as_typed(text)
+    print(visible(text), file=file, flush=True)
 
 
 def _done(*lines: str) -> int:

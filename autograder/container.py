@@ -1,6 +1,6 @@
 """Runs a command again in a Linux container, for systems that cannot confine submissions.
 
-A `Visit` tells the container the arguments, and where the paths among them are mounted.
+A `HostCommand` tells the container the arguments, and where the paths among them are mounted.
 """
 
 import csv
@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import distributions
 from pathlib import Path, PurePath, PurePosixPath
@@ -22,7 +22,7 @@ from autograder.errors import UserError
 
 ENGINES = ("podman", "docker")
 BASE_IMAGE = "GRADCHECK_BASE_IMAGE"  # names of environment variables
-VISIT = "GRADCHECK_VISIT"
+HOST_COMMAND = "GRADCHECK_HOST_COMMAND"
 # Only root may enter it. The mounts' own permissions would not do: we cannot change those that
 # are read-only, and a Mac's or Windows's shared folders are open to every user of a container.
 HOST = PurePosixPath("/host")
@@ -52,34 +52,34 @@ RESTRICTIONS = (
 )
 
 
-class Place(NamedTuple):
+class HostPath(NamedTuple):
     typed: str  # as the user gave it
     inside: str
 
 
-class Visit(NamedTuple):
+class HostCommand(NamedTuple):
     """It travels in the environment, since every user can read a command line and its --seed."""
 
     arguments: Sequence[str]
-    places: dict[str, Place]  # by the name of the argument
+    paths: dict[str, HostPath]  # by the name of the argument
 
     def as_typed(self, text: str) -> str:
         """The text, with the user's own paths in place of the container's."""
-        typed = {place.inside: place.typed for place in self.places.values()}
+        typed = {path.inside: path.typed for path in self.paths.values()}
         longest_first = "|".join(map(re.escape, sorted(typed, key=len, reverse=True)))
         return re.sub(rf"(?:{longest_first})(?![\w-])", lambda found: typed[found[0]], text)
 
 
-def current_visit() -> Visit | None:
+def host_command() -> HostCommand | None:
     """None outside our container."""
-    if VISIT not in os.environ:
+    if HOST_COMMAND not in os.environ:
         return None
-    arguments, places = json.loads(os.environ[VISIT])
-    return Visit(arguments, {name: Place(*place) for name, place in places.items()})
+    arguments, paths = json.loads(os.environ[HOST_COMMAND])
+    return HostCommand(arguments, {name: HostPath(*path) for name, path in paths.items()})
 
 
-def find_engine(lack: str) -> str:
-    """The first engine that works. `lack` is why we need one."""
+def find_engine(cause: str) -> str:
+    """The first engine that works. `cause` is why we need one."""
     installed = [name for name in ENGINES if shutil.which(name)]
     for name in installed:
         if _succeeds(name, "info"):
@@ -90,7 +90,7 @@ def find_engine(lack: str) -> str:
     else:
         advice = "Install Docker or Podman"
     raise UserError(
-        f"submissions cannot be confined here, because {lack}. {advice}, then run the same "
+        f"submissions cannot be confined here, because {cause}. {advice}, then run the same "
         "command: it will run in a container. For code that you trust, you can give --unconfined."
     )
 
@@ -122,22 +122,17 @@ def ensure_image(engine: str, framework: str, say: Callable[[str], None]) -> str
 
 
 def run(
-    engine: str,
-    image: str,
-    arguments: Sequence[str],
-    paths: Mapping[str, tuple[str, Path]],
-    out: Path | None,
+    engine: str, image: str, host: HostCommand, inputs: Sequence[Path], out: Path | None
 ) -> int:
-    """Give the exit status. `paths` has each path argument as typed, and what it stands for."""
-    places = {name: Place(typed, inside(path.resolve())) for name, (typed, path) in paths.items()}
+    """Give the exit status. The container can read the `inputs`, and write only to `out`."""
     command = [engine, "run", "--rm", *RESTRICTIONS]
     if engine == "podman":
         command.append("--read-only-tmpfs=false")  # it would open /var/tmp to every user
     if all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         command += ["--interactive", "--tty", "--env=NO_COLOR"]
-    command.append(f"--env={VISIT}={json.dumps(Visit(list(arguments), places))}")
+    command.append(f"--env={HOST_COMMAND}={json.dumps(host)}")
     with _existing(out):
-        command += mounts([path for name, (_, path) in paths.items() if name != "out"], out)
+        command += mounts(inputs, out)
         status = _wait(subprocess.Popen([*command, image]))
     if status in ENGINE_FAILED:
         raise UserError(f"{engine.title()} could not start the container; its message is above.")
@@ -160,7 +155,7 @@ def mounts(inputs: Sequence[Path], out: Path | None) -> list[str]:
     ]
 
 
-def hand_back(out: Path) -> None:
+def give_to_owner(out: Path) -> None:
     """Give what root wrote to the folder's owner. Some engines have done so already."""
     from autograder.batch.folder import PRIVATE
 

@@ -15,7 +15,7 @@ _START = "import sys; sys.path += sys.argv[1:]; import autograder.student.answer
 
 
 class CannotCheck(Exception):
-    """Something other than the student's answer is amiss. The message says what."""
+    """Something other than the student's answer is wrong. The message says what."""
 
 
 class Child:
@@ -50,13 +50,13 @@ class Child:
             self._process.stdin.flush()
         if reply := self._process.stdout.readline():
             return json.loads(reply)
-        raise CannotCheck(self._last_words(self._process.wait()))
+        raise CannotCheck(self._why_it_stopped(self._process.wait()))
 
     def _start(self) -> subprocess.Popen[bytes]:
         self.close()
         # -P keeps the current folder off the path. PYTHONPATH may name that folder too, or else
         # hold libraries that we need, so it moves from the front of the path to the back.
-        environment = os.environ | {"PYTHON_COLORS": "0"}  # we quote its last words
+        environment = os.environ | {"PYTHON_COLORS": "0"}  # we quote its last line
         python_path = filter(None, environment.pop("PYTHONPATH", "").split(os.pathsep))
         installation = Path(__file__).parents[1]
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
@@ -68,9 +68,9 @@ class Child:
             env=environment,
         )
 
-    def _last_words(self, exit_code: int) -> str:
+    def _why_it_stopped(self, exit_code: int) -> str:
         self._errors.seek(0)
         cause = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
         if cause.startswith(("ModuleNotFoundError", "ImportError")):
             return f"{cause}. Install it with pip, or run `pip install -r requirements.txt`."
-        return f"the checker stopped unexpectedly ({cause or f'exit code {exit_code}'})."
+        return f"the grader stopped unexpectedly ({cause or f'exit code {exit_code}'})."

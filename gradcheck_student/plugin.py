@@ -22,7 +22,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "submission": {"metavar": "PATH", "help": "the notebook, script, folder or zip"},
     "explore": {
         "action": "store_true",
-        "help": "also try new graphs, and show the smallest that fails. No mark depends on this",
+        "help": "also try new graphs, and show the smallest that fails. It changes no score",
     },
 }
 _MAY_DEFINE_ASSIGNMENT = re.compile(

@@ -43,7 +43,9 @@ class Practice:
         self.explained.add(cause)
         return f"{text}\n\n{problems[cause]['text']}"
 
-    @pytest.hookimpl(tryfirst=True)  # so that a slip is reported before xdist starts its workers
+    @pytest.hookimpl(
+        tryfirst=True
+    )  # so that a typing error is reported before xdist starts its workers
     def pytest_sessionstart(self) -> None:
         try:
             self.problems = self._ask("problem_names")

@@ -1,22 +1,36 @@
 """A whole class, and its output folder.
 
-`replay` serves an appeal. `run` grades the class, and drives these parts:
+Three modules do what a command asks:
 
-    folder        the output folder: one run at a time, and whole files only
-    fingerprints  digests that tell what has changed
-    keys          the folder's seed, and its key
-    marks_file    reading adjustments.csv
-    adjustments   what those rows do to a result
-    rulings       writing such rows, for the marking pages
-    written       the marks for written answers, and their rubrics
-    ledger        what is still to do for each student, and keeping what was done
-    tasks         the work on one submission
-    judges        the processes that do that work
-    cores         where each of them runs
-    pool          sharing the work among them on this machine
-    cluster       or among Dask's workers
-    roster        what is kept of the download and the gradebook
-    refresh       new marks into every output, from the folder alone
-    totals        the files about the whole class
-    upload        the files for a learning platform
+    run               grades the class
+    refresh           carries people's decisions into every output, and grades nothing
+    replay            grades one student again, for an appeal
+
+The output folder:
+
+    folder            one run at a time, and whole files only
+    fingerprints      digests that tell what has changed
+    keys              its seed and its key
+    roster            what is kept of the download and the gradebook
+    records           what is kept for each student, and what is still to do
+    totals            the files about the whole class
+    upload            the files for a learning platform
+
+What people decide:
+
+    adjustments_file  reading and writing adjustments.csv
+    adjustments       what its rows do to a result
+    written           the marking of written answers, and their rubrics
+    late              the rule for late work
+    partners          who shares a group's score
+
+The grading itself:
+
+    tasks             the work on one submission
+    judges            the processes that do that work
+    cores             where each of them runs
+    pool              sharing the work among them on this machine
+    cluster           or among Dask's workers
+
+A *verdict* is the judge's result, before any adjustment or written score.
 """

@@ -23,38 +23,38 @@ _WAIT_FOR_WORKERS = 60  # seconds
 class _JudgesPlugin(distributed.WorkerPlugin):
     """Takes the key once to each worker, including those that join later."""
 
-    def __init__(self, terms: ClassSettings) -> None:
-        self.terms = terms
+    def __init__(self, settings: ClassSettings) -> None:
+        self.settings = settings
 
     def setup(self, worker: distributed.Worker) -> None:
-        self.judges = Judges(self.terms)
+        self.judges = Judges(self.settings)
 
     def teardown(self, worker: distributed.Worker) -> None:
         self.judges.close()
 
 
-def _carry_out(bench: str, product: str, task: GradingTask) -> TaskOutcome:
+def _carry_out(plugin_name: str, product: str, task: GradingTask) -> TaskOutcome:
     worker = distributed.get_worker()
     if product != fingerprints.of_product():
         raise UserError(
             f"the worker at {worker.address} has another version of gradcheck. "
             "Install the same one everywhere, and restart the workers."
         )
-    plugin = worker.plugins[bench]
+    plugin = worker.plugins[plugin_name]
     assert isinstance(plugin, _JudgesPlugin)
     return plugin.judges.carry_out(task)
 
 
 @contextmanager
-def cluster_pool(terms: ClassSettings, address: str) -> Iterator[Pool]:
+def cluster_pool(settings: ClassSettings, address: str) -> Iterator[Pool]:
     # A run that resumes has the same name, so it replaces what a killed run left behind.
-    bench, product = f"gradcheck-{fingerprints.digest(terms)}", fingerprints.of_product()
+    plugin_name, product = f"gradcheck-{fingerprints.digest(settings)}", fingerprints.of_product()
     with _without_logs(), _connect(address) as client:
         executor = client.get_executor(pure=False)
         try:
-            client.register_plugin(_JudgesPlugin(terms), name=bench)
+            client.register_plugin(_JudgesPlugin(settings), name=plugin_name)
             yield Pool(
-                lambda task: executor.submit(_carry_out, bench, product, task),
+                lambda task: executor.submit(_carry_out, plugin_name, product, task),
                 lambda: sum(client.nthreads().values()),
             )
         except (CancelledError, distributed.KilledWorker, CommClosedError):
@@ -63,7 +63,7 @@ def cluster_pool(terms: ClassSettings, address: str) -> Iterator[Pool]:
             ) from None
         finally:
             with suppress(Exception):  # the cluster may be gone
-                client.unregister_worker_plugin(bench)
+                client.unregister_worker_plugin(plugin_name)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ ADJUSTMENTS = "adjustments.csv"
 # Hidden, so that it is neither shared by accident nor ever read as part of a submission.
 PRIVATE = ".private-grading"
 UNFINISHED = f"{PRIVATE}/unfinished"  # there while a run has changed some results and not all
-OUTPUTS, MARKS = "outputs", "marks"  # the locks on what we work out, and on what markers decide
+OUTPUTS, MARKERS = "outputs", "markers"  # the locks on what we work out, and on what markers save
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,9 +30,9 @@ S = TypeVar("S", bound=Stored)
 class OutputFolder:
     """Files are named by their relative POSIX paths."""
 
-    def __init__(self, path: Path, *, for_marks: bool = False) -> None:
-        """Marks may be saved while a run writes outputs, so they have a draft of their own."""
-        self.path, self._for_marks = path, for_marks
+    def __init__(self, path: Path, *, for_markers: bool = False) -> None:
+        """Markers may save while a run writes outputs, so they have a draft file of their own."""
+        self.path, self._for_markers = path, for_markers
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -69,12 +69,12 @@ class OutputFolder:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
-        draft = self.path / PRIVATE / ("marks-draft" if self._for_marks else "draft")
+        draft = self.path / PRIVATE / ("markers-draft" if self._for_markers else "draft")
         target = self.path / name
         try:
             with draft.open("wb") as file:
                 yield file
-                if self._for_marks:  # nothing can make these again after a power cut
+                if self._for_markers:  # nothing can make these again after a power cut
                     file.flush()
                     os.fsync(file.fileno())
             target.parent.mkdir(exist_ok=True)
@@ -113,6 +113,13 @@ class OutputFolder:
         except (msgspec.DecodeError, UnicodeError):
             return None
 
+    def load_whole(self, name: str, kind: type[S], advice: str) -> S | None:
+        """For what cannot be worked out again. Damage is refused, with this advice."""
+        stored, path = self.load(name, kind), self.path / PRIVATE / name
+        if stored is None and path.exists():
+            raise UserError(f"{path} is damaged. {advice}")
+        return stored
+
     def archive(self, data: bytes) -> str:
         """Keep a key or a submission for good, and give the name that brings it back."""
         name = digest(data)
@@ -122,3 +129,15 @@ class OutputFolder:
     def retrieve(self, name: str) -> bytes | None:
         data = self.read(f"{PRIVATE}/archive/{name}")
         return data if digest(data) == name else None
+
+    def require_grades(self) -> None:
+        if not (self.path / PRIVATE).is_dir():
+            raise UserError(
+                f"{self.path} holds no grades. Give the folder that `grade --out` wrote."
+            )
+
+    def damaged(self, what: str) -> UserError:
+        return UserError(
+            f"{what} in {self.path / PRIVATE} is missing or damaged. "
+            "Run `grade` again on the same submissions to restore it."
+        )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autograder.assignment.declaration import Assignment
 from autograder.batch import fingerprints
-from autograder.batch.folder import PRIVATE, OutputFolder, Stored
+from autograder.batch.folder import OutputFolder, Stored
 from autograder.errors import UserError
 from autograder.key.build import build_key
 from autograder.key.key import Key
@@ -22,7 +22,7 @@ class FolderSettings(Stored, frozen=True, kw_only=True):
     key_sources: str  # a digest of all that the key was built from
 
 
-def settle_key(
+def key_for_run(
     folder: OutputFolder,
     assignment: Assignment,
     seed: str | None,
@@ -30,14 +30,13 @@ def settle_key(
     ignore: Collection[Path],
 ) -> tuple[Key, FolderSettings]:
     """The key for this run, and the settings to store once the run is sure to start."""
-    before = folder.load(SETTINGS, FolderSettings)
+    if seed is None:
+        advice = "It holds the seed. Restore it, or give --seed to grade everyone again."
+        before = folder.load_whole(SETTINGS, FolderSettings, advice)
+    else:
+        before = folder.load(SETTINGS, FolderSettings)
     if before:
         _refuse_to_lose_grades(folder.path, before, assignment, only)
-    elif seed is None and (folder.path / PRIVATE / SETTINGS).exists():
-        raise UserError(
-            f"the seed in {folder.path / PRIVATE / SETTINGS} is damaged. Restore that file, "
-            "or give --seed to regrade everyone."
-        )
     if seed is None:
         seed = before.seed if before else secrets.token_hex(16)
     sources = fingerprints.digest(
@@ -67,6 +66,6 @@ def _refuse_to_lose_grades(
     left_out = set(assignment.problem_names) - set(only) if only else set()
     if lost := [name for name in before.problems if name in left_out]:
         raise UserError(
-            f"{out} holds marks for {', '.join(lost)}, which --only would discard. "
+            f"{out} holds scores for {', '.join(lost)}, which --only would discard. "
             "Give another --out, or leave out --only."
         )

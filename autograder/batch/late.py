@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from msgspec import Struct, field
 
-from autograder.batch.adjustments import ManualMark
-from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder, Stored
+from autograder.batch.adjustments import AdjustmentRow
+from autograder.batch.folder import ADJUSTMENTS, OutputFolder, Stored
 from autograder.errors import UserError
 from autograder.lms import Download, Entry, Platform
+from autograder.report.notice import Notice
 from autograder.report.text import counted, points
 
 LATE = "late.json"
@@ -35,13 +36,13 @@ class Lateness(Stored, frozen=True, kw_only=True):
     days: dict[str, int] = field(default_factory=dict)  # for each late student; 1 on Canvas
     untimed: tuple[str, ...] = ()  # those whose time is not known
 
-    def penalties(self, out_of: float) -> Iterator[tuple[str, ManualMark]]:
+    def penalties(self, out_of: float) -> Iterator[tuple[str, AdjustmentRow]]:
         """Each late student's change to the total."""
         if (rule := self.rule) is None:
             return
         for student, days in self.days.items():
             how_late = f"{counted(days, 'day')} late" if self.due else "late"
-            penalty = ManualMark(
+            penalty = AdjustmentRow(
                 problem=None,
                 score=-rule.size * (days if rule.is_daily else 1),
                 is_relative=True,
@@ -52,24 +53,20 @@ class Lateness(Stored, frozen=True, kw_only=True):
             )
             yield student, penalty
 
-    def notices(self) -> Iterator[tuple[str, Sequence[str]]]:
+    def notices(self) -> Iterator[Notice]:
         if self.rule:
             due = f", after {self.due.isoformat(' ', 'minutes')}" if self.due else ""
-            yield "Late work loses", [f"{self.rule}{due} ({counted(len(self.days), 'submission')})"]
-            yield "Counted as on time, because the time of submission is unknown", self.untimed
+            late = counted(len(self.days), "submission")
+            yield Notice("Late work loses", [f"{self.rule}{due} ({late})"])
+            yield Notice("Counted as on time, because their time is unknown", self.untimed)
 
 
 def stored_lateness(folder: OutputFolder) -> Lateness:
-    stored = folder.load(LATE, Lateness)
-    if stored is None and (folder.path / PRIVATE / LATE).exists():
-        raise UserError(
-            f"the late rule in {folder.path / PRIVATE / LATE} is damaged. "
-            "Delete that file, and run `grade` with --late again."
-        )
-    return stored or Lateness()
+    advice = "Delete it, and run `grade` with --late again."
+    return folder.load_whole(LATE, Lateness, advice) or Lateness()
 
 
-def settle_lateness(
+def lateness_for_run(
     folder: OutputFolder, download: Download, late: str | None, due: str | None
 ) -> Lateness:
     """An option that is not given stays as it was in the folder's last run."""

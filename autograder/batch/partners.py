@@ -1,7 +1,8 @@
-"""Canvas names a group's work by one member. The others are given that member's mark."""
+"""Canvas names a group's work by one member. The others are given that member's score."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -9,27 +10,29 @@ from autograder.batch.folder import OutputFolder, Stored
 from autograder.errors import UserError
 from autograder.lms import Download, Platform
 from autograder.lms.platforms import canvas
+from autograder.report.notice import Notice
 from autograder.result import Result
 
 GROUPS = "groups.json"
+GroupsFile = Path | Literal["none"]
 
 
 class Groups(Stored, frozen=True, kw_only=True):
     members: dict[str, dict[str, str]]  # for each group, its students' names by id
-    partners: dict[str, dict[str, str]]  # for each submitter, those who share the mark
+    partners: dict[str, dict[str, str]]  # for each submitter, those who share the score
     undecided: tuple[str, ...]  # groups with several submissions, and a member with none
 
-    def notices(self) -> Iterator[tuple[str, Sequence[str]]]:
+    def notices(self) -> Iterator[Notice]:
         given = [
             f"{name or partner} ({partner}, from {submitter})"
             for submitter, partners in self.partners.items()
             for partner, name in partners.items()
         ]
-        yield "Given their group's mark", given
-        yield "Several members submitted, so the others have no mark", self.undecided
+        yield Notice("Given their group's score", given)
+        yield Notice("Several members submitted, so the others have no score", self.undecided)
 
 
-def settle_groups(folder: OutputFolder, download: Download, path: Path | None) -> Groups:
+def groups_for_run(folder: OutputFolder, download: Download, path: GroupsFile | None) -> Groups:
     """Without a file, the groups stay as they were in the folder's last run."""
     members = _read_members(path, download) if path else stored_groups(folder).members
     present = {entry.student for entry in download.entries}
@@ -56,11 +59,12 @@ def with_partners(folder: OutputFolder, results: Iterable[Result]) -> Iterator[R
 
 
 def stored_groups(folder: OutputFolder) -> Groups:
-    return folder.load(GROUPS, Groups) or Groups(members={}, partners={}, undecided=())
+    stored = folder.load_whole(GROUPS, Groups, "Run `grade` with --groups again.")
+    return stored or Groups(members={}, partners={}, undecided=())
 
 
-def _read_members(path: Path, download: Download) -> dict[str, dict[str, str]]:
-    if str(path) == "none":
+def _read_members(path: GroupsFile, download: Download) -> dict[str, dict[str, str]]:
+    if path == "none":
         return {}
     if download.platform is not Platform.CANVAS:
         raise UserError("--groups is for a download from Canvas. Leave it out.")

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import msgpack
-
-from autograder.batch.folder import PRIVATE, OutputFolder
-from autograder.batch.ledger import load_record
+from autograder.batch.folder import OutputFolder
+from autograder.batch.records import load_record, stored_submission
 from autograder.errors import UserError
 from autograder.judge import judge
 from autograder.key.key import Key
@@ -22,7 +20,7 @@ class Regrade(NamedTuple):
     now: Result
 
     def differences(self) -> list[str]:
-        then, now = _marks(self.then), _marks(self.now)
+        then, now = _scores(self.then), _scores(self.now)
         return [
             f"{name} was {then[name]}, and is now {now[name]}."
             for name in then
@@ -39,20 +37,16 @@ def replay(out: Path, student: str, isolation: Isolation) -> Regrade:
 
 def recorded(out: Path, student: str) -> tuple[Result, Key, Submission]:
     folder = OutputFolder(out)
-    if not (out / PRIVATE).is_dir():
-        raise UserError(f"{out} holds no grades. Give the folder that `grade --out` wrote.")
+    folder.require_grades()
     record = load_record(folder, student)
     if record is None:
         raise UserError(f"{out} has no student {student!r}. Give an id from grades.csv.")
-    key, work = folder.retrieve(record.key), folder.retrieve(record.submission)
+    key, work = folder.retrieve(record.key), stored_submission(folder, record)
     if key is None or work is None:
-        raise UserError(
-            f"the key or submission kept in {out / PRIVATE} is missing or damaged. "
-            "Run `grade` again on the same submissions to restore it."
-        )
-    return record.verdict, Key.from_bytes(key), msgpack.decode(work, type=Submission)
+        raise folder.damaged("the key or the submission")
+    return record.verdict, Key.from_bytes(key), work
 
 
-def _marks(result: Result) -> dict[str, str]:
-    marks = {each.name: f"{each.status} ({each.score:g})" for each in result.problems}
-    return marks | {"The total": "blank" if result.score is None else f"{result.score:g}"}
+def _scores(result: Result) -> dict[str, str]:
+    scores = {each.name: f"{each.status} ({each.score:g})" for each in result.problems}
+    return scores | {"The total": "blank" if result.score is None else f"{result.score:g}"}

@@ -10,18 +10,19 @@ from tqdm import tqdm
 
 from autograder.assignment.declaration import Assignment
 from autograder.batch.folder import PRIVATE, UNFINISHED, OutputFolder
-from autograder.batch.keys import SETTINGS, settle_key
-from autograder.batch.late import LATE, settle_lateness
-from autograder.batch.ledger import Ledger, absent_students, withdraw
-from autograder.batch.partners import GROUPS, settle_groups
+from autograder.batch.keys import SETTINGS, key_for_run
+from autograder.batch.late import LATE, lateness_for_run
+from autograder.batch.partners import GROUPS, GroupsFile, groups_for_run
 from autograder.batch.pool import Pool, local_pool
-from autograder.batch.refresh import FAULTS, read_hand_marks, run_notices
+from autograder.batch.records import Records, absent_students, remove_outputs
+from autograder.batch.refresh import FAULTS, read_decisions, run_notices
 from autograder.batch.roster import ROSTER, Roster
 from autograder.batch.tasks import NOTEBOOKS, ClassSettings, GradingTask
-from autograder.batch.totals import Notice, Summary, write_totals
-from autograder.batch.upload import UPLOAD, Gradebook, read_gradebook
+from autograder.batch.totals import Summary, write_totals
+from autograder.batch.upload import UPLOAD, GradebookFile, read_gradebook
 from autograder.errors import UserError
 from autograder.lms import Download, Entry, open_class
+from autograder.report.notice import Notice
 from autograder.sandbox import Isolation
 
 
@@ -38,7 +39,7 @@ class Request:
     column: str | None = None
     late: str | None = None  # these three stay as in the last run, unless they are given
     due: str | None = None
-    groups: Path | None = None
+    groups: GroupsFile | None = None
     jobs: int | None = None  # None for all cores
     scheduler: str | None = None
 
@@ -46,7 +47,7 @@ class Request:
     def paths(self) -> list[Path]:
         """Any of these may lie inside another, and no submission may read them."""
         paths = (self.assignment.folder, self.submissions, self.out, self.gradebook, self.groups)
-        return [path.resolve() for path in paths if path]
+        return [path.resolve() for path in paths if isinstance(path, Path)]
 
 
 def grade_class(request: Request) -> Summary:
@@ -68,17 +69,17 @@ def _check(request: Request) -> None:
         raise UserError(f"{request.gradebook} would be overwritten. Give the platform's export.")
     if request.gradebook and request.only:
         raise UserError(
-            "with --only, a part of the marks would be scaled to the gradebook's full points. "
+            "with --only, a part of the score would be scaled to the gradebook's full points. "
             "Leave out --only or --gradebook."
         )
 
 
 def _grade(
-    request: Request, folder: OutputFolder, download: Download, gradebook: Gradebook | None
+    request: Request, folder: OutputFolder, download: Download, gradebook: GradebookFile | None
 ) -> Summary:
-    lateness = settle_lateness(folder, download, request.late, request.due)
-    groups = settle_groups(folder, download, request.groups)
-    key, settings = settle_key(
+    lateness = lateness_for_run(folder, download, request.late, request.due)
+    groups = groups_for_run(folder, download, request.groups)
+    key, settings = key_for_run(
         folder, request.assignment, request.seed, request.only, request.paths
     )
     present = [entry.student for entry in download.entries]
@@ -91,35 +92,35 @@ def _grade(
         unplaced=tuple(f"{each.path} ({each.reason})" for each in download.unplaced),
         gradebook=gradebook,
     )
-    marks = read_hand_marks(folder, roster, key, settings, lateness)
+    decisions = read_decisions(folder, roster, key, settings, lateness)
 
     folder.write(UNFINISHED, b"Run `grade` again.\n")
     folder.store(SETTINGS, settings)
     folder.store(LATE, lateness)
     folder.store(GROUPS, groups)
-    withdrawn = [
-        student for student in absent if withdraw(folder, student) and student not in renamed
+    removed = [
+        student for student in absent if remove_outputs(folder, student) and student not in renamed
     ]
-    ledger = Ledger(folder, key, settings, request.isolation, marks)
-    terms = ClassSettings(
+    records = Records(folder, key, settings, request.isolation, decisions)
+    class_settings = ClassSettings(
         key=key.to_bytes(),
         problems=settings.problems,
         isolation=request.isolation,
         hidden=tuple(map(str, request.paths)),
     )
-    with _open_pool(request, terms) as pool:
-        judged, faults = _bring_up_to_date(download.entries, ledger, pool, request.notebooks)
+    with _open_pool(request, class_settings) as pool:
+        judged, faults = _bring_up_to_date(download.entries, records, pool, request.notebooks)
 
     _log_faults(folder, faults)
     summary = write_totals(
-        folder, settings, roster, run_notices(folder, roster, marks, faults), judged
+        folder, settings, roster, run_notices(folder, roster, decisions, faults), judged
     )
     folder.store(ROSTER, roster)
     (folder.path / PRIVATE / ROSTER).touch()  # which tells open marking pages of this run
     folder.remove(UNFINISHED)
-    gone = Notice("No longer among the submissions, so taken out of the grades", withdrawn, None)
-    bare = _without_notebook(folder, present) if request.notebooks else []
-    no_notebook = Notice("No notebook to put feedback in, so only a feedback page", bare)
+    gone = Notice("No longer among the submissions, so taken out of the grades", removed, None)
+    without = _without_notebook(folder, present) if request.notebooks else []
+    no_notebook = Notice("No notebook to put feedback in, so only a feedback page", without)
     return replace(summary, notices=[gone, *summary.notices, no_notebook])
 
 
@@ -128,23 +129,23 @@ def _without_notebook(folder: OutputFolder, students: Sequence[str]) -> list[str
     return [each for each in students if not (folder.path / pattern.format(each)).exists()]
 
 
-def _open_pool(request: Request, terms: ClassSettings) -> AbstractContextManager[Pool]:
+def _open_pool(request: Request, settings: ClassSettings) -> AbstractContextManager[Pool]:
     if request.scheduler:
         from autograder.batch.cluster import cluster_pool  # Dask is optional, and slow to import
 
-        return cluster_pool(terms, request.scheduler)
-    return local_pool(terms, request.jobs)
+        return cluster_pool(settings, request.scheduler)
+    return local_pool(settings, request.jobs)
 
 
 def _bring_up_to_date(
-    entries: Sequence[Entry], ledger: Ledger, pool: Pool, annotate: bool
+    entries: Sequence[Entry], records: Records, pool: Pool, annotate: bool
 ) -> tuple[int, dict[str, str]]:
     """How many submissions were judged, and our faults by student."""
     judged, faults = 0, {}
 
     def tasks() -> Iterator[GradingTask]:
         for entry in entries:
-            if task := ledger.task_for(entry.read(), annotate=annotate):
+            if task := records.task_for(entry.read(), annotate=annotate):
                 yield task
             else:
                 progress.update()
@@ -152,7 +153,7 @@ def _bring_up_to_date(
     tqdm.set_lock(threading.RLock())  # its own lock can start a helper process
     with tqdm(total=len(entries), unit=" submissions", leave=False, disable=None) as progress:
         for task, outcome in pool.finish(tasks()):
-            ledger.enter(task, outcome)
+            records.save(task, outcome)
             judged += task.verdict is None
             if outcome.fault:
                 faults[task.submission.student] = outcome.fault

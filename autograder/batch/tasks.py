@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from autograder.batch.adjustments import ManualMark, adjusted
+from autograder.batch.adjustments import AdjustmentRow, adjusted
 from autograder.batch.fingerprints import of_work
-from autograder.batch.written import Award, with_awards
+from autograder.batch.written import WrittenScore, with_written_scores
 from autograder.errors import UserError
 from autograder.judge import judge
 from autograder.key.key import Key
@@ -39,8 +39,8 @@ class ClassSettings(Struct, frozen=True, kw_only=True):
 
 class GradingTask(Struct, frozen=True, kw_only=True):
     submission: Submission
-    marks: tuple[ManualMark, ...]
-    awards: dict[str, Award] = {}  # for written answers, by problem
+    rows: tuple[AdjustmentRow, ...]
+    written_scores: dict[str, WrittenScore] = {}  # for written answers, by problem
     annotate: bool
     verdict: Result | None  # if it is known already, and only the pages are needed
 
@@ -58,7 +58,9 @@ def carry_out(
     outcome = TaskOutcome()
     try:
         verdict = task.verdict or as_stored(judge(key, task.submission, sandbox, problems))
-        result = adjusted(with_awards(verdict, task.awards), task.marks, of_work(task.submission))
+        result = adjusted(
+            with_written_scores(verdict, task.written_scores), task.rows, of_work(task.submission)
+        )
         outcome = TaskOutcome(verdict=verdict, files=result_files(result))
         outcome.files.update(code_files(task.submission, verdict))
         if task.annotate:

@@ -1,20 +1,17 @@
 """The files about the whole class, and what the instructor must be told."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import starmap
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from autograder.batch.fingerprints import digest
 from autograder.batch.folder import ADJUSTMENTS, PRIVATE, OutputFolder
 from autograder.batch.keys import FolderSettings
-from autograder.batch.ledger import read_results
 from autograder.batch.partners import with_partners
-from autograder.batch.roster import INDEX, LAST_MARKS, NOT_GRADED, LastMarks, Roster
+from autograder.batch.records import read_results
+from autograder.batch.roster import INDEX, LAST_SCORES, LastScores, Roster
 from autograder.batch.upload import (
     MOODLE_FEEDBACK,
     UPLOAD,
@@ -24,21 +21,12 @@ from autograder.batch.upload import (
 from autograder.lms import grades_csv
 from autograder.report.alike import doubts_about_the_key
 from autograder.report.index import index_page
+from autograder.report.notice import Notice
 from autograder.report.overview import StudentRow
+from autograder.report.text import counted, shell_word
 from autograder.result import Standing
 
 GRADES = "grades.csv"
-
-
-class Notice(NamedTuple):
-    heading: str
-    subjects: Sequence[str]
-    in_summary: int | None = 3  # how many to name there; None if they are told nowhere else
-
-    def text(self) -> str:
-        shown = self.subjects[: self.in_summary]
-        more = len(self.subjects) - len(shown)
-        return f"{self.heading}: {'; '.join(shown)}{f'; and {more} more' if more else ''}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,21 +40,21 @@ class Summary:
     uploads: Sequence[str]
 
     def lines(self) -> list[str]:
-        unchanged = self.submissions - self.judged
         return [
-            f"Graded {self.submissions} submission{'s' * (self.submissions != 1)}"
-            f"{f' ({unchanged} unchanged)' if unchanged else ''}. "
-            f"{self.to_review or 'None'} need{'s' * (self.to_review == 1)} review."
-            f"{f' {self.late} came late.' if self.late else ''}",
+            self._counts(),
             *(notice.text() for notice in self.notices if notice.subjects),
             f"Report: {self.out / INDEX}",
             f"Grades: {self.out / GRADES}",
             *(f"Upload: {self.out / name}" for name in self.uploads),
+            f"To open the marking pages, run: autograder review {shell_word(self.out)}",
         ]
 
-    def next_steps(self) -> list[str]:
-        command = shlex.join(["autograder", "review", str(self.out)])
-        return [f"To open the marking pages, run: {command}"]
+    def _counts(self) -> str:
+        unchanged = self.submissions - self.judged
+        text = f"Graded {counted(self.submissions, 'submission')}"
+        text += f" ({unchanged} unchanged)." if unchanged else "."
+        text += f" {self.to_review or 'None'} {'needs' if self.to_review == 1 else 'need'} review."
+        return f"{text} {self.late} came late." if self.late else text
 
 
 def write_totals(
@@ -88,22 +76,21 @@ def write_totals(
         *notices,
         Notice(f"In {ADJUSTMENTS}, but not used", unused),
         Notice("A bonus stopped at the maximum", [row.student for row in rows if row.is_capped]),
-        Notice(NOT_GRADED, roster.unplaced),
+        Notice("Not graded", roster.unplaced),
     ]
     uploads = []
     if gradebook:
         filled = gradebook.fill(with_partners(folder, read_results(folder, students)))
         uploads = write_upload(folder, filled, roster.platform, {x.student: x.name for x in rows})
-        notices += starmap(Notice, gradebook_notices(filled, rows[0].max_score, uploads))
+        notices += gradebook_notices(filled, rows[0].max_score, uploads)
         rows = [_with_full_name(row, filled.names) for row in rows]
-    listed = [(notice.heading, notice.subjects) for notice in notices if notice.subjects]
-    folder.write(INDEX, index_page(settings.assignment, rows, notices=listed).encode())
+    folder.write(INDEX, index_page(settings.assignment, rows, notices=notices).encode())
 
     everyone = with_partners(folder, read_results(folder, students))
-    rescued = _write_grades(folder, grades_csv(everyone, settings.problems))
+    copies = _write_grades(folder, grades_csv(everyone, settings.problems))
     stale = [name for name in (UPLOAD, MOODLE_FEEDBACK) if name not in uploads]
-    notices += [
-        Notice(f"Edits to {GRADES} do not count (use {ADJUSTMENTS}). Yours are kept in", rescued),
+    notices += [  # these are about this run alone, so the report leaves them out
+        Notice(f"Edits to {GRADES} do not count (use {ADJUSTMENTS}). Yours are kept in", copies),
         Notice("Removed, because this run had no --gradebook", list(filter(folder.remove, stale))),
         Notice("Changed since the last finished run", _record_changes(folder, rows), None),
     ]
@@ -125,30 +112,30 @@ def _with_full_name(row: StudentRow, names: Mapping[str, str]) -> StudentRow:
 
 def _write_grades(folder: OutputFolder, grades: bytes) -> list[str]:
     """If someone has typed into the old file, it is first copied. Gives the copy's name."""
-    seal = f"{PRIVATE}/grades.digest"
-    old, as_written, copies = folder.read(GRADES), folder.read(seal), []
+    digest_file = f"{PRIVATE}/grades.digest"
+    old, as_written, copies = folder.read(GRADES), folder.read(digest_file), []
     if old and as_written and digest(old).encode() != as_written:
         copies.append(f"grades-edited-{digest(old)[:8]}.csv")
         folder.write(copies[0], old)
-    folder.remove(seal)
+    folder.remove(digest_file)
     folder.write(GRADES, grades)
-    folder.write(seal, digest(grades).encode())
+    folder.write(digest_file, digest(grades).encode())
     return copies
 
 
 def _record_changes(folder: OutputFolder, rows: Iterable[StudentRow]) -> list[str]:
-    """Whose marks have changed. It comes last, so a run cut short leaves them for the next."""
-    last = folder.load(LAST_MARKS, LastMarks)
-    then, now = last.by_student if last else {}, {row.student: _mark(row) for row in rows}
-    folder.store(LAST_MARKS, LastMarks(by_student=now))
+    """Whose scores have changed. It comes last, so a run cut short leaves them for the next."""
+    last = folder.load(LAST_SCORES, LastScores)
+    then, now = last.by_student if last else {}, {row.student: _score_text(row) for row in rows}
+    folder.store(LAST_SCORES, LastScores(by_student=now))
     return [
-        f"{student} ({then[student]} to {mark})"
-        for student, mark in now.items()
-        if then.get(student, mark) != mark
+        f"{student} ({then[student]} to {score})"
+        for student, score in now.items()
+        if then.get(student, score) != score
     ]
 
 
-def _mark(row: StudentRow) -> str:
+def _score_text(row: StudentRow) -> str:
     if row.score is None:
         return "blank"
-    return f"{row.score:g}{' in review' * (row.status is Standing.NEEDS_REVIEW)}"
+    return f"{row.score:g} in review" if row.status is Standing.NEEDS_REVIEW else f"{row.score:g}"

@@ -9,6 +9,7 @@ from autograder.batch.tasks import PAGE
 from autograder.errors import UserError
 from autograder.lms import Entry, Filled, Platform, RowState, Student, fill_gradebook
 from autograder.lms.platforms import moodle
+from autograder.report.notice import Notice
 from autograder.result import Result, Standing
 
 UPLOAD = "upload.csv"
@@ -29,7 +30,7 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Gradebook:
+class GradebookFile:
     data: bytes
     assignment: str
     column: str | None
@@ -40,13 +41,13 @@ class Gradebook:
 
 def read_gradebook(
     path: Path, column: str | None, assignment: str, entries: Sequence[Entry]
-) -> Gradebook:
+) -> GradebookFile:
     """Try it out on the class, so that the wrong file is refused before anyone is graded."""
     if not path.is_file():
         raise UserError(
             f"cannot find the gradebook {path}. Give the CSV that the platform exports."
         )
-    gradebook = Gradebook(path.read_bytes(), assignment, column)
+    gradebook = GradebookFile(path.read_bytes(), assignment, column)
     if len(gradebook.fill(map(_blank, entries)).students[RowState.NO_ROW]) == len(entries):
         raise UserError(
             f"no row of {path} matches a submission, such as {entries[0].student!r}. "
@@ -74,22 +75,19 @@ def write_upload(
     return [UPLOAD, MOODLE_FEEDBACK]
 
 
-def gradebook_notices(
-    filled: Filled, out_of: float, uploads: list[str]
-) -> Iterator[tuple[str, list[str]]]:
+def gradebook_notices(filled: Filled, out_of: float, uploads: list[str]) -> Iterator[Notice]:
     """Where the scores went, and who is missing from the upload or changed by it."""
     scaling = "not scaled" if filled.points == out_of else f"scaled from {out_of:g}"
-    yield f"Column filled in {UPLOAD}", [f"{filled.column}, out of {filled.points:g} ({scaling})"]
+    column = f"{filled.column}, out of {filled.points:g} ({scaling})"
+    yield Notice(f"Column filled in {UPLOAD}", [column])
     for state, heading in _HEADINGS.items():
-        yield heading, list(map(_label, filled.students[state]))
+        yield Notice(heading, list(map(_label, filled.students[state])))
     if filled.platform == Platform.MOODLE:
         stale = "Those that were graded in Moodle, or imported, after you downloaded this worksheet"
-        yield "Moodle may skip some rows", [f"{stale}. Use a new worksheet for each import."]
+        yield Notice("Moodle may skip some rows", [f"{stale}. Use a new one for each import."])
     if MOODLE_FEEDBACK in uploads:
-        order = (
-            f"First {UPLOAD}, then {MOODLE_FEEDBACK}. In the other order, Moodle skips the marks."
-        )
-        yield "Order of uploads", [order]
+        order = f"First {UPLOAD}, then {MOODLE_FEEDBACK}. Otherwise Moodle skips the scores."
+        yield Notice("Order of uploads", [order])
 
 
 def _label(student: Student) -> str:

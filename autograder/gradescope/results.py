@@ -47,7 +47,7 @@ def _test(problem: ProblemResult, result: Result) -> Test:
 
 
 def _for_staff(review: tuple[Concern, ...]) -> Test:
-    """A hidden test also hides the total, so a provisional mark does not look like a final one."""
+    """A hidden test also hides the total, so a provisional score does not look like a final one."""
     reasons = (f"{c.problem}: {c.reason}" if c.problem else c.reason for c in review)
     return {
         "name": "Needs review",

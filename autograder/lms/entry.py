@@ -40,7 +40,7 @@ class Entry:
             name=self.name,
             late=self.late,
             files=files,
-            concerns=self.concerns + (() if unreadable else tuple(reader.faults[:10])),
+            concerns=self.concerns + (() if unreadable else tuple(reader.concerns[:10])),
             unreadable=unreadable,
         )
 
@@ -60,7 +60,7 @@ class _NothingToGrade(Exception):
 
 @dataclass
 class _Reader:
-    faults: list[str] = field(default_factory=list)
+    concerns: list[str] = field(default_factory=list)
     taken: set[str] = field(default_factory=set)  # every path so far, folded
     zip_bytes: int = 0
 
@@ -69,12 +69,12 @@ class _Reader:
         code = {path: file for path, file in found.items() if path.endswith(names.CODE)}
         files = self._read_code(code)
         if not files:
-            raise _NothingToGrade(" ".join(self.faults[:3]) or _no_code(list(found)))
+            raise _NothingToGrade(" ".join(self.concerns[:3]) or _no_code(list(found)))
         return files | _read_data({path: found[path] for path in found.keys() - code.keys()})
 
     def _walk(self, items: Sequence[Item], folder: str, zips: int) -> Iterator[tuple[str, File]]:
         if len(items) > 1:
-            items = without_mark(items, _BROWSER_COPY)
+            items = without_copy_number(items, _BROWSER_COPY)
         # Zips go last, so that what they hold gives way to the files beside them.
         for item in sorted(items, key=is_zip):
             if len(self.taken) > limits.CLASS_FILES:
@@ -82,7 +82,7 @@ class _Reader:
             try:
                 yield from self._visit(item, folder, zips)
             except Unreadable as reason:
-                self.faults.append(f"{folder + item.name or 'The folder'} {reason}.")
+                self.concerns.append(f"{folder + item.name or 'The folder'} {reason}.")
 
     def _visit(self, item: Item, folder: str, zips: int) -> Iterator[tuple[str, File]]:
         if isinstance(item, Link):
@@ -131,13 +131,13 @@ class _Reader:
             try:
                 files[path] = file.read()
             except Unreadable as reason:
-                self.faults.append(f"{path} {reason}.")
+                self.concerns.append(f"{path} {reason}.")
         return files
 
 
-def without_mark(items: Sequence[Item], mark: re.Pattern[str]) -> list[Item]:
+def without_copy_number(items: Sequence[Item], number: re.Pattern[str]) -> list[Item]:
     """Rename copies so that `import scalar` finds `scalar-1.py`, unless that is ambiguous."""
-    plain = [mark.sub("", item.name) for item in items]
+    plain = [number.sub("", item.name) for item in items]
     uses = Counter(plain)
     return [
         replace(item, name=name) if name != item.name and uses[name] == 1 else item

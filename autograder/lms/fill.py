@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from autograder.errors import UserError
-from autograder.lms.gradebook import NUMBER, Book, Person, RowState
+from autograder.lms.gradebook import NUMBER, Gradebook, Person, RowState
 from autograder.lms.layout import Platform
 from autograder.lms.platforms import canvas, moodle
 from autograder.lms.sheet import normal, printable, read_sheet
@@ -27,7 +27,7 @@ class Filled:
     data: bytes
     platform: Platform
     column: str  # the heading of the column that was filled
-    points: float  # the column's full marks, to which scores were scaled
+    points: float  # the column's points possible, to which scores were scaled
     names: dict[str, str]  # as the gradebook spells them, by the results' ids
     by_group: bool  # if so, each result is a group's, and its id is no participant's
     filled: tuple[Student, ...]
@@ -36,7 +36,7 @@ class Filled:
 
 class _Score(NamedTuple):
     student: Student
-    share: Decimal | None  # of full marks; None until it is final
+    share: Decimal | None  # of the points possible; None until it is final
     is_adjusted: bool
 
 
@@ -76,7 +76,7 @@ def fill_gradebook(
 
 
 def _grade(
-    book: Book, person: Person, score: _Score | None
+    book: Gradebook, person: Person, score: _Score | None
 ) -> tuple[Decimal | None, Set[RowState]]:
     """What goes into the person's cell, if anything, and what to tell the instructor."""
     if RowState.EXCUSED in person.states:
@@ -94,8 +94,8 @@ def _grade(
     return grade, obstacles
 
 
-def _read_book(data: bytes, assignment: str, column: str | None) -> Book:
-    sheet = read_sheet(data)
+def _read_book(data: bytes, assignment: str, column: str | None) -> Gradebook:
+    sheet = read_sheet(data, "The gradebook")
     book = canvas.read_gradebook(sheet, assignment, column) or moodle.read_gradebook(sheet, column)
     if book:
         return book
@@ -114,7 +114,7 @@ def _score(result: Result) -> _Score:
     return _Score(student, share, is_adjusted=has_row)
 
 
-def _match(book: Book, scores: list[_Score]) -> tuple[dict[int, _Score], bool]:
+def _match(book: Gradebook, scores: list[_Score]) -> tuple[dict[int, _Score], bool]:
     """Each row's score, by line, and whether the scores are those of groups."""
     by_name = _index(scores, [_group_name(score.student.name) for score in scores])
     by_id = _index(scores, [score.student.id for score in scores])
@@ -124,7 +124,7 @@ def _match(book: Book, scores: list[_Score]) -> tuple[dict[int, _Score], bool]:
     return max(ways, key=lambda way: len(set(way[0].values())))
 
 
-def _match_groups(book: Book, column: int, scores: dict[str, _Score]) -> dict[int, _Score]:
+def _match_groups(book: Gradebook, column: int, scores: dict[str, _Score]) -> dict[int, _Score]:
     groups = {person.row.line: normal(person.row[column]) for person in book.people}
     alike = Counter(map(_group_name, set(groups.values())))  # as "Team 1.1" and "Team 11" are
     return {
@@ -134,7 +134,7 @@ def _match_groups(book: Book, column: int, scores: dict[str, _Score]) -> dict[in
     }
 
 
-def _match_ids(book: Book, column: int | None, scores: dict[str, _Score]) -> dict[int, _Score]:
+def _match_ids(book: Gradebook, column: int | None, scores: dict[str, _Score]) -> dict[int, _Score]:
     """A group's id may also be some participant's, so where there are groups, names must agree."""
     return {
         person.row.line: score
@@ -153,7 +153,7 @@ def _words(name: str) -> set[str]:
     return {re.sub(r"[\W\d]", "", word) for word in re.split("[-_ ]", normal(name))} - {""}
 
 
-def _names(book: Book, matched: dict[int, _Score]) -> dict[str, str]:
+def _names(book: Gradebook, matched: dict[int, _Score]) -> dict[str, str]:
     names = {person.row.line: printable(person.name) for person in book.people}
     return {score.student.id: names[line] for line, score in matched.items()}
 

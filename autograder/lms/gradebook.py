@@ -38,7 +38,7 @@ class Person:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Book:
+class Gradebook:
     platform: Platform
     sheet: Sheet
     header: Row
@@ -54,8 +54,8 @@ class Book:
 def read_points(cell: str, heading: str) -> Decimal:
     if _THOUSANDS.fullmatch(cell):
         raise UserError(
-            f"The gradebook gives {printable(heading)!r} {cell} points, where the mark may stand "
-            "for decimals or thousands. Write it with two decimals, or choose another --column."
+            f"The gradebook gives {printable(heading)!r} {cell} points, which may mean "
+            "decimals or thousands. Write it with two decimals, or choose another --column."
         )
     points = Decimal(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else 0
     if not points:

@@ -14,7 +14,9 @@ _FORMULA_START = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff
 def grades_csv(results: Iterable[Result], problem_names: Sequence[str]) -> bytes:
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow(["student", "status", "score", "max_score", *map(inert, problem_names)])
+    writer.writerow(
+        ["student", "status", "score", "max_score", *map(escape_formula, problem_names)]
+    )
     writer.writerows(_row(result, problem_names) for result in results)
     text = table.getvalue()
     # Excel needs the BOM to see UTF-8, but a script would read it as part of "student".
@@ -25,22 +27,22 @@ def _row(result: Result, problem_names: Sequence[str]) -> list[str]:
     scores = {x.name: x.score for x in result.judged_problems if x.status is not Status.UNMARKED}
     total = result.score if result.score or not _waits_for_a_marker(result) else None
     numbers = [total, result.max_score, *map(scores.get, problem_names)]
-    return [inert(result.student), result.status, *map(_number, numbers)]
+    return [escape_formula(result.student), result.status, *map(_number, numbers)]
 
 
 def _waits_for_a_marker(result: Result) -> bool:
     return bool(result.unmarked) and result.status is Standing.NEEDS_REVIEW
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Text that no spreadsheet takes for a formula."""
     return _FORMULA_START.sub("'", text)
 
 
-def unguarded(cell: str) -> str:
-    """The text that `inert` was given."""
+def unescape_formula(cell: str) -> str:
+    """The text that `escape_formula` was given."""
     text = re.sub(r"(^|;)'", r"\1", cell)
-    return text if inert(text) == cell else cell
+    return text if escape_formula(text) == cell else cell
 
 
 def _number(value: float | None) -> str:

@@ -50,18 +50,20 @@ class Sheet:
         return re.findall(f"({cell}){self.separator}", row + self.separator)
 
 
-def read_sheet(data: bytes) -> Sheet:
+def read_sheet(data: bytes, name: str) -> Sheet:
+    """`name` is what a message calls the file."""
     if b"\0" in data:
-        raise UserError("The gradebook is a workbook or UTF-16 text. Save it as CSV UTF-8.")
+        raise UserError(f"{name} is a workbook or UTF-16 text. Save it as CSV UTF-8.")
     # Bytes that are not UTF-8, as in a name saved by an older Excel, pass through unchanged.
     text = data.decode(errors="surrogateescape")
     lines = io.StringIO(text.removeprefix(_BOM), newline="").readlines()
     separator = _find_separator(lines)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # a cell may hold an essay
-    return Sheet(_BOM if text.startswith(_BOM) else "", separator, _read_rows(lines, separator))
+    rows = _read_rows(lines, separator, name)
+    return Sheet(_BOM if text.startswith(_BOM) else "", separator, rows)
 
 
-def _read_rows(lines: list[str], separator: str) -> list[Row]:
+def _read_rows(lines: list[str], separator: str, name: str) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows, start = [], 0
     try:
@@ -70,7 +72,7 @@ def _read_rows(lines: list[str], separator: str) -> list[Row]:
             start = reader.line_num
     except csv.Error as error:
         raise UserError(
-            f"The gradebook has a stray quotation mark on line {start + 1}. Export it again."
+            f"{name} has a stray quotation mark on line {start + 1}. Correct that line."
         ) from error
     return rows
 
@@ -87,7 +89,7 @@ def _find_separator(lines: list[str]) -> str:
 
 
 def printable(cell: str) -> str:
-    """A cell's text on one line, with a mark for each byte that is not UTF-8."""
+    """A cell's text on one line, with a placeholder for each byte that is not UTF-8."""
     return " ".join(cell.encode(errors="surrogateescape").decode(errors="replace").split())
 
 

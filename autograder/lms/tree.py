@@ -15,7 +15,7 @@ _LITTER = {
     "thumbs.db",
     "venv",
 }
-_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_ENVIRONMENT_SIGNS = {"pyvenv.cfg", "conda-meta"}
 _ENVIRONMENT_PARTS = {"bin", "etc", "include", "lib", "lib64", "library", "man", "scripts", "share"}
 
 
@@ -38,9 +38,9 @@ class Folder:
     def contents(self) -> list["Item"]:
         """What the folder holds, in order of name and without litter."""
         items = [item for item in self.listing() if not _is_litter(item)]
-        if any(item.name in _ENVIRONMENT_MARKS for item in items):
+        if any(item.name in _ENVIRONMENT_SIGNS for item in items):
             # Only these parts go, since `python -m venv .` puts them among the student's files.
-            parts = _ENVIRONMENT_MARKS | _ENVIRONMENT_PARTS
+            parts = _ENVIRONMENT_SIGNS | _ENVIRONMENT_PARTS
             items = [item for item in items if item.name.lower() not in parts]
         return sorted(items, key=lambda item: item.name)
 

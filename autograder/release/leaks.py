@@ -39,7 +39,7 @@ def refuse_leaks(starter: Starter, key: Key) -> None:
         raise UserError(f"{starter.master_name} has no solution region. {_ADVICE}")
     _refuse_untouched(starter, key)
     _refuse_copies(starter, handed_out)
-    _refuse_marks(starter, key)
+    _refuse_points(starter, key)
 
 
 def _refuse_regions(place: str, name: str, data: bytes) -> None:
@@ -86,7 +86,7 @@ def _refuse_copies(starter: Starter, texts: Mapping[str, str]) -> None:
                 raise UserError(f"{place} holds a copy of the solution that begins `{opening}`.")
 
 
-def _refuse_marks(starter: Starter, key: Key) -> None:
+def _refuse_points(starter: Starter, key: Key) -> None:
     # Visible tests may well be so weak that a starter passes. `validate` runs the hidden ones too.
     cells = {problem.name for problem in key.problems if problem.is_cell}
     result = _judged(key, starter.files)
@@ -99,7 +99,7 @@ def _refuse_marks(starter: Starter, key: Key) -> None:
                 f"({problem.failure.detail}). Put the markers around whole statements."
             )
         if problem.score and problem.name not in cells:
-            raise UserError(f"the starter earns marks for {problem.name!r} as it is. {_ADVICE}")
+            raise UserError(f"the starter earns points for {problem.name!r} as it is. {_ADVICE}")
     # A stub that raises would hide an answer that was left below it.
     unstubbed = {name: x.replace(RAISE.encode(), b"pass") for name, x in starter.files.items()}
     for problem in _judged(key, unstubbed).problems:

@@ -20,14 +20,13 @@ class Doubt:
     correct: int  # how many agree with the key
 
     def text(self) -> str:
-        agreeing = f"{self.correct or 'none'} give{'s' * (self.correct < 2)} the key's"
-        return (
-            f"{counted(len(self.students), 'student')} give the same other answer, and {agreeing}"
-        )
+        students = counted(len(self.students), "student")
+        right = f"{self.correct or 'none'} {'gives' if self.correct < 2 else 'give'}"
+        return f"{students} give the same other answer, and {right} the key's"
 
 
 def way_of_failing(problem: ProblemResult) -> Hashable:
-    """Equal for failures that one ruling can fairly settle."""
+    """Equal for failures that one adjustment can fairly settle."""
     failure = problem.failure
     how: Hashable = problem.mistake or _wrong_answer(problem)
     if not how and failure:

@@ -74,14 +74,14 @@ def _compared(comparisons: Sequence[Comparison], with_patterns: bool) -> Iterato
         shown = tables.array_tables(c) if c.yours.values else ()
         yield Evidence([differences.wrong_entries(c), *patterns([c])], shown)
     if rest := [c for c in comparisons if c not in misshapen + scalars + arrays]:
-        yield Evidence(list(_verdicts(rest)))
+        yield Evidence(list(_right_or_wrong(rest)))
 
 
 def _is_scalar(comparison: Comparison) -> bool:
     return math.prod(comparison.expected.shape) == 1
 
 
-def _verdicts(comparisons: Sequence[Comparison]) -> Iterator[str]:
+def _right_or_wrong(comparisons: Sequence[Comparison]) -> Iterator[str]:
     wrong = [c.label for c in comparisons if is_wrong(c)]
     right = [c.label for c in comparisons if c.label not in wrong]
     for labels, verdict in ((wrong, "wrong too"), (right, "right")):
@@ -90,7 +90,7 @@ def _verdicts(comparisons: Sequence[Comparison]) -> Iterator[str]:
 
 
 def _first_wrong_node(failure: Failure, graph: Graph) -> Iterator[Evidence]:
-    """What the picture marks, as a line of the pasted code. A lone gate needs no naming."""
+    """What the picture highlights, as a line of the pasted code. A lone gate needs no naming."""
     gates = [n for n, step in enumerate(graph.steps) if step[0] not in ("variable", "constant")]
     if graph.first_wrong is None or graph.first_wrong not in gates or len(gates) == 1:
         return

@@ -8,7 +8,7 @@ from autograder.program import Location
 from autograder.report import listing
 from autograder.report.evidence import Evidence, evidence_for
 from autograder.report.headlines import conditions_text, headline, remark_text
-from autograder.report.listing import Row
+from autograder.report.listing import ListedLine
 from autograder.report.text import names, points
 from autograder.result import (
     Adjustment,
@@ -36,7 +36,7 @@ class Feedback:
     hint: Hint | None = None
     place: str = ""
     line: str = ""  # the student's own, at that place
-    listing: Sequence[Row] = ()  # the function around that place
+    listing: Sequence[ListedLine] = ()  # the function around that place
     line_facts: Sequence[str] = ()
     chain: Sequence[Location] = ()
     error: str = ""  # Python's words
@@ -48,7 +48,7 @@ class Feedback:
 
     @property
     def status(self) -> str:
-        """Once a mark is changed by hand, the judge's word would contradict it."""
+        """Once a score is changed by hand, the judge's word would contradict it."""
         return "adjusted" if self.is_adjusted else self.problem.status
 
     @property
@@ -73,7 +73,7 @@ def feedback_on(problem: ProblemResult, cause: ProblemResult | None = None) -> F
         conditions=conditions_text(failure),
         place=listing.heading(failure),
         line=_shortened(failure.location.text, width=120) if failure.location else "",
-        listing=listing.rows(failure),
+        listing=listing.lines_of(failure),
         line_facts=list(listing.line_facts(failure)),
         chain=listing.chain(failure),
         error=_shortened(failure.detail) if has_error else "",
@@ -120,14 +120,14 @@ def hint_for(mistake: str | None) -> Hint | None:
 
 
 def notes_on(result: Result) -> list[str]:
-    """What a student should know about the mark. The reasons for a review are not for them."""
+    """What a student should know about the score. The reasons for a review are not for them."""
     notes = []
     if result.ungraded:
         notes.append(f"This submission could not be graded automatically. {result.ungraded}")
     if result.score is None:
         notes.append("That is not a zero: it needs an instructor's attention.")
     elif result.status is Standing.NEEDS_REVIEW:
-        notes.append("This mark is provisional until an instructor has looked at it.")
+        notes.append("This score is provisional until an instructor has looked at it.")
     notes += unmarked_notes(result)
     for text, sharers in _shared_remarks(result).items():
         notes.append(f"For each of {names(sharers, most=len(sharers))}: {text}")
@@ -149,7 +149,7 @@ def unmarked_notes(result: Result) -> list[str]:
 
 
 def adjustment_text(adjustment: Adjustment) -> str:
-    what = f"The mark for `{adjustment.problem}`" if adjustment.problem else "The total"
+    what = f"The score for `{adjustment.problem}`" if adjustment.problem else "The total"
     if adjustment.late_rule == "waived":
         return f"The late penalty was waived: {adjustment.reason}"
     if adjustment.is_confirmation:

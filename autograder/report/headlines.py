@@ -1,4 +1,4 @@
-"""What is wrong, in one line. Backticks mark code, here and in all other wording."""
+"""What is wrong, in one line. Backticks enclose code, here and in all other wording."""
 
 from typing import assert_never
 
@@ -15,7 +15,7 @@ def headline(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
         why = f": {headline(cause)}" if cause else ""
         return f"`{problem.name}` cannot be tested until `{problem.blocker}` works{why}"
     if problem.failure:
-        return f"`{problem.failure.function}` {_complaint(problem.failure)}"
+        return f"`{problem.failure.function}` {_what_it_does(problem.failure)}"
     if problem.status is Status.UNMARKED and problem.answer is None:
         return f"`{problem.name}` has only hidden tests, which run when it is graded"
     if problem.status is Status.UNMARKED:
@@ -25,11 +25,11 @@ def headline(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
     return f"`{problem.name}` is {problem.status}"
 
 
-def _complaint(failure: Failure) -> str:
+def _what_it_does(failure: Failure) -> str:
     detail = failure.detail
     match failure.symptom:
         case Symptom.VALUE | Symptom.GRADIENT:
-            return f"gives the wrong {failure.symptom}{_culprits(failure)}"
+            return f"gives the wrong {failure.symptom}{_where_wrong(failure)}"
         case Symptom.UPDATE if failure.step:
             return f"makes the wrong update at step {failure.step}"
         case Symptom.UPDATE:
@@ -66,7 +66,7 @@ def _complaint(failure: Failure) -> str:
     assert_never(failure.symptom)
 
 
-def _culprits(failure: Failure) -> str:
+def _where_wrong(failure: Failure) -> str:
     wrong = [c.label for c in failure.comparisons if is_wrong(c)]
     return f" in {names(wrong)}" if wrong else ""
 
@@ -118,8 +118,8 @@ def remark_text(remark: Remark) -> str:
                 f"fix may repair them all.{where}"
             )
         case "excused":
-            culprits = names(remark.subject.split(", ")) if remark.subject else "other problems"
-            return f"This keeps its marks, but it will not work until you fix {culprits}."
+            others = names(remark.subject.split(", ")) if remark.subject else "other problems"
+            return f"This keeps its points, but it will not work until you fix {others}."
         case "shown-without":
             return (
                 f"This failure is shown as if {names(remark.subject.split(', '))} worked. "
@@ -128,7 +128,7 @@ def remark_text(remark: Remark) -> str:
         case "consistent":
             return (
                 "Your backward pass is the true derivative of your own forward pass, "
-                "so it keeps the backward half of the marks."
+                "so it keeps the backward half of the points."
             )
         case "rubric" if remark.points:
             return f"{remark.subject} ({remark.points:+g})"
@@ -140,7 +140,7 @@ def remark_text(remark: Remark) -> str:
                 "here, but a training loop would go wrong unless it clears them at every step."
             )
         case "hidden":
-            return "There are hidden tests for this too, and they count towards your mark."
+            return "There are hidden tests for this too, and they count towards your score."
         case "tie":
             return (
                 f"At a tie, `{remark.subject}` gives every tied entry the whole gradient, so more "

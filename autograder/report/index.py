@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from autograder.report import overview
 from autograder.report.feedback import adjustment_text
+from autograder.report.notice import Notice
 from autograder.report.overview import StudentRow
 from autograder.report.templating import render
 from autograder.result import Standing
@@ -15,22 +16,21 @@ def index_page(
     assignment: str,
     rows: Iterable[StudentRow],
     *,
-    notices: Sequence[tuple[str, Sequence[str]]] = (),
+    notices: Sequence[Notice] = (),
 ) -> str:
-    """Each notice is a heading and its subjects, such as the files that belong to nobody."""
     rows = sorted(rows, key=_by_name)
     queue = [row for row in rows if row.status is Standing.NEEDS_REVIEW]
-    queue.sort(key=lambda row: row.score is not None)  # those with no mark at all come first
+    queue.sort(key=lambda row: row.score is not None)  # those with no score at all come first
     return render(
         "index.html",
         assignment=assignment,
         rows=rows,
-        notices=notices,
+        notices=[notice for notice in notices if notice.subjects],
         queue=queue,
         shared_reasons=overview.shared_reasons(queue),
         scores=overview.distribution(rows),
         pass_rates=overview.pass_rates(rows),
-        lessons=overview.lessons(rows),
+        mistakes=overview.common_mistakes(rows),
         adjustment_text=adjustment_text,
         link=_link,
     )

@@ -1,4 +1,4 @@
-"""The student's own function, with the faulty line marked, and what is known of that line."""
+"""The student's own function, with the faulty line highlighted, and what is known of that line."""
 
 import textwrap
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from autograder.report.text import listed
 from autograder.result import Failure, Symptom
 
 WHOLE = 16  # a function of up to this many lines is shown whole
-AROUND = 4  # of a longer one, this many on each side of a marked line
+AROUND = 4  # of a longer one, this many on each side of a highlighted line
 WIDEST = 160
 
 
 @dataclass(frozen=True)
-class Row:
+class ListedLine:
     number: int | None  # None where lines are left out
     text: str
     is_faulty: bool = False
@@ -50,22 +50,26 @@ def _is_listed(place: Location, failure: Failure) -> bool:
     return is_beside and place.line in numbers
 
 
-def rows(failure: Failure) -> list[Row]:
+def lines_of(failure: Failure) -> list[ListedLine]:
     """Blank lines and comments are left out, since starter code is full of them."""
     if failure.listing is None or failure.location is None:
         return []
     faulty = {failure.location.line} if failure.line_evidence and not failure.suspects else set()
     suspects = {place.line for place in failure.suspects if _is_listed(place, failure)}
     code = [(n, x) for n, x in failure.listing.lines if x and not x.lstrip().startswith("#")]
-    marked = [turn for turn, (n, _) in enumerate(code) if n in faulty | suspects]
+    highlighted = [index for index, (n, _) in enumerate(code) if n in faulty | suspects]
     texts = textwrap.dedent("\n".join(text.expandtabs(4) for _, text in code)).split("\n")
-    shown: list[Row] = []
-    for turn, ((number, _), text) in enumerate(zip(code, texts, strict=True)):
-        is_near = any(abs(turn - each) <= AROUND for each in marked) if marked else turn < 2 * WHOLE
-        if turn == 0 or is_near or len(code) <= WHOLE:
-            shown.append(Row(number, text[:WIDEST], number in faulty, number in suspects))
+    shown: list[ListedLine] = []
+    for index, ((number, _), text) in enumerate(zip(code, texts, strict=True)):
+        is_near = (
+            any(abs(index - each) <= AROUND for each in highlighted)
+            if highlighted
+            else index < 2 * WHOLE
+        )
+        if index == 0 or is_near or len(code) <= WHOLE:
+            shown.append(ListedLine(number, text[:WIDEST], number in faulty, number in suspects))
         elif shown[-1].number:
-            shown.append(Row(None, "..."))
+            shown.append(ListedLine(None, "..."))
     return shown
 
 
@@ -108,5 +112,5 @@ def line_facts(failure: Failure) -> Iterator[str]:
 
 
 def chain(failure: Failure) -> tuple[Location, ...]:
-    """It is left out if it would only repeat the marked line."""
+    """It is left out if it would only repeat the highlighted line."""
     return () if failure.chain == (failure.location,) else failure.chain

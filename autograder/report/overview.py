@@ -15,7 +15,7 @@ from autograder.result import Adjustment, Concern, Result, Standing, Status
 BANDS = 10
 
 
-class ProblemMark(Struct, frozen=True):
+class ProblemScore(Struct, frozen=True):
     """One student's result for one problem."""
 
     name: str
@@ -26,7 +26,7 @@ class ProblemMark(Struct, frozen=True):
 
     @property
     def is_right(self) -> bool:
-        """By the judge's word, or because a person gave it full marks."""
+        """By the judge's word, or because a person gave it full points."""
         return self.status is Status.CORRECT or 0 < self.max_score <= self.score
 
 
@@ -38,7 +38,7 @@ class StudentRow(Struct, frozen=True, kw_only=True):
     status: Standing
     score: float | None
     max_score: float
-    problems: tuple[ProblemMark, ...]  # none if ungraded, even with a total set by hand
+    problems: tuple[ProblemScore, ...]  # none if ungraded, even with a total set by hand
     review: tuple[Concern, ...]
     adjustments: tuple[Adjustment, ...]
     late: bool
@@ -53,7 +53,7 @@ class StudentRow(Struct, frozen=True, kw_only=True):
             score=result.score,
             max_score=result.max_score,
             problems=tuple(
-                ProblemMark(p.name, p.status, p.score, p.max_score, p.mistake) for p in judged
+                ProblemScore(p.name, p.status, p.score, p.max_score, p.mistake) for p in judged
             ),
             review=result.review,
             adjustments=result.adjustments,
@@ -61,21 +61,21 @@ class StudentRow(Struct, frozen=True, kw_only=True):
         )
 
     @property
-    def failed(self) -> list[ProblemMark]:
-        return [mark for mark in self.marked if not mark.is_right]
+    def failed(self) -> list[ProblemScore]:
+        return [problem for problem in self.scored if not problem.is_right]
 
     @property
-    def marked(self) -> list[ProblemMark]:
+    def scored(self) -> list[ProblemScore]:
         """An answer that waits for its marker is neither right nor wrong, and is no zero."""
-        return [mark for mark in self.problems if mark.status is not Status.UNMARKED]
+        return [problem for problem in self.problems if problem.status is not Status.UNMARKED]
 
     @property
     def is_partial(self) -> bool:
-        return len(self.marked) < len(self.problems) and self.status is Standing.NEEDS_REVIEW
+        return len(self.scored) < len(self.problems) and self.status is Standing.NEEDS_REVIEW
 
     @property
     def scores(self) -> dict[str, float]:
-        return {mark.name: mark.score for mark in self.marked}
+        return {problem.name: problem.score for problem in self.scored}
 
     @property
     def tags(self) -> list[str]:
@@ -99,9 +99,9 @@ class StudentRow(Struct, frozen=True, kw_only=True):
         """The failed problems, grouped by what stands in brackets after them."""
         adjusted = {each.problem for each in self.adjustments if each.is_change}
         groups: dict[str, list[str]] = defaultdict(list)
-        for mark in self.failed:
-            tags = [mark.mistake, "adjusted" if mark.name in adjusted else None]
-            groups[" ".join(f"({tag})" for tag in tags if tag)].append(mark.name)
+        for problem in self.failed:
+            tags = [problem.mistake, "adjusted" if problem.name in adjusted else None]
+            groups[" ".join(f"({tag})" for tag in tags if tag)].append(problem.name)
         return groups
 
     @property
@@ -119,8 +119,8 @@ class Distribution:
     mean: float
     median: float
     max_score: float
-    full_marks: int
-    bands: list[int]  # how many students fall in each tenth of the marks, lowest first
+    with_full_points: int
+    bands: list[int]  # how many students fall in each tenth of the points, lowest first
 
 
 @dataclass(frozen=True)
@@ -138,9 +138,7 @@ class PassRate:
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """A mistake worth teaching again."""
-
+class CommonMistake:
     mistake: str
     hint: Hint
     students: int
@@ -156,13 +154,13 @@ def distribution(rows: Sequence[StudentRow]) -> Distribution | None:
         mean=statistics.fmean(score for score, _ in scored),
         median=statistics.median(score for score, _ in scored),
         max_score=max(most for _, most in scored),
-        full_marks=sum(score >= most for score, most in scored),
+        with_full_points=sum(score >= most for score, most in scored),
         bands=[bands[band] for band in range(BANDS)],
     )
 
 
 def _band(score: float, most: float) -> int:
-    """Full marks join the top band, and a mark set by hand may lie beyond either end."""
+    """Full points join the top band."""
     tenths = round(BANDS * score / most, 6) if most else BANDS
     return min(max(math.floor(tenths), 0), BANDS - 1)
 
@@ -170,25 +168,25 @@ def _band(score: float, most: float) -> int:
 def pass_rates(rows: Sequence[StudentRow]) -> list[PassRate]:
     statuses: dict[str, Counter[Status]] = defaultdict(Counter)
     for row in rows:
-        for mark in row.marked:
-            statuses[mark.name][Status.CORRECT if mark.is_right else mark.status] += 1
+        for problem in row.scored:
+            statuses[problem.name][Status.CORRECT if problem.is_right else problem.status] += 1
     return [
         PassRate(name, n[Status.CORRECT], n[Status.UNFINISHED] + n[Status.MISSING], n.total())
         for name, n in statuses.items()
     ]
 
 
-def lessons(rows: Sequence[StudentRow]) -> list[Lesson]:
+def common_mistakes(rows: Sequence[StudentRow]) -> list[CommonMistake]:
     """Most common first. A student who repeats a mistake counts once."""
     students: dict[str, set[str]] = defaultdict(set)
     problems: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        for mark in row.failed:
-            if mark.mistake:
-                students[mark.mistake].add(row.student)
-                problems[mark.mistake][mark.name] += 1
+        for problem in row.failed:
+            if problem.mistake:
+                students[problem.mistake].add(row.student)
+                problems[problem.mistake][problem.name] += 1
     return [
-        Lesson(
+        CommonMistake(
             mistake,
             hint_for(mistake) or Hint(mistake, ""),
             len(students[mistake]),

@@ -23,7 +23,7 @@ def problem_html(problem: ProblemResult, cause: ProblemResult | None = None) -> 
 
 
 def result_html(result: Result) -> str:
-    """The same for all problems: each failure in full, then every mark and the score."""
+    """The same for all problems: each failure in full, then every problem's score and the total."""
     cards = [card(feedback) for feedback in feedback_on_each(result) if not feedback.is_brief]
     return render("fragment.html", cards=cards, summary=summary_text(result))
 

@@ -51,8 +51,8 @@ def array_tables(comparison: Comparison) -> tuple[Table, Table]:
     digits = _digits([(yours[n], expected[n]) for n in places.flat if n in wrong], 4)
     headings = [str(n) for n in window[-2]] if len(shape) > 1 else [""]
 
-    def table(title: str, values: Sequence[float], marked: set[int]) -> Table:
-        rows = [[Cell(_text(values[n], digits), n in marked) for n in row] for row in places]
+    def table(title: str, values: Sequence[float], flagged: set[int]) -> Table:
+        rows = [[Cell(_text(values[n], digits), n in flagged) for n in row] for row in places]
         columns = [str(n) for n in window[-1]]
         return Table(title=title, columns=columns, rows=list(zip(headings, rows, strict=True)))
 

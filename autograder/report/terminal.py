@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from autograder.report.evidence import Evidence
 from autograder.report.feedback import Feedback, feedback_on, feedback_on_each, notes_on
-from autograder.report.listing import Row
+from autograder.report.listing import ListedLine
 from autograder.report.tables import Table
 from autograder.report.text import CODE_SPAN, points, visible
 from autograder.result import ProblemResult, Result, Status
@@ -17,7 +17,7 @@ INDENT = "    "
 WRONG = "*"
 
 
-class Ink(StrEnum):
+class Style(StrEnum):
     """ANSI codes. Colour only ever repeats what the words say."""
 
     NONE = ""
@@ -29,16 +29,16 @@ class Ink(StrEnum):
     CYAN = "36"
 
 
-Line = tuple[str, Ink]
-BLANK = ("", Ink.NONE)
-_INKS = {
-    "adjusted": Ink.CYAN,
-    Status.CORRECT: Ink.GREEN,
-    Status.UNFINISHED: Ink.YELLOW,
-    Status.MISSING: Ink.YELLOW,
-    Status.BLOCKED: Ink.YELLOW,
-    Status.UNMARKED: Ink.NONE,
-    Status.MARKED: Ink.CYAN,
+Line = tuple[str, Style]
+BLANK = ("", Style.NONE)
+_STYLES = {
+    "adjusted": Style.CYAN,
+    Status.CORRECT: Style.GREEN,
+    Status.UNFINISHED: Style.YELLOW,
+    Status.MISSING: Style.YELLOW,
+    Status.BLOCKED: Style.YELLOW,
+    Status.UNMARKED: Style.NONE,
+    Status.MARKED: Style.CYAN,
 }
 
 
@@ -56,7 +56,7 @@ def result_text(result: Result, *, colour: bool) -> str:
     for feedback in feedback_on_each(result):
         if not feedback.is_brief:
             rule = f"--- {feedback.problem.name} ".ljust(WIDTH, "-")
-            lines += [(rule, Ink.FAINT), *_explanation(feedback), BLANK]
+            lines += [(rule, Style.FAINT), *_explanation(feedback), BLANK]
     return _joined([*lines, *_summary(result)], colour)
 
 
@@ -73,69 +73,79 @@ def score_line(score: float | None, max_score: float) -> str:
 
 def _joined(lines: Sequence[Line], colour: bool) -> str:
     """Everything passes through here, so no text of a student's can command the terminal."""
-    safe = ((visible(text).replace("\n", r"\n").rstrip(), ink) for text, ink in lines)
-    return "\n".join(f"\x1b[{ink}m{text}\x1b[0m" if colour and ink else text for text, ink in safe)
+    safe = ((visible(text).replace("\n", r"\n").rstrip(), style) for text, style in lines)
+    return "\n".join(
+        f"\x1b[{style}m{text}\x1b[0m" if colour and style else text for text, style in safe
+    )
 
 
 def _summary(result: Result) -> Iterator[Line]:
     if each := feedback_on_each(result):
-        yield from [*_marks(each), BLANK]
+        yield from [*_scores(each), BLANK]
     for note in notes_on(result):
-        yield from _paragraph(note, Ink.YELLOW)
-    yield score_line(result.score_so_far, result.max_score), Ink.BOLD
+        yield from _paragraph(note, Style.YELLOW)
+    yield score_line(result.score_so_far, result.max_score), Style.BOLD
 
 
-def _marks(each: Sequence[Feedback]) -> Iterator[Line]:
-    marks = [_mark(feedback.problem) for feedback in each]
-    name_width, mark_width = max(len(f.problem.name) for f in each), max(map(len, marks))
+def _scores(each: Sequence[Feedback]) -> Iterator[Line]:
+    scores = [_out_of(feedback.problem) for feedback in each]
+    name_width, score_width = max(len(f.problem.name) for f in each), max(map(len, scores))
     status_width = max(len(f.status) for f in each)
-    for feedback, mark in zip(each, marks, strict=True):
+    for feedback, score in zip(each, scores, strict=True):
         name, status = feedback.problem.name, feedback.status
         words = "" if feedback.problem.status is Status.CORRECT else _plain(feedback.headline)
-        line = f"{name:{name_width}}  {mark:>{mark_width}}  {status:{status_width}}  {words}"
-        yield line, _INKS.get(status, Ink.RED)
+        line = f"{name:{name_width}}  {score:>{score_width}}  {status:{status_width}}  {words}"
+        yield line, _STYLES.get(status, Style.RED)
         for remark in feedback.remarks:
             yield from _paragraph(remark, label=f"{INDENT}note: ")
 
 
-def _mark(problem: ProblemResult) -> str:
+def _out_of(problem: ProblemResult) -> str:
     score = "?" if problem.status is Status.UNMARKED else points(problem.score)
     return f"{score} / {points(problem.max_score)}"
 
 
 def _explanation(feedback: Feedback) -> Iterator[Line]:
-    yield _plain(feedback.headline), Ink.BOLD
+    yield _plain(feedback.headline), Style.BOLD
     yield from _paragraph(feedback.conditions)
     if hint := feedback.hint:
         yield BLANK
-        yield from _paragraph(hint.title, Ink.BOLD, "mistake: ")
-        yield from _paragraph(hint.text, Ink.CYAN, "hint: ")
+        yield from _paragraph(hint.title, Style.BOLD, "mistake: ")
+        yield from _paragraph(hint.text, Style.CYAN, "hint: ")
     if feedback.listing:
-        yield from [BLANK, (f"{feedback.place}:", Ink.NONE), BLANK, *map(_row, feedback.listing)]
+        yield from [
+            BLANK,
+            (f"{feedback.place}:", Style.NONE),
+            BLANK,
+            *map(_listed, feedback.listing),
+        ]
     elif feedback.place:
-        yield f"  at {feedback.place}" + (f":  {feedback.line}" if feedback.line else ""), Ink.NONE
+        yield (
+            f"  at {feedback.place}" + (f":  {feedback.line}" if feedback.line else ""),
+            Style.NONE,
+        )
     if feedback.line_facts:
         yield from [BLANK, *_paragraph(" ".join(feedback.line_facts))]
     if feedback.chain:
-        yield from [BLANK, ("The calls that led to the error:", Ink.NONE), BLANK]
+        yield from [BLANK, ("The calls that led to the error:", Style.NONE), BLANK]
         yield from (
-            (f"{INDENT}{place}:  {place.text[:WIDTH]}", Ink.NONE) for place in feedback.chain
+            (f"{INDENT}{place}:  {place.text[:WIDTH]}", Style.NONE) for place in feedback.chain
         )
     if feedback.error:
-        yield from [BLANK, *_indented(feedback.error, Ink.RED)]
+        yield from [BLANK, *_indented(feedback.error, Style.RED)]
     if feedback.code:
-        yield from [BLANK, ("To see it yourself, run this below your code:", Ink.NONE), BLANK]
+        yield from [BLANK, ("To see it yourself, run this below your code:", Style.NONE), BLANK]
         yield from _indented(feedback.code)
     for evidence in feedback.evidence:
         yield from _evidence(evidence)
     if feedback.printed:
-        yield from [BLANK, ("Your code printed:", Ink.NONE)]
-        yield from _indented(feedback.printed, Ink.FAINT, f"{INDENT}| ")
+        yield from [BLANK, ("Your code printed:", Style.NONE)]
+        yield from _indented(feedback.printed, Style.FAINT, f"{INDENT}| ")
 
 
-def _row(row: Row) -> Line:
-    ink = Ink.RED if row.is_faulty else Ink.YELLOW if row.is_suspect else Ink.NONE
-    return f"  {row.sign} {row.number or '':>3} | {row.text}", ink
+def _listed(row: ListedLine) -> Line:
+    style = Style.RED if row.is_faulty else Style.YELLOW if row.is_suspect else Style.NONE
+    return f"  {row.sign} {row.number or '':>3} | {row.text}", style
 
 
 def _remarks(feedback: Feedback) -> Iterator[Line]:
@@ -173,7 +183,7 @@ def _beside(blocks: Sequence[list[str]]) -> list[str]:
     return ["".join(map(str.ljust, row, widths)) for row in zip_longest(*blocks, fillvalue="")]
 
 
-def _paragraph(words: str, ink: Ink = Ink.NONE, label: str = "") -> list[Line]:
+def _paragraph(words: str, style: Style = Style.NONE, label: str = "") -> list[Line]:
     lines = textwrap.wrap(
         _plain(words),
         WIDTH,
@@ -181,11 +191,11 @@ def _paragraph(words: str, ink: Ink = Ink.NONE, label: str = "") -> list[Line]:
         subsequent_indent=" " * len(label),
         break_on_hyphens=False,
     )
-    return [(line, ink) for line in lines]
+    return [(line, style) for line in lines]
 
 
-def _indented(text: str, ink: Ink = Ink.NONE, margin: str = INDENT) -> list[Line]:
-    return [(margin + line, ink) for line in text.split("\n")]
+def _indented(text: str, style: Style = Style.NONE, margin: str = INDENT) -> list[Line]:
+    return [(margin + line, style) for line in text.split("\n")]
 
 
 def _plain(words: str) -> str:

@@ -1,9 +1,12 @@
 """Small pieces of wording that every report shares."""
 
+import os
 import re
+import shlex
+import subprocess
 from collections.abc import Sequence
 
-# Control characters, the marks that reverse the direction of text, and half characters.
+# Control characters, the signs that reverse the direction of text, and half characters.
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
@@ -15,6 +18,11 @@ def visible(text: str) -> str:
 
 def points(score: float) -> str:
     return f"{score:z.4f}".rstrip("0").removesuffix(".")
+
+
+def shell_word(path: object) -> str:
+    """A path, as it must be typed in a command on this system."""
+    return subprocess.list2cmdline([str(path)]) if os.name == "nt" else shlex.quote(str(path))
 
 
 def counted(count: int, noun: str) -> str:

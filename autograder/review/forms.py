@@ -8,21 +8,21 @@ from werkzeug.datastructures import MultiDict
 
 from autograder.errors import UserError
 from autograder.report.templating import render
-from autograder.review.desk import Desk
+from autograder.review.marking import Marking
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)")
 
 
-def current_desk() -> Desk:
-    desk: Desk = g.desk
-    return desk
+def current_marking() -> Marking:
+    marking: Marking = g.marking
+    return marking
 
 
 def page(template: str, refusal: UserError | None = None, **values: Any) -> tuple[str, int]:
     """After a refusal, the page shows how things stand now, and keeps what was typed."""
     html = render(
         f"review/{template}.html",
-        desk=current_desk(),
+        marking=current_marking(),
         url=url_for,
         refusal=refusal and str(refusal),
         typed=request.form if refusal else MultiDict(),

@@ -1,4 +1,4 @@
-"""The pages for code: one case from the queue, and a group that fails in the same way."""
+"""The pages for code: one review from the queue, and a group that fails in the same way."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,177 +8,183 @@ from typing import Any
 from flask import Blueprint, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from autograder.batch.ledger import stored_submission
+from autograder.batch.records import stored_submission
 from autograder.errors import UserError
 from autograder.report.code import sources_to_show
 from autograder.report.feedback import adjustment_text, feedback_on, hint_for
 from autograder.report.headlines import headline
 from autograder.report.pages import card
-from autograder.review.desk import Case, Desk
-from autograder.review.forms import current_desk, page, points_in, require_unchanged, words_in
+from autograder.review.forms import current_marking, page, points_in, require_unchanged, words_in
+from autograder.review.marking import Marking, Target
 
-ACCEPTED = "The mark stands."
-LISTED = 200  # cases, or groups, on the first page
+ACCEPTED = "The score stands."
+LISTED = 200  # reviews, or groups, on the first page
 
 pages = Blueprint("queue", __name__)
 
 
 @pages.get("/")
 def home() -> ResponseReturnValue:
-    desk = current_desk()
-    queue = desk.queue()
+    marking = current_marking()
+    queue = marking.queue()
     waiting = set(queue)
-    groups = [(name, x, len(waiting.intersection(x))) for name, x in desk.groups.items()]
+    groups = [(name, x, len(waiting.intersection(x))) for name, x in marking.groups.items()]
     groups.sort(key=lambda group: -group[2])
     return page(
         "home",
         queue=queue,
         groups=groups,
         listed=LISTED,
-        doubts=[(x, _group_of(desk, Case(x.students[0], x.problem))) for x in desk.doubts],
-        title_of=lambda case: _title(desk, case),
+        doubts=[(x, _group_of(marking, Target(x.students[0], x.problem))) for x in marking.doubts],
+        title_of=lambda target: _title(marking, target),
     )
 
 
-@pages.route("/case", methods=["GET", "POST"])
-def case() -> ResponseReturnValue:
-    desk, refusal = current_desk(), None
-    case = Case(request.args["student"], request.args.get("problem") or None)
-    if case.student not in desk.records or (case.problem and not desk.judged(case)):
+@pages.route("/review", methods=["GET", "POST"])
+def target() -> ResponseReturnValue:
+    marking, refusal = current_marking(), None
+    target = Target(request.args["student"], request.args.get("problem") or None)
+    if target.student not in marking.records or (target.problem and not marking.judged(target)):
         abort(404, "There is no such student or problem. Give an id from grades.csv.")
     if request.method == "POST":
         try:
-            return redirect(_settle_case(desk, case), 303)
+            return redirect(_save(marking, target), 303)
         except UserError as error:
             refusal = error
-    queue, result = desk.queue(), desk.result(case.student)
-    before, after = _around(desk, queue, case)
-    whole = Case(case.student, None)
+    queue, result = marking.queue(), marking.result(target.student)
+    before, after = _around(marking, queue, target)
+    whole = Target(target.student, None)
     return page(
-        "case",
+        "target",
         refusal,
-        case=case,
+        target=target,
         result=result,
-        scored=next((x for x in result.problems if x.name == case.problem), result),
-        concerns=[x for x in desk.concerns(case.student) if case.problem in (None, x.problem)],
+        scored=next((x for x in result.problems if x.name == target.problem), result),
+        concerns=[
+            x for x in marking.concerns(target.student) if target.problem in (None, x.problem)
+        ],
         adjustments=[adjustment_text(each) for each in result.adjustments],
-        rulings=[x for x in desk.marks.rows.get(case.student, ()) if not x.is_relative],
-        state_of=lambda problem: desk.state_of([Case(case.student, problem)]),
-        can_accept_all=case != whole and sum(x.student == case.student for x in queue) > 1,
-        group=_group_of(desk, case),
+        rows=[x for x in marking.decisions.rows.get(target.student, ()) if not x.is_relative],
+        state_of=lambda problem: marking.state_of([Target(target.student, problem)]),
+        can_accept_all=target != whole and sum(x.student == target.student for x in queue) > 1,
+        group=_group_of(marking, target),
         left=len(queue),
         previous=before[-1] if before else None,
         following=next(iter(after or before), None),
-        **_evidence(desk, case),
+        **_evidence(marking, target),
     )
 
 
-def _settle_case(desk: Desk, case: Case) -> str:
+def _save(marking: Marking, target: Target) -> str:
     """Gives the address to go on to."""
-    with desk.changing():
-        require_unchanged(desk.state_of([case]))
+    with marking.changing():
+        require_unchanged(marking.state_of([target]))
         if request.form.get("do") == "undo":
-            desk.undo(case)
-            return url_for(".case", **case._asdict())
-        _rule(desk, [case])
-    before, after = _around(desk, desk.queue(), case)
+            marking.undo(target)
+            return url_for(".target", **target._asdict())
+        _adjust(marking, [target])
+    before, after = _around(marking, marking.queue(), target)
     following = next(iter(after or before), None)
-    return url_for(".case", **following._asdict()) if following else url_for(".home")
+    return url_for(".target", **following._asdict()) if following else url_for(".home")
 
 
 @pages.route("/group/<name>", methods=["GET", "POST"])
 def group(name: str) -> ResponseReturnValue:
-    desk, refusal = current_desk(), None
-    cases = desk.groups.get(name) or abort(404)
-    chosen = {case.student for case in cases if not desk.ruling(case)}
+    marking, refusal = current_marking(), None
+    targets = marking.groups.get(name) or abort(404)
+    chosen = {target.student for target in targets if not marking.deciding_row(target)}
     if request.method == "POST":
         ticked = set(request.form.getlist("student"))
         try:
-            with desk.changing():
-                chosen &= ticked  # so that saving again replaces no ruling unseen
-                require_unchanged(desk.state_of(desk.groups.get(name, ())))
+            with marking.changing():
+                chosen &= ticked  # so that saving again replaces no row unseen
+                require_unchanged(marking.state_of(marking.groups.get(name, ())))
                 chosen = ticked
-                _rule(desk, [case for case in cases if case.student in ticked])
+                _adjust(marking, [target for target in targets if target.student in ticked])
             return redirect(url_for(".home"), 303)
         except UserError as error:
             refusal = error
-    first = cases[0]
-    concerns = (x for case in cases for x in desk.concerns(case.student))
+    first = targets[0]
+    concerns = (x for target in targets for x in marking.concerns(target.student))
     reasons = Counter(x.reason for x in concerns if first.problem in (None, x.problem))
     return page(
         "group",
         refusal,
-        cases=cases,
+        targets=targets,
         chosen=chosen,
-        title=_title(desk, first),
-        scored=desk.judged(first) or desk.records[first.student].verdict,
+        title=_title(marking, first),
+        scored=marking.judged(first) or marking.records[first.student].verdict,
         reasons=reasons.most_common(),
         doubts=[
-            x for x in desk.doubts if x.problem == first.problem and first.student in x.students
+            x for x in marking.doubts if x.problem == first.problem and first.student in x.students
         ],
-        **_evidence(desk, first),
+        **_evidence(marking, first),
     )
 
 
-def _rule(desk: Desk, cases: Sequence[Case]) -> None:
-    if not cases:
+def _adjust(marking: Marking, targets: Sequence[Target]) -> None:
+    if not targets:
         raise UserError("Tick at least one student.")
-    most = (desk.judged(cases[0]) or desk.records[cases[0].student].verdict).max_score
+    most = (marking.judged(targets[0]) or marking.records[targets[0].student].verdict).max_score
     score, reason = points_in("score", 0, most), words_in("reason")
     if request.form.get("do") == "accept":
         if score is not None:
-            raise UserError("You typed a score. Set it, or clear it to accept the grader's mark.")
+            raise UserError("You typed a score. Set it, or clear it to accept the grader's score.")
         reason = reason or ACCEPTED
     elif score is None or not reason:
         raise UserError("Give a score and a reason. The student will see the reason.")
-    desk.rule(cases, score, reason)
+    marking.adjust(targets, score, reason)
 
 
-def _around(desk: Desk, queue: Sequence[Case], case: Case) -> tuple[list[Case], list[Case]]:
-    """The queue before and after the place where this case is, or was."""
-    students = {student: turn for turn, student in enumerate(desk.records)}
-    problems = {problem: turn for turn, problem in enumerate((*desk.points, None))}
+def _around(
+    marking: Marking, queue: Sequence[Target], target: Target
+) -> tuple[list[Target], list[Target]]:
+    """The queue before and after the place where this target is, or was."""
+    students = {student: index for index, student in enumerate(marking.records)}
+    problems = {problem: index for index, problem in enumerate((*marking.points, None))}
 
-    def place(each: Case) -> tuple[int, int]:
+    def place(each: Target) -> tuple[int, int]:
         return students.get(each.student, 0), problems.get(each.problem, 0)
 
-    here = place(case)
+    here = place(target)
     return [x for x in queue if place(x) < here], [x for x in queue if place(x) > here]
 
 
-def _group_of(desk: Desk, case: Case) -> str | None:
-    return next((name for name, cases in desk.groups.items() if case in cases), None)
+def _group_of(marking: Marking, target: Target) -> str | None:
+    return next((name for name, targets in marking.groups.items() if target in targets), None)
 
 
-def _title(desk: Desk, case: Case) -> str:
-    problem = desk.judged(case)
+def _title(marking: Marking, target: Target) -> str:
+    problem = marking.judged(target)
     if problem is None:
-        return next(x.reason for x in desk.records[case.student].verdict.review if not x.problem)
+        return next(
+            x.reason for x in marking.records[target.student].verdict.review if not x.problem
+        )
     hint = hint_for(problem.mistake)
     return hint.title if hint else headline(problem)
 
 
-def _evidence(desk: Desk, case: Case) -> dict[str, Any]:
+def _evidence(marking: Marking, target: Target) -> dict[str, Any]:
     """The student's code, the failing case and the edit that repairs it."""
-    record, problem = desk.records[case.student], desk.judged(case)
+    record, problem = marking.records[target.student], marking.judged(target)
     if problem and not problem.failure:
         problem = record.verdict.cause_of(problem) or problem
     failure = problem.failure if problem else None
     place = failure.location if failure else None
-    submission = stored_submission(desk.folder, record)
+    submission = stored_submission(marking.folder, record)
     sources, notes = (
         sources_to_show(submission, {place.file} if place else set())
         if submission
         else ([], ["The stored copy is damaged. Run `grade` again to restore it."])
     )
-    marked = {(x.file, x.cell, x.line): "suspect" for x in failure.suspects} if failure else {}
+    highlights = {(x.file, x.cell, x.line): "suspect" for x in failure.suspects} if failure else {}
     if failure and place:
         is_faulty = failure.line_evidence and not failure.suspects
-        marked[place.file, place.cell, place.line] = "faulty" if is_faulty else "suspect"
+        highlights[place.file, place.cell, place.line] = "faulty" if is_faulty else "suspect"
     return {
         "sources": sources,
         "notes": notes,
-        "marked": marked,
+        "highlights": highlights,
         "card": problem and card(replace(feedback_on(problem), listing=())),
         "repair": problem and problem.repair,
     }

@@ -7,6 +7,7 @@ import secrets
 import socket
 import sys
 import threading
+import time
 import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,11 +23,11 @@ from autograder.errors import UserError
 from autograder.limits import MB
 from autograder.report.templating import render
 from autograder.review import answers, queue
-from autograder.review.desk import Desk
-from autograder.review.publisher import Publisher
+from autograder.review.marking import Marking
+from autograder.review.updater import Updater
 
 LOOPBACK = "127.0.0.1"
-PATIENCE = 20  # seconds for which a download waits to take in the last save
+DOWNLOAD_WAIT = 20  # seconds for which a download waits to take in the last save
 # Any port will do, since an SSH tunnel may start at another.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 _OUTPUTS = re.compile(
@@ -44,44 +45,45 @@ _HEADERS = {
 
 def serve(out: Path, port: int, say: Callable[[str], None]) -> None:
     """Until Ctrl-C."""
-    with running(out, port) as (address, publisher):
+    with running(out, port) as (address, updater):
         say(f"Marking pages: {address}")
-        say("Whoever has this address can change the marks. Press Ctrl-C to stop.")
+        say("Whoever has this address can change the scores. Press Ctrl-C to stop.")
         if sys.stdout.isatty() and "SSH_CONNECTION" not in os.environ:
             _open_browser(out, address)
         with suppress(KeyboardInterrupt):
-            threading.Event().wait()
-        if not publisher.wait(0):
-            say("Your marks are saved. Waiting for the output files to be updated.")
-            publisher.wait(None)
-        if publisher.fault:
-            raise UserError(f"your marks are saved, but not yet in grades.csv: {publisher.fault}")
+            while True:
+                time.sleep(60)  # on Windows, Ctrl-C cannot end a wait for a lock or an event
+        if not updater.wait(0):
+            say("Your changes are saved. Waiting for the output files to be updated.")
+            updater.wait(None)
+        if updater.error:
+            raise UserError(f"your changes are saved, but not yet in grades.csv: {updater.error}")
 
 
 @contextmanager
-def running(out: Path, port: int = 0) -> Iterator[tuple[str, Publisher]]:
-    desk, token = Desk(out), secrets.token_urlsafe(24)
+def running(out: Path, port: int = 0) -> Iterator[tuple[str, Updater]]:
+    marking, token = Marking(out), secrets.token_urlsafe(24)
     try:
         listener = socket.create_server((LOOPBACK, port))
     except (OSError, OverflowError):
         raise UserError(f"cannot listen on port {port}. Give another --port.") from None
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # it would log every address
-    with listener, closing(Publisher(out)) as publisher:
-        publisher.follow(desk.version)  # a killed server may have left saves to take in
-        app = _application(desk, publisher, token)
+    with listener, closing(Updater(out)) as updater:
+        updater.follow(marking.version)  # a killed server may have left saves to take in
+        app = _application(marking, updater, token)
         for slow in ("autograder.diagnosis.catalogue", "reference.drawing"):
-            import_module(slow)  # or the first case would wait for it
+            import_module(slow)  # or the first review would wait for it
         server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
-            yield f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/", publisher
+            yield f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/", updater
         finally:
             server.shutdown()
 
 
-def _application(desk: Desk, publisher: Publisher, token: str) -> Flask:
+def _application(marking: Marking, updater: Updater, token: str) -> Flask:
     """The token is in every address. A cookie would go to all other servers on this machine."""
-    app, turn = Flask(__name__, static_folder=None), threading.Lock()
+    app, one_at_a_time = Flask(__name__, static_folder=None), threading.Lock()
     app.config.update(MAX_CONTENT_LENGTH=8 * MB, MAX_FORM_MEMORY_SIZE=8 * MB)
     for module in (queue, answers):
         app.register_blueprint(module.pages, url_prefix=f"/{token}")
@@ -94,47 +96,47 @@ def _application(desk: Desk, publisher: Publisher, token: str) -> Flask:
             abort(403, "Open the address that `autograder review` printed when it last started.")
 
     @app.before_request
-    def take_the_desk() -> None:
+    def wait_for_other_requests() -> None:
         if request.blueprint:
-            turn.acquire()
-            g.desk = desk
-            desk.catch_up()
+            one_at_a_time.acquire()
+            g.marking = marking
+            marking.reload()
 
     @app.teardown_request
-    def leave_the_desk(_: BaseException | None) -> None:
-        if g.pop("desk", None):
-            publisher.follow(desk.version)
-            turn.release()
+    def let_other_requests_in(_: BaseException | None) -> None:
+        if g.pop("marking", None):
+            updater.follow(marking.version)
+            one_at_a_time.release()
 
     @app.after_request
     def protect(response: Response) -> Response:
         response.headers.update(_HEADERS)
         return response
 
-    def lag(seconds: float) -> str:
-        """Why the outputs do not show the marks, if they do not."""
-        with turn:
+    def why_out_of_date(seconds: float) -> str:
+        """Why the outputs do not show the last save, if they do not."""
+        with one_at_a_time:
             try:
-                desk.catch_up()
+                marking.reload()
             except UserError as error:
                 return f"The grades are out of date: {error}"
-            publisher.follow(desk.version)
-        if not publisher.wait(seconds):
+            updater.follow(marking.version)
+        if not updater.wait(seconds):
             return "The grades are being written, here or by a run of grade."
-        return publisher.fault and f"The grades are out of date: {publisher.fault}"
+        return updater.error and f"The grades are out of date: {updater.error}"
 
     @app.get(f"/{token}/status")
     def status() -> ResponseReturnValue:
-        return {"text": lag(0) or "The grades are up to date.", "fault": publisher.fault}
+        return {"text": why_out_of_date(0) or "The grades are up to date.", "error": updater.error}
 
     @app.get(f"/{token}/files/<path:name>")
     def output(name: str) -> ResponseReturnValue:
         if not _OUTPUTS.fullmatch(name):
             abort(404)
-        if cause := lag(PATIENCE):
+        if cause := why_out_of_date(DOWNLOAD_WAIT):
             raise UserError(cause)
         is_page = name.endswith(".html")
-        return send_from_directory(desk.folder.path.resolve(), name, as_attachment=not is_page)
+        return send_from_directory(marking.folder.path.resolve(), name, as_attachment=not is_page)
 
     @app.errorhandler(UserError)
     def refuse(error: UserError) -> ResponseReturnValue:
@@ -146,6 +148,6 @@ def _application(desk: Desk, publisher: Publisher, token: str) -> Flask:
 
 def _open_browser(out: Path, address: str) -> None:
     """By way of a private file, since other users can read a command's arguments."""
-    door = out.resolve() / PRIVATE / "review.html"
-    door.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', encoding="utf-8")
-    threading.Thread(target=webbrowser.open, args=[door.as_uri()], daemon=True).start()
+    redirect = out.resolve() / PRIVATE / "review.html"
+    redirect.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', encoding="utf-8")
+    threading.Thread(target=webbrowser.open, args=[redirect.as_uri()], daemon=True).start()

@@ -1,1 +1,1 @@
-"""The far side of `gradcheck_student.child`: what pytest and a notebook's `check` ask the judge."""
+"""What pytest and a notebook's `check` ask the judge. `gradcheck_student.child` starts this."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from autograder.errors import UserError
 from autograder.judge.single import judge_path
+from autograder.key.key import Key
 from autograder.report.feedback import unmarked_notes
 from autograder.report.headlines import remark_text
 from autograder.report.terminal import problem_text, result_text, score_line
@@ -27,7 +28,7 @@ def problem_names(assignment: str, submission: str) -> list[str]:
 
 
 def verdicts(assignment: str, submission: str) -> dict[str, Any]:
-    result = _result(assignment, submission)
+    _, result = _judged(assignment, submission)
     problems = {
         problem.name: {
             "text": result.ungraded or problem_text(problem, result.cause_of(problem)),
@@ -42,7 +43,7 @@ def verdicts(assignment: str, submission: str) -> dict[str, Any]:
 def explore(assignment: str, submission: str, seed: str | None) -> str:
     from autograder.student.explore import exploration  # Hypothesis is slow to import
 
-    key, result = keys.practice_key(assignment), _result(assignment, submission)
+    key, result = _judged(assignment, submission)
     with _sandbox() as sandbox:
         return exploration(key, Path(submission), result, sandbox, seed)
 
@@ -53,10 +54,10 @@ def check_cells(
     """What the notebook shows, by MIME type."""
     from autograder.report.pages import problem_html, result_html  # slow, and not for pytest
 
-    keys.practice_key.cache_clear()  # an instructor edits the assignment between checks
+    key = keys.practice_key(assignment)  # afresh, since an instructor may have edited it
     only = [] if problem is None else [problem]
     with _sandbox() as sandbox:
-        result = judge_cells(keys.practice_key(assignment), cells, Path(folder), only, sandbox)
+        result = judge_cells(key, cells, Path(folder), only, sandbox)
     if problem is None:
         return {"text/html": result_html(result), "text/plain": result_text(result, colour=False)}
     asked = next(each for each in result.problems if each.name == problem)
@@ -84,9 +85,10 @@ def _sandbox() -> Sandbox:
 
 
 @cache
-def _result(assignment: str, submission: str) -> Result:
+def _judged(assignment: str, submission: str) -> tuple[Key, Result]:
+    key = keys.practice_key(assignment)
     with _sandbox() as sandbox:
-        return judge_path(keys.practice_key(assignment), Path(submission), sandbox)
+        return key, judge_path(key, Path(submission), sandbox)
 
 
 def _properties(problem: ProblemResult) -> dict[str, str | float]:

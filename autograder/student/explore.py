@@ -1,4 +1,4 @@
-"""Search graphs beyond the practice cases for a failure, and shrink it. No mark depends on this."""
+"""Search graphs beyond the practice cases for a failure, and shrink it. It changes no score."""
 
 import time
 from collections.abc import Iterator
@@ -140,7 +140,7 @@ def _goals(engine: Graphs, result: Result) -> Iterator[Goal]:
     problems = {topics[x.name]: x for x in result.problems if x.name in topics}
     if problems["graphs"].status in (Status.UNFINISHED, Status.MISSING, Status.TIMEOUT):
         return
-    # An excused op keeps its marks, but it is built on a broken one and gives wrong numbers.
+    # An excused op keeps its points, but it is built on a broken one and gives wrong numbers.
     right = {
         name
         for name, problem in problems.items()
@@ -167,15 +167,15 @@ class GraphSearch:
         self.verdicts: dict[Any, bool] = {}
 
     def report(self, random: Random) -> str:
-        self._hunt(random)
+        self._search(random)
         about = f"use {self.goal.suspect}" if self.goal.suspect else "use only ops that passed"
         if not self.misses:
             return f"No failure in {counted(len(self.verdicts), 'fresh graph')} that {about}."
-        smallest = min(reversed(self.misses), key=lambda run: len(run.case.graph))
+        smallest = min(reversed(self.misses), key=lambda trial: len(trial.case.graph))
         heading = f"The smallest failure among graphs that {about}. Paste it below your code:"
         return "\n".join([heading, "", *(f"    {line}" for line in self._code(smallest))])
 
-    def _hunt(self, random: Random) -> None:
+    def _search(self, random: Random) -> None:
         settings = hypothesis.settings(
             max_examples=GRAPHS,
             database=None,
@@ -192,14 +192,14 @@ class GraphSearch:
         identity = bytes(case.script)
         is_wanted = self.goal.suspect in (None, *case.uses)
         if is_wanted and identity not in self.verdicts and time.monotonic() < self.deadline:
-            (run,) = self.work.run([case])
-            self.verdicts[identity] = not run.is_right and self.engine.is_proved(example)
+            (trial,) = self.work.run([case])
+            self.verdicts[identity] = not trial.is_right and self.engine.is_proved(example)
             if self.verdicts[identity]:
-                self.misses.append(run)
+                self.misses.append(trial)
         return self.verdicts.get(identity, False)
 
-    def _code(self, run: Trial[Any]) -> list[str]:
-        failure = self.engine.failure(self.work, run)
+    def _code(self, trial: Trial[Any]) -> list[str]:
+        failure = self.engine.failure(self.work, trial)
         assert failure is not None
         comments = [
             f"# {each.label} is {_short(each.yours)}, but should be {_short(each.expected)}"

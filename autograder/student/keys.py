@@ -1,6 +1,5 @@
 """The practice key: read from a released repo, or else built from the assignment."""
 
-from functools import cache
 from pathlib import Path
 
 from autograder.assignment.lookup import DECLARATION, find_assignment
@@ -9,7 +8,6 @@ from autograder.key.key import Key
 from gradcheck_student.child import KEY_FILE
 
 
-@cache
 def practice_key(assignment: str) -> Key:
     if path := _key_file(assignment):
         try:
@@ -27,6 +25,16 @@ def problem_names(assignment: str) -> list[str]:
     if _key_file(assignment):
         return [problem.name for problem in practice_key(assignment).problems]
     return find_assignment(assignment).problem_names
+
+
+def course_folder(assignment: str) -> Path:
+    """The released repo, or the folder of the declaration."""
+    key_file = _key_file(assignment)
+    return key_file.resolve().parent if key_file else find_assignment(assignment).folder
+
+
+def framework_of(assignment: str) -> str:
+    return (practice_key if _key_file(assignment) else find_assignment)(assignment).framework
 
 
 def _key_file(assignment: str) -> Path | None:

@@ -9,7 +9,7 @@ from sandbox_accounts import NO_LANDLOCK, NO_SECCOMP, is_root, run_grader
 from small_course import linux_only, run
 
 from autograder import container
-from autograder.container import Place, Visit
+from autograder.container import HostCommand, HostPath
 
 pytestmark = linux_only
 
@@ -19,8 +19,8 @@ from autograder.sandbox import CannotConfine, choose_isolation
 os.geteuid = lambda: {user}
 try:
     print(choose_isolation())
-except CannotConfine as lack:
-    print(lack)
+except CannotConfine as cause:
+    print(cause)
 """
 
 
@@ -71,8 +71,10 @@ def test_only_the_output_folder_is_writable(tmp_path):
 def test_messages_name_the_paths_that_the_user_typed():
     inside = container.inside(PureWindowsPath(r"C:\Course\week 1"))
     assert inside == "/host/C/Course/week 1"
-    visit = Visit([], {"submissions": Place(".", inside), "out": Place(r"a\1", f"{inside}/a/1")})
-    assert visit.as_typed(f"{inside}/a/1/grades.csv, {inside}/a/12") == r"a\1/grades.csv, ./a/12"
+    command = HostCommand(
+        [], {"submissions": HostPath(".", inside), "out": HostPath(r"a\1", f"{inside}/a/1")}
+    )
+    assert command.as_typed(f"{inside}/a/1/grades.csv, {inside}/a/12") == r"a\1/grades.csv, ./a/12"
 
 
 @pytest.mark.skipif(not is_root(), reason="needs root")
@@ -80,5 +82,5 @@ def test_messages_name_the_paths_that_the_user_typed():
 def test_only_an_output_folder_is_handed_to_its_owner(tmp_path, name, owner):
     (tmp_path / name).mkdir()
     os.chown(tmp_path, 1234, 1234)
-    container.hand_back(tmp_path)
+    container.give_to_owner(tmp_path)
     assert (tmp_path / name).stat().st_uid == owner

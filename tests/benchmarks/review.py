@@ -16,12 +16,12 @@ from marking import PEOPLE, Marker, course_in
 from msgspec.structs import replace
 
 from autograder.batch.folder import OutputFolder
-from autograder.batch.ledger import _record_name, load_record
+from autograder.batch.records import _record_name, load_record
 from autograder.batch.refresh import refresh
 from autograder.batch.roster import ROSTER, load_roster
-from autograder.batch.upload import Gradebook
-from autograder.batch.written import WrittenMark
-from autograder.review.desk import Desk
+from autograder.batch.upload import GradebookFile
+from autograder.batch.written import MarkedAnswer
+from autograder.review.marking import Marking
 from autograder.review.server import running
 
 TURNS = 9
@@ -40,7 +40,7 @@ def large_class(root, size):
         files = {f"results/{person.id}.json": ""}
         folder.store(_record_name(person.id), replace(record, verdict=verdict, files=files))
     ids = {each.id: each.id for each in people}
-    gradebook = Gradebook(lms.canvas_gradebook(people, "small"), "small", None)
+    gradebook = GradebookFile(lms.canvas_gradebook(people, "small"), "small", None)
     roster = replace(load_roster(folder), students=tuple(ids), ids=ids, gradebook=gradebook)
     folder.store(ROSTER, roster)
     refresh(course.out)
@@ -48,28 +48,28 @@ def large_class(root, size):
 
 
 def measure(out):
-    desk = Desk(out)
-    students, sheet = desk.answers["why"], desk.marks.sheet
-    marks = {x: WrittenMark(answer=y, items=("Adds the paths",)) for x, y in students.items()}
-    sheet._save(replace(sheet._file, marks={"why": dict(list(marks.items())[TURNS:])}))
+    marking = Marking(out)
+    students, sheet = marking.answers["why"], marking.written
+    marks = {x: MarkedAnswer(fingerprint=y, items=("Adds the paths",)) for x, y in students.items()}
+    sheet._save(replace(sheet._file, answers={"why": dict(list(marks.items())[TURNS:])}))
     refresh(out)
-    cases = [f"case?student={x.student}&problem={x.problem or ''}" for x in desk.queue()]
-    name, group = next(iter(desk.groups.items()))
-    members = [case.student for case in group]
+    targets = [f"review?student={x.student}&problem={x.problem or ''}" for x in marking.queue()]
+    name, group = next(iter(marking.groups.items()))
+    members = [target.student for target in group]
     steps = {
         "first page": lambda n: ("", None),
-        "a case": lambda n: (cases[n], None),
+        "a review": lambda n: (targets[n], None),
         "an answer": lambda n: (f"answer/why/{n + 1}", None),
         "a rubric": lambda n: ("rubric/why", None),
         f"a group of {len(group)}": lambda n: (f"group/{name}", None),
-        "save a ruling": lambda n: (cases[n], {"score": 1, "reason": "Fair"}),
+        "save a score": lambda n: (targets[n], {"score": 1, "reason": "Fair"}),
         "save an answer": lambda n: (f"answer/why/{n + 1}", {"do": "all"}),
         "save a rubric": lambda n: ("rubric/why", {"points-0": 3, "points-1": n / 10}),
         "save the group": lambda n: (f"group/{name}", {"score": 1, "reason": f"No. {n}!"}),
         "first page, after": lambda n: ("", None),
     }
     began = time.perf_counter()
-    with running(out) as (address, publisher):
+    with running(out) as (address, updater):
         print(f"{'start':20} {time.perf_counter() - began:.2f} s")
         marker = Marker(address)
         for label, step in steps.items():
@@ -82,11 +82,11 @@ def measure(out):
                 assert marker.ask(path, form).status == (303 if form else 200)
                 times.append(time.perf_counter() - began)
             print(f"{label:20} median {statistics.median(times):.3f} s, slowest {max(times):.3f} s")
-        publisher.wait(None)
+        updater.wait(None)
         marker.save("answer/why/1", do="none")
         began = time.perf_counter()
-        publisher.wait(None)
-        assert not publisher.fault
+        updater.wait(None)
+        assert not updater.error
         print(f"{'outputs follow':20} {time.perf_counter() - began:.2f} s")
 
 

@@ -52,7 +52,7 @@ rules.load()
 
 ASSIGNMENT = """
 import os, socket
-if "GRADCHECK_VISIT" in os.environ:  # what even the grader may do in the container
+if "GRADCHECK_HOST_COMMAND" in os.environ:  # what even the grader may do in the container
     assert __file__.startswith("/host/") and not os.access(__file__, os.W_OK)
     assert not os.access(os.path.dirname(__file__) + "/../class, 1/ann.py", os.W_OK)
     assert [name for _, name in socket.if_nameindex()] == ["lo"]

@@ -13,10 +13,10 @@ from statistics import median
 
 from autograder.errors import UserError
 from autograder.lms import names
-from autograder.lms.entry import Entry, without_mark
+from autograder.lms.entry import Entry, without_copy_number
 from autograder.lms.gradebook import (
     NUMBER,
-    Book,
+    Gradebook,
     Person,
     RowState,
     find_decimal_mark,
@@ -113,7 +113,7 @@ def _entry(student: str, uploads: list[tuple[Item, re.Match[str]]]) -> Entry:
     return Entry(
         student=student,
         name=people[0],
-        items=tuple(without_mark(items, _REPEAT)),
+        items=tuple(without_copy_number(items, _REPEAT)),
         late=any(match["late"] or match["anonymous_late"] for _, match in uploads),
         concerns=(f"Its files carry several names: {', '.join(people)}.",) if people[1:] else (),
         former_id=number[1] if (number := re.search(r"_(\d{3,})$", people[0])) else "",
@@ -122,14 +122,11 @@ def _entry(student: str, uploads: list[tuple[Item, re.Match[str]]]) -> Entry:
 
 def read_groups(data: bytes) -> dict[str, dict[str, str]]:
     """For each group, its members' names by id."""
-    try:
-        rows = read_sheet(data).rows
-    except UserError:
-        rows = []
+    rows = read_sheet(data, "The file of groups").rows
     header = next((row for row in rows if set(map(normal, row.cells)) >= _GROUP_COLUMNS), None)
     if header is None:
         raise UserError(
-            "The file of groups is not CSV UTF-8 with the columns canvas_user_id and group_name. "
+            "The file of groups needs the columns canvas_user_id and group_name. "
             "Download the group set's roster from Canvas's People page."
         )
     groups: dict[str, dict[str, str]] = defaultdict(dict)
@@ -149,7 +146,7 @@ def read_groups(data: bytes) -> dict[str, dict[str, str]]:
     return dict(groups)
 
 
-def read_gradebook(sheet: Sheet, assignment: str, column: str | None) -> Book | None:
+def read_gradebook(sheet: Sheet, assignment: str, column: str | None) -> Gradebook | None:
     header = next(filter(_is_header, sheet.rows), None)
     if header is None:
         return None
@@ -159,13 +156,13 @@ def read_gradebook(sheet: Sheet, assignment: str, column: str | None) -> Book | 
     columns = _assignment_columns(headings, points)
     chosen = _named_column(header, columns, column or assignment)
     identity = [headings.index(heading) for heading in _IDENTITY if heading in headings]
-    return Book(
+    return Gradebook(
         platform=Platform.CANVAS,
         sheet=sheet,
         header=header,
         people=_people(rows, headings, chosen),
         column=chosen,
-        # Canvas imports every cell that differs from today's, so an old one would undo a mark.
+        # Canvas imports every cell that differs from today's, so an old one would undo a grade.
         uploaded_columns=[*identity, chosen],
         points=read_points(points[chosen], header[chosen]),
         decimal_mark=find_decimal_mark(

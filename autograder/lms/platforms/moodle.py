@@ -15,7 +15,7 @@ from typing import IO
 from autograder.lms.entry import Entry
 from autograder.lms.gradebook import (
     NUMBER,
-    Book,
+    Gradebook,
     Person,
     RowState,
     find_decimal_mark,
@@ -50,7 +50,7 @@ def read_download(items: list[Item]) -> Layout | None:
     return layout
 
 
-def read_gradebook(sheet: Sheet, column: str | None) -> Book | None:
+def read_gradebook(sheet: Sheet, column: str | None) -> Gradebook | None:
     rows = [row for row in sheet.rows if sum(bool(cell.strip()) for cell in row.cells) >= 3]
     english = next((row for row in rows if _headed(row, "identifier")), Row(0, "", []))
     identifier = _find(english, "identifier", 0)
@@ -74,7 +74,7 @@ def read_gradebook(sheet: Sheet, column: str | None) -> Book | None:
         if any(_NO.fullmatch(normal(row[i])) for i in changeable):
             yield RowState.LOCKED
 
-    return Book(
+    return Gradebook(
         platform=Platform.MOODLE,
         sheet=sheet,
         header=header,

@@ -6,7 +6,7 @@ const problem = document.getElementById("problem");
 const showAll = document.getElementById("all");
 const body = document.querySelector(".students tbody");
 const headings = [...document.querySelectorAll(".students th")];
-const lessons = [...document.querySelectorAll("[data-mistake]")];
+const mistakes = [...document.querySelectorAll("[data-mistake]")];
 
 const fold = (text) => text.normalize("NFD").replace(/[\p{M}`]/gu, "").toLowerCase();
 const wordsOf = (text) => text.split(/[\s,;:]+|\.(?=\s|$)/).filter(Boolean);
@@ -18,7 +18,7 @@ const rows = [...body.rows].map((element, place) => {
   const cells = [...element.cells];
   const parts = element.querySelectorAll("td:first-child > :not(.code), td:nth-child(n + 3)");
   const text = fold([...parts].map((part) => part.textContent).join(" "));
-  const own = lessons.filter((link) => text.includes(`(${fold(link.dataset.mistake)})`));
+  const own = mistakes.filter((link) => text.includes(`(${fold(link.dataset.mistake)})`));
   return {
     element,
     text,
@@ -74,7 +74,7 @@ const sortByProblem = (name) => change({ problem: name, column: SCORE, sign: 1 }
 headings.forEach((heading, column) => {
   heading.onclick = () => change({ column, sign: view.column === column ? -view.sign : 1 });
 });
-for (const link of lessons) link.onclick = () => change({ query: `(${link.dataset.mistake})` });
+for (const link of mistakes) link.onclick = () => change({ query: `(${link.dataset.mistake})` });
 for (const link of document.querySelectorAll(".rates a")) link.onclick = () => sortByProblem(link.text);
 problem.onchange = () => sortByProblem(problem.value);
 search.oninput = () => change({ query: search.value, isWhole: false });

@@ -2,10 +2,11 @@ import pytest
 from msgspec.structs import replace
 from small_course import DECLARATION, IN_REVIEW, WRONG, published
 
-from autograder.batch.adjustments import ManualMark, adjusted, anchored
+from autograder.batch.adjustments import AdjustmentRow, adjusted, with_bases
+from autograder.batch.adjustments_file import read_rows
 from autograder.batch.folder import OutputFolder
-from autograder.batch.ledger import read_results
-from autograder.batch.marks_file import read_marks
+from autograder.batch.late import Lateness
+from autograder.batch.records import read_results
 from autograder.errors import UserError
 
 
@@ -65,7 +66,7 @@ def test_a_corrected_key_sets_aside_a_total_but_carries_a_penalty(graded):
     assert (right["status"], right["adjustments"]) == ("needs-review", [])
     assert (wrong["status"], wrong["score"]) == ("graded", right["score"] - 1)
     for text in (said, graded.read("index.html")):
-        assert "right (the total: the mark that it replaced has changed from 10 to" in text
+        assert "right (the total: the score that it replaced has changed from 10 to" in text
 
 
 def test_a_row_for_a_student_who_left_is_listed_and_a_mistyped_one_stops_the_run(graded):
@@ -84,10 +85,10 @@ def verdict_of(root, student):
     return next(read_results(OutputFolder(root / "out"), [student]))
 
 
-def marks_of(*rows):
+def rows_of(*rows):
     """A score given as text has a sign."""
     return [
-        ManualMark(
+        AdjustmentRow(
             problem=problem,
             score=score if score is None else float(score),
             is_relative=isinstance(score, str),
@@ -119,7 +120,7 @@ def marks_of(*rows):
     ],
 )
 def test_rows_give_this_score_and_standing(graded_once, student, rows, score, status):
-    result = adjusted(verdict_of(graded_once, student), marks_of(*rows), "work")
+    result = adjusted(verdict_of(graded_once, student), rows_of(*rows), "work")
     assert (result.score, result.status) == (score, status)
     assert bool(result.unused_adjustments) == (score is None)
 
@@ -130,8 +131,8 @@ def test_rows_give_this_score_and_standing(graded_once, student, rows, score, st
 )
 def test_a_later_appeal_is_never_hidden_by_an_earlier_total(graded_once, total, score, status):
     verdict = verdict_of(graded_once, "wrong")
-    earlier = anchored(marks_of((None, total)), verdict, "work")
-    marks = anchored([*earlier, *marks_of(("square", 4))], verdict, "work")
+    earlier = with_bases(rows_of((None, total)), verdict, "work")
+    marks = with_bases([*earlier, *rows_of(("square", 4))], verdict, "work")
     result = adjusted(verdict, marks, "work")
     assert (result.score, result.status) == (score, status)
 
@@ -139,7 +140,7 @@ def test_a_later_appeal_is_never_hidden_by_an_earlier_total(graded_once, total, 
 @pytest.mark.parametrize("row", [(None, 7), (None, None), ("square", 3), ("square", None)])
 def test_a_row_holds_only_for_the_score_and_points_that_it_was_written_about(graded_once, row):
     wrong, right = verdict_of(graded_once, "wrong"), verdict_of(graded_once, "right")
-    [mark] = anchored(marks_of(row), wrong, "work")
+    [mark] = with_bases(rows_of(row), wrong, "work")
     assert adjusted(wrong, [mark], "work").adjustments
     for verdict, same_row in [(right, mark), (wrong, replace(mark, out_of=20))]:
         result = adjusted(verdict, [same_row], "work")
@@ -149,8 +150,8 @@ def test_a_row_holds_only_for_the_score_and_points_that_it_was_written_about(gra
 def read(tmp_path, data):
     (tmp_path / "adjustments.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
     students = ["007", "-x", "twin", "Twin~1f", "042", "42"]
-    return read_marks(
-        OutputFolder(tmp_path), {id: id for id in students}, {"square": 4, "triple": 6}
+    return read_rows(
+        OutputFolder(tmp_path), {id: id for id in students}, {"square": 4, "triple": 6}, Lateness()
     )
 
 
@@ -173,7 +174,7 @@ WITH_CHANGE = "student,problem,score,change,reason\n"
     ],
 )
 def test_the_file_reads_the_same_however_it_was_saved(tmp_path, text):
-    mark = ManualMark(problem="square", score=1.5, out_of=4, reason="Très bien, vu")
+    mark = AdjustmentRow(problem="square", score=1.5, out_of=4, reason="Très bien, vu")
     assert read(tmp_path, text) == {"007": [mark]}
 
 

@@ -4,12 +4,12 @@ import lms_downloads as lms
 import pytest
 from small_course import RIGHT, WRONG, Course
 
-from autograder.batch.adjustments import adjusted, anchored
+from autograder.batch.adjustments import adjusted, with_bases
+from autograder.batch.adjustments_file import read_rows
 from autograder.batch.folder import OutputFolder
-from autograder.batch.late import settle_lateness
-from autograder.batch.ledger import read_results
-from autograder.batch.marks_file import read_marks
-from autograder.batch.partners import settle_groups
+from autograder.batch.late import lateness_for_run
+from autograder.batch.partners import groups_for_run
+from autograder.batch.records import read_results
 from autograder.errors import UserError
 from autograder.lms import open_class
 from autograder.report.feedback import notes_on
@@ -55,7 +55,7 @@ def test_a_late_rule_and_groups_are_kept_and_reach_the_upload(tmp_path):
 def lateness(tmp_path, layout, late, due):
     build, _ = lms.LAYOUTS[layout]
     with open_class(lms.write_folder(tmp_path / "class", build(PEOPLE[:2]))) as download:
-        return settle_lateness(OutputFolder(tmp_path), download, late, due)
+        return lateness_for_run(OutputFolder(tmp_path), download, late, due)
 
 
 @pytest.mark.parametrize("layout", ["blackboard", "brightspace", "gradescope", "nbgrader"])
@@ -110,7 +110,7 @@ def marks(tmp_path, *rows, late=None):
     (tmp_path / "adjustments.csv").write_text(HEADER + "\n".join(f"4102,{row}" for row in rows))
     found = lateness(tmp_path, "canvas", late, None)
     points = {"square": 4, "triple": 6}
-    return read_marks(OutputFolder(tmp_path), {"4102": "4102"}, points, found)["4102"]
+    return read_rows(OutputFolder(tmp_path), {"4102": "4102"}, points, found)["4102"]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_change_that_is_pasted_twice_is_refused(tmp_path):
 
 
 def test_the_rule_follows_new_work_and_waits_for_a_score(tmp_path, graded_once, verdict):
-    rule = anchored(marks(tmp_path, late="1"), verdict, "old work")
+    rule = with_bases(marks(tmp_path, late="1"), verdict, "old work")
     assert adjusted(verdict, rule, "new work").score == 7
     broken = next(read_results(OutputFolder(graded_once / "out"), ["broken"]))
     result = adjusted(broken, rule, "work")
@@ -175,7 +175,7 @@ def test_the_pages_say_what_a_row_did(tmp_path, verdict, rows, tags, failed, not
 def groups_of(tmp_path, text):
     (tmp_path / "groups.csv").write_text(text)
     with open_class(lms.write_folder(tmp_path / "class", lms.canvas(PEOPLE))) as download:
-        return settle_groups(OutputFolder(tmp_path), download, tmp_path / "groups.csv")
+        return groups_for_run(OutputFolder(tmp_path), download, tmp_path / "groups.csv")
 
 
 def test_no_mark_is_chosen_where_two_members_submitted(tmp_path):

@@ -110,7 +110,7 @@ def test_only_can_be_widened_but_never_discards_marks(tmp_path, graded_once):
     course.grade()
     assert course.scores() == {"right": "10"}
     before = contents(course.out)
-    assert "marks for triple" in course.attempt("--only", "square").refusal()
+    assert "scores for triple" in course.attempt("--only", "square").refusal()
     assert contents(course.out) == before
 
 
@@ -122,7 +122,7 @@ def test_another_assignment_is_kept_out_of_the_folder(graded):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"), [("{", "seed in"), ('{"format": 2}', "newer gradcheck")]
+    ("settings", "cause"), [("{", "holds the seed"), ('{"format": 2}', "newer gradcheck")]
 )
 def test_a_seed_that_cannot_be_read_is_never_drawn_afresh(graded, settings, cause):
     (graded.out / ".private-grading" / "settings.json").write_text(settings)

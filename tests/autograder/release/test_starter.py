@@ -91,7 +91,7 @@ def test_a_script_is_released_as_a_script_however_it_was_saved(tmp_path):
         ([unmarked(SQUARE, BACKWARD), MSE], "no solution region in square_backward"),
         ([unmarked(SQUARE, FORWARD), MSE], "no solution region in square_forward"),
         ([SQUARE.replace("SOLUTION", "DRAFT"), SQUARE, MSE], "in square_forward, square_backward"),
-        ([unmarked(SQUARE, FORWARD).replace("(x):", "(x):  # GIVEN"), MSE], "earns marks"),
+        ([unmarked(SQUARE, FORWARD).replace("(x):", "(x):  # GIVEN"), MSE], "earns points"),
         (
             [SQUARE.replace(END, END + "\n" + BACKWARD).replace(BACKWARD, FORWARD, 1), MSE],
             "outside",
@@ -115,7 +115,7 @@ def test_a_starter_that_gives_an_answer_away_is_refused(starter_of, key, cells, 
         ({"provided": {"a.py": b"y = 1 # SOLUTION"}}, "a.py has solution markers"),
         ({"provided": {"a.ipynb": notebook(MSE).encode()}}, "a.ipynb has solution markers"),
         ({"provided": {"a.txt": MSE.replace("SOLUTION", "").encode()}}, "a.txt holds a copy"),
-        ({"provided": {"a.py": SQUARE.replace("SOLUTION", "").encode()}}, "earns marks"),
+        ({"provided": {"a.py": SQUARE.replace("SOLUTION", "").encode()}}, "earns points"),
     ],
 )
 def test_an_answer_in_a_provided_file_or_the_glue_is_refused(starter_of, key, extras, complaint):

@@ -48,7 +48,7 @@ def test_the_repair_reaches_nothing_that_a_student_reads(monkeypatch):
     assert "-upstream" in problem(found, "sub").repair.after
     secret = Repair(before="SECRET", after="SECRET")
     result = changed(found, problems=tuple(changed(p, repair=secret) for p in found.problems))
-    monkeypatch.setattr(answers, "_result", lambda *_: result)
+    monkeypatch.setattr(answers, "_judged", lambda *_: (None, result))
     shown = [
         result_text(result, colour=False),  # what `autograder check` prints
         student_page(result),

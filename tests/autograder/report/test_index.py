@@ -8,6 +8,7 @@ from autograder.diagnosis.catalogue import MISTAKES
 from autograder.report import overview
 from autograder.report.code import code_page
 from autograder.report.index import index_page
+from autograder.report.notice import Notice
 from autograder.report.overview import StudentRow
 from autograder.result import Adjustment, Concern, Standing, Status
 
@@ -37,7 +38,7 @@ def listed(page):
 
 def test_work_that_was_not_graded_counts_in_no_statistic(rows):
     scores = overview.distribution(rows)
-    assert (scores.full_marks, sum(scores.bands), scores.bands[-1]) == (1, 4, 1)
+    assert (scores.with_full_points, sum(scores.bands), scores.bands[-1]) == (1, 4, 1)
     assert scores.mean == sum(row.score for row in rows[:4]) / 4
     rates = {rate.problem: rate for rate in overview.pass_rates(rows)}
     assert (rates["relu"].percent, rates["relu"].unwritten, rates["add"].percent) == (50, 1, 75)
@@ -51,7 +52,7 @@ def test_a_total_set_by_hand_for_ungraded_work_changes_no_pass_rate(rows):
 
 def test_an_unmarked_answer_is_no_failure_and_a_marked_one_is_right_at_full_marks():
     def answered(status, score):
-        essay = overview.ProblemMark("essay", status, score, 2, None)
+        essay = overview.ProblemScore("essay", status, score, 2, None)
         return changed(row("right", "s"), problems=(essay,), status=Standing.NEEDS_REVIEW)
 
     rows = [answered(Status.UNMARKED, 0), answered(Status.MARKED, 2), answered(Status.MARKED, 1)]
@@ -66,7 +67,7 @@ def test_the_queue_says_how_to_settle_a_review_or_that_there_is_none(rows):
 
 
 def test_files_are_listed_the_axis_is_in_marks_and_a_mistake_is_named_once(viewer, rows):
-    notices = [("Not graded", ["a.pdf (why)", "b.pdf (why)"])]
+    notices = [Notice("Not graded", ["a.pdf (why)", "b.pdf (why)"])]
     page = viewer.show(index_page("hw", rows, notices=notices))
     assert page.locator(".notices li").all_inner_texts() == ["a.pdf (why)", "b.pdf (why)"]
     assert page.locator(".tick").all_text_contents() == ["0", "6", "12", "18", "24", "30"]
@@ -84,8 +85,8 @@ def test_a_rate_is_all_or_nothing_only_if_it_really_is():
 
 
 def test_a_student_who_repeats_a_mistake_counts_once(rows):
-    lessons = [(lesson.hint.title, lesson.students) for lesson in overview.lessons(rows)]
-    assert lessons == [(MISTAKES["grad-overwrite"].title, 2), ("retired", 1)]
+    common = [(each.hint.title, each.students) for each in overview.common_mistakes(rows)]
+    assert common == [(MISTAKES["grad-overwrite"].title, 2), ("retired", 1)]
 
 
 def test_the_page_does_not_depend_on_how_or_in_what_order_rows_arrive(rows):
@@ -93,11 +94,11 @@ def test_the_page_does_not_depend_on_how_or_in_what_order_rows_arrive(rows):
 
 
 def test_the_queue_comes_first_with_each_reason_once(viewer, rows):
-    page = viewer.show(index_page("hw", rows, notices=[("s4 handed in nothing.", [])]))
+    page = viewer.show(index_page("hw", rows, notices=[Notice("No submission", ["s4"])]))
     queue = page.locator("section").first
     assert queue.locator("a:not(.code)").all_inner_texts() == ["s3", "s1"]
     assert queue.inner_text().count("is not valid Python") == 1
-    assert "s4 handed in nothing." in queue.inner_text()
+    assert "No submission\ns4" in queue.inner_text()
     assert viewer.is_quiet
 
 
@@ -165,10 +166,10 @@ def test_scripts_stay_text_and_the_page_fits_a_phone(viewer, rows):
     review = {"status": Standing.NEEDS_REVIEW, "review": (Concern(reason=NOISE),)}
     noisy = row("engine", NOISE, {"sub": f'">{NOISE}'}, name=NOISE, **review)
     page = viewer.show(
-        index_page(NOISE, [*rows, noisy], notices=[("Not graded", [NOISE])]), width=360
+        index_page(NOISE, [*rows, noisy], notices=[Notice("Not graded", [NOISE])]), width=360
     )
     assert viewer.is_quiet and viewer.fits and page.locator("script, img").count() == 1
-    for part in ("h1", ".queue", ".notices", ".lessons", ".students"):
+    for part in ("h1", ".queue", ".notices", ".mistakes", ".students"):
         assert SCRIPT in page.inner_text(part)
 
 

@@ -125,7 +125,7 @@ def test_a_provisional_mark_is_announced_without_its_reasons():
 def test_an_adjustment_is_shown_with_its_reason():
     adjustment = Adjustment(problem="log", before=1, after=1.5, reason="Base 10 was allowed.")
     text = result_text(changed(result_of("engine"), adjustments=(adjustment,)), colour=False)
-    assert "The mark for log was changed from 1 to 1.5 by hand: Base 10 was allowed." in text
+    assert "The score for log was changed from 1 to 1.5 by hand: Base 10 was allowed." in text
 
 
 def test_the_helper_behind_several_failures_is_shown_with_its_line():
@@ -148,8 +148,8 @@ def test_a_remark_that_problems_share_is_made_once():
     excused = tuple(changed(p, remarks=(Remark("excused", "graphs"),)) for p in right.problems[:3])
     result = changed(right, problems=excused)
     for text in (result_text(result, colour=False), student_page(result)):
-        assert text.count("keeps its marks") == 1 and "For each of" in text
-    assert "keeps its marks" in problem_text(excused[1])
+        assert text.count("keeps its points") == 1 and "For each of" in text
+    assert "keeps its points" in problem_text(excused[1])
 
 
 @pytest.mark.parametrize(("after", "status"), [(2, "adjusted"), (1, "wrong")])

@@ -93,7 +93,7 @@ def test_a_written_mark_is_never_guessed_replaced_unseen_or_kept_for_another_ans
     with marking(course.out) as marker:
         first, second = (f"answer/why/{number_of(marker, x)}" for x in ("4101", "4102"))
         for student in ("4101", "4102"):
-            marker.save(f"case?student={student}", do="accept")
+            marker.save(f"review?student={student}", do="accept")
         assert "Tick an item" in marker.save(first, do="save").text
         assert marker.scores() == {}
 

@@ -9,11 +9,14 @@ import pytest
 from marking import Marker, marking
 from small_course import WRONG, Course, run, start
 
+from autograder.batch.adjustments_file import NewRow, with_rows
 from autograder.batch.folder import OutputFolder
-from autograder.batch.rulings import Ruling, with_rulings
 
 DATA = Path(__file__).parents[2] / "data"
-DOUBTFUL, WRONG_CASE = "case?student=doubtful&problem=square", "case?student=wrong&problem=square"
+DOUBTFUL, WRONG_PAGE = (
+    "review?student=doubtful&problem=square",
+    "review?student=wrong&problem=square",
+)
 
 
 def released(root, name="format-1.zip"):
@@ -40,7 +43,7 @@ def marker(served, course):
     return served[1]
 
 
-def test_a_ruling_reaches_every_output_and_can_be_undone(course, marker):
+def test_an_adjustment_reaches_every_output_and_can_be_undone(course, marker):
     reason = "=1 off; -2 would be harsh, é"
     assert marker.save(DOUBTFUL, score="2,5", reason=reason).status == 303
     assert marker.scores() == {"right": "10", "wrong": "8", "doubtful": "8.5"}
@@ -56,14 +59,14 @@ def test_a_ruling_reaches_every_output_and_can_be_undone(course, marker):
     [{"score": score, "reason": "Why"} for score in ("5", "-1", "+1", "nan", "")]
     + [{"score": "1", "reason": " "}, {"score": "1", "do": "accept"}],
 )
-def test_a_bad_ruling_saves_nothing(course, marker, form):
+def test_a_bad_adjustment_saves_nothing(course, marker, form):
     reply = marker.save(DOUBTFUL, **form)
     assert reply.status == 409 and f'name="score" value="{form["score"]}"' in reply.text
     assert "doubtful" not in course.read("adjustments.csv")
 
 
 def test_ungraded_work_cannot_be_accepted(marker):
-    assert "Give a score" in marker.save("case?student=broken", do="accept").text
+    assert "Give a score" in marker.save("review?student=broken", do="accept").text
 
 
 def test_of_two_markers_on_two_servers_the_second_is_told(course, marker):
@@ -95,15 +98,15 @@ def test_a_save_during_a_run_is_taken_in_after_it(course, marker):
     assert marker.scores()["doubtful"] == "6"
 
 
-def test_a_ruling_is_for_the_work_that_was_shown(tmp_path):
+def test_an_adjustment_is_for_the_work_that_was_shown(tmp_path):
     course = released(tmp_path)
     with marking(course.out) as marker:
         marker.save(DOUBTFUL, score="4", reason="Fine")
-        form = {"seen": marker.ask(WRONG_CASE).seen, "score": "4", "reason": "Fine"}
+        form = {"seen": marker.ask(WRONG_PAGE).seen, "score": "4", "reason": "Fine"}
         for student in ("wrong", "doubtful"):
             course.hand_in(f"{student}.py", f"{WRONG}# again")
         course.grade()
-        assert "has changed this" in marker.ask(WRONG_CASE, form).text
+        assert "has changed this" in marker.ask(WRONG_PAGE, form).text
         assert "doubtful" not in marker.scores()
         marker.save(DOUBTFUL, score="4", reason="Fine")
         assert marker.scores()["doubtful"] == "10"
@@ -125,7 +128,7 @@ def test_a_killed_server_loses_nothing(tmp_path):
 def test_the_upload_of_a_released_folder_follows(tmp_path, platform, column):
     released(tmp_path, "format-1-uploads.zip")
     with marking(tmp_path / platform) as marker:
-        marker.save("case?student=4103&problem=square", score="1", reason="A start")
+        marker.save("review?student=4103&problem=square", score="1", reason="A start")
         rows = csv.DictReader(marker.ask("files/upload.csv").text.splitlines())
         assert "stray.pdf" in marker.ask("files/index.html").text
     assert [row[column] for row in rows if row[column]] == ["20.00", "16.00", "14.00"]
@@ -169,6 +172,6 @@ def test_a_folder_with_no_grades_is_refused(tmp_path):
     ],
 )
 def test_the_instructors_own_rows_and_columns_stay_as_they_are(before, added):
-    assert with_rulings(before.encode(), [Ruling("7", "p", 1.5, "Fair")], ()).decode() == (
+    assert with_rows(before.encode(), [NewRow("7", "p", 1.5, "Fair")], ()).decode() == (
         before + added
     )

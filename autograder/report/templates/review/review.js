@@ -1,6 +1,6 @@
 // Each key presses the control that names it in data-key, so all of it also works by hand.
 const isField = (element) => element.matches("input:not([type=checkbox])");
-// After a refusal, a key that was meant for the next student must not replace a mark.
+// After a refusal, a key that was meant for the next student must not replace a score.
 const readyAt = document.querySelector(".refusal") ? performance.now() + 1500 : 0;
 let isSent = false;
 let isEdited = false;
@@ -21,7 +21,7 @@ addEventListener("keydown", (event) => {
   const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return;
   event.preventDefault();
-  if (event.repeat || performance.now() < readyAt) return; // a held key marks only once
+  if (event.repeat || performance.now() < readyAt) return; // a held key acts only once
   if (isField(control)) control.select();
   isField(control) ? control.focus() : control.click();
 });
@@ -39,10 +39,10 @@ if (line) {
 
 const status = document.getElementById("status");
 async function watch() {
-  const stopped = { text: "The server has stopped. Start it again before you go on.", fault: true };
-  const { text, fault } = await fetch(status.dataset.address).then((x) => x.json()).catch(() => stopped);
+  const stopped = { text: "The server has stopped. Start it again before you go on.", error: true };
+  const { text, error } = await fetch(status.dataset.address).then((x) => x.json()).catch(() => stopped);
   if (status.textContent !== text) status.textContent = text;
-  status.classList.toggle("fault", Boolean(fault));
+  status.classList.toggle("error", Boolean(error));
   setTimeout(watch, 1000);
 }
 watch();

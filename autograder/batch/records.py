@@ -1,4 +1,4 @@
-"""What is still to do for each student, and keeping what has been done.
+"""What is kept for each student, and what is still to do.
 
 A student's record is written before their files and holds a digest of each. So wherever a run
 is cut short, the next one sees exactly what is missing.
@@ -7,10 +7,10 @@ is cut short, the next one sees exactly what is missing.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec import json, msgpack
+from msgspec import field, json, msgpack
 from msgspec.structs import replace
 
-from autograder.batch.adjustments import Basis, ManualMark, adjusted, anchored
+from autograder.batch.adjustments import AdjustmentRow, Basis, adjusted, with_bases
 from autograder.batch.fingerprints import digest, of_installation, of_work
 from autograder.batch.folder import PRIVATE, OutputFolder, Stored
 from autograder.batch.keys import FolderSettings
@@ -26,14 +26,14 @@ from autograder.batch.tasks import (
     result_files,
     result_json,
 )
-from autograder.batch.written import Marksheet, with_awards
+from autograder.batch.written import MarkingFile, with_written_scores
 from autograder.judge import ungraded
 from autograder.key.key import Key
 from autograder.result import Result
 from autograder.sandbox import Isolation
 from autograder.submission import Submission
 
-RULINGS = "rulings.json"
+ROW_BASES = "row-bases.json"
 OUR_FAULT = (
     "The grader itself failed on this submission. That is our fault, not the student's. "
     "The next run will try again."
@@ -46,7 +46,7 @@ class Record(Stored, frozen=True, kw_only=True):
     key: str  # these two are names in the archive
     submission: str
     work: str  # a digest of the submission's contents alone
-    marked: dict[str, Basis | None]  # what each adjustment was made for, even a deleted one
+    bases: dict[str, Basis | None] = field(name="marked")  # of each row, even a deleted one
     annotated: bool
     files: dict[str, str]  # the digest of each output
 
@@ -62,10 +62,11 @@ def absent_students(folder: OutputFolder, present: Collection[str]) -> list[str]
     return sorted(record.verdict.student for record in records if record)
 
 
-def withdraw(folder: OutputFolder, student: str, keep: Collection[str] = ()) -> bool:
+def remove_outputs(folder: OutputFolder, student: str, keep: Collection[str] = ()) -> bool:
     """Remove a student's outputs, and say whether there were any. Their record stays."""
     names = [pattern.format(student) for pattern in (RESULT, PAGE, CODE, *NOTEBOOKS.values())]
-    return sum(folder.remove(name) for name in names if name not in keep) > 0
+    removed = [name for name in names if name not in keep and folder.remove(name)]
+    return bool(removed)
 
 
 def read_results(folder: OutputFolder, students: Sequence[str]) -> Iterator[Result]:
@@ -73,108 +74,110 @@ def read_results(folder: OutputFolder, students: Sequence[str]) -> Iterator[Resu
         yield json.decode((folder.path / RESULT.format(student)).read_bytes(), type=Result)
 
 
-class Rulings(Stored, frozen=True, kw_only=True):
+class RowBases(Stored, frozen=True, kw_only=True):
     """What each row from the marking pages was made for. A run may have changed that since."""
 
-    bases: dict[str, dict[str, Basis | None]]  # by student, as in `Record.marked`
+    bases: dict[str, dict[str, Basis | None]]  # by student, as in `Record.bases`
 
 
 @dataclass(frozen=True)
-class HandMarks:
+class Decisions:
     """All that people have decided about a class."""
 
-    rows: Mapping[str, Sequence[ManualMark]]
-    rulings: Rulings
-    sheet: Marksheet
+    rows: Mapping[str, Sequence[AdjustmentRow]]
+    from_pages: RowBases
+    written: MarkingFile
 
-    def rows_for(self, student: str, record: Record | None) -> tuple[ManualMark, ...]:
+    def rows_for(self, student: str, record: Record | None) -> tuple[AdjustmentRow, ...]:
         """A new row is about what the instructor last saw, even if that has changed since."""
-        marks = tuple(self.rows.get(student, ()))
-        if record is None or not marks:
-            return marks
-        known = record.marked | self.rulings.bases.get(student, {})
-        recalled = [replace(mark, basis=_recall(mark, known)) for mark in marks]
-        return anchored(recalled, self.awarded(record), record.work)
+        rows = tuple(self.rows.get(student, ()))
+        if record is None or not rows:
+            return rows
+        known = record.bases | self.from_pages.bases.get(student, {})
+        with_known = [replace(row, basis=_known_basis(row, known)) for row in rows]
+        return with_bases(with_known, self.unadjusted(record), record.work)
 
-    def awarded(self, record: Record) -> Result:
-        return with_awards(record.verdict, self.sheet.awards(record.verdict.student))
+    def unadjusted(self, record: Record) -> Result:
+        """The verdict with its written answers marked, and no adjustments."""
+        return with_written_scores(
+            record.verdict, self.written.written_scores(record.verdict.student)
+        )
 
     def result(self, record: Record) -> Result:
         rows = self.rows_for(record.verdict.student, record)
-        return adjusted(self.awarded(record), rows, record.work)
+        return adjusted(self.unadjusted(record), rows, record.work)
 
 
-def load_rulings(folder: OutputFolder) -> Rulings:
+def load_row_bases(folder: OutputFolder) -> RowBases:
     """Read them after the rows: they are written first, so no row is then without its basis."""
-    return folder.load(RULINGS, Rulings) or Rulings(bases={})
+    return folder.load(ROW_BASES, RowBases) or RowBases(bases={})
 
 
-class Ledger:
+class Records:
     def __init__(
         self,
         folder: OutputFolder,
         key: Key,
         settings: FolderSettings,
         isolation: Isolation,
-        marks: HandMarks,
+        decisions: Decisions,
     ) -> None:
-        self._folder, self._key, self._settings, self._marks = folder, key, settings, marks
+        self._folder, self._key, self._settings, self._decisions = folder, key, settings, decisions
         self._conditions = digest(of_installation(), settings.key, settings.problems, isolation)
 
     def task_for(self, submission: Submission, *, annotate: bool) -> GradingTask | None:
         """None if all of the student's outputs are up to date."""
         record = load_record(self._folder, submission.student)
-        marks = self._marks.rows_for(submission.student, record)
+        rows = self._decisions.rows_for(submission.student, record)
         verdict = None
         if record and record.conditions == digest(self._conditions, submission):
             verdict = record.verdict
-            is_known = bases_of(marks).items() <= record.marked.items()
-            is_complete = is_known and (record.annotated or not annotate)
+            has_notebook = record.annotated or not annotate
             has_copy = self._folder.retrieve(record.submission) is not None
-            if (
-                is_complete
-                and has_copy
-                and _shows(self._folder, record, self._marks.result(record))
-            ):
+            if has_notebook and has_copy and _is_up_to_date(self._folder, record, self._decisions):
                 return None
-        awards = self._marks.sheet.awards(submission.student)
+        written_scores = self._decisions.written.written_scores(submission.student)
         return GradingTask(
-            submission=submission, marks=marks, awards=awards, annotate=annotate, verdict=verdict
+            submission=submission,
+            rows=rows,
+            written_scores=written_scores,
+            annotate=annotate,
+            verdict=verdict,
         )
 
-    def enter(self, task: GradingTask, outcome: TaskOutcome) -> None:
+    def save(self, task: GradingTask, outcome: TaskOutcome) -> None:
         submission, verdict, files = task.submission, outcome.verdict, outcome.files
         work, last = of_work(submission), load_record(self._folder, submission.student)
         if verdict is None:
             verdict = ungraded(self._key, submission, OUR_FAULT, self._settings.problems)
-            files = result_files(adjusted(verdict, task.marks, work))
+            files = result_files(adjusted(verdict, task.rows, work))
             files |= code_files(submission, verdict)
-        marks = anchored(task.marks, with_awards(verdict, task.awards), work)
+        rows = with_bases(task.rows, with_written_scores(verdict, task.written_scores), work)
         record = Record(
             verdict=verdict,
             conditions=digest(self._conditions, submission) if outcome.verdict else None,
             key=self._settings.key,
             submission=self._folder.archive(msgpack.encode(submission)),
             work=work,
-            marked=(last.marked if last else {}) | bases_of(marks),
+            bases=(last.bases if last else {}) | bases_of(rows),
             annotated=task.annotate and not outcome.fault,
             files={},
         )
-        _keep(self._folder, record, files)
+        _write(self._folder, record, files)
 
 
-def reissue(folder: OutputFolder, record: Record, marks: HandMarks) -> None:
-    """Bring a student's outputs into line with the marks, on the verdict that is stored."""
-    result = marks.result(record)
-    marked = record.marked | bases_of(marks.rows_for(result.student, record))
-    if marked == record.marked and _shows(folder, record, result):
+def update_outputs(folder: OutputFolder, record: Record, decisions: Decisions) -> None:
+    """Bring a student's outputs into line with the decisions, on the verdict that is stored."""
+    if _is_up_to_date(folder, record, decisions):
         return
+    result = decisions.result(record)
+    bases = record.bases | bases_of(decisions.rows_for(result.student, record))
     files = result_files(result)
     submission = stored_submission(folder, record)
     if submission:
         files |= code_files(submission, record.verdict)
         files |= notebook_files(submission, result) if record.annotated else {}
-    _keep(folder, replace(record, marked=marked), files)
+    _write(folder, replace(record, bases=bases), files)
 
 
 def stored_submission(folder: OutputFolder, record: Record) -> Submission | None:
@@ -182,18 +185,22 @@ def stored_submission(folder: OutputFolder, record: Record) -> Submission | None
     return None if data is None else msgpack.decode(data, type=Submission)
 
 
-def _keep(folder: OutputFolder, record: Record, files: Mapping[str, bytes]) -> None:
+def _write(folder: OutputFolder, record: Record, files: Mapping[str, bytes]) -> None:
     student, digests = record.verdict.student, {name: digest(x) for name, x in files.items()}
-    withdraw(folder, student, keep=files)
+    remove_outputs(folder, student, keep=files)
     folder.store(_record_name(student), replace(record, files=digests))
     for name, data in files.items():
         folder.write(name, data)
 
 
-def _shows(folder: OutputFolder, record: Record, result: Result) -> bool:
-    """Whether the outputs are whole, and show this result."""
-    is_current = record.files[RESULT.format(result.student)] == digest(result_json(result))
-    return is_current and all(digest(folder.read(x)) == kept for x, kept in record.files.items())
+def _is_up_to_date(folder: OutputFolder, record: Record, decisions: Decisions) -> bool:
+    """Whether the record knows every row, and the outputs are whole and show today's result."""
+    student = record.verdict.student
+    return (
+        bases_of(decisions.rows_for(student, record)).items() <= record.bases.items()
+        and record.files[RESULT.format(student)] == digest(result_json(decisions.result(record)))
+        and all(digest(folder.read(name)) == kept for name, kept in record.files.items())
+    )
 
 
 def _record_name(student: str) -> str:
@@ -201,15 +208,15 @@ def _record_name(student: str) -> str:
     return f"records/{digest(student)}.json"
 
 
-def bases_of(marks: Sequence[ManualMark]) -> dict[str, Basis | None]:
-    return {_identity(mark): mark.basis for mark in marks}
+def bases_of(rows: Sequence[AdjustmentRow]) -> dict[str, Basis | None]:
+    return {_identity(row): row.basis for row in rows}
 
 
-def _recall(mark: ManualMark, known: Mapping[str, Basis | None]) -> Basis | None:
+def _known_basis(row: AdjustmentRow, known: Mapping[str, Basis | None]) -> Basis | None:
     # Excel saves +1 as 1, and that must not pass for a new row.
-    with_sign = replace(mark, is_relative=True)
-    return known.get(_identity(with_sign)) or known.get(_identity(mark))
+    with_sign = replace(row, is_relative=True)
+    return known.get(_identity(with_sign)) or known.get(_identity(row))
 
 
-def _identity(mark: ManualMark) -> str:
-    return digest(mark.problem, mark.score, mark.is_relative, mark.reason)
+def _identity(row: AdjustmentRow) -> str:
+    return digest(row.problem, row.score, row.is_relative, row.reason)

@@ -1,19 +1,24 @@
-"""Reading adjustments.csv. A row that could mean two things stops the run before it starts."""
+"""Reading and writing adjustments.csv. A row that could mean two things is refused."""
 
+import csv
 import difflib
+import io
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from autograder.batch.adjustments import ManualMark
+from autograder.batch.adjustments import AdjustmentRow
 from autograder.batch.folder import ADJUSTMENTS, OutputFolder
-from autograder.batch.late import Lateness, stored_lateness
+from autograder.batch.late import Lateness
 from autograder.errors import UserError
-from autograder.lms.grades import unguarded
+from autograder.lms.grades import escape_formula, unescape_formula
 from autograder.lms.sheet import Row, normal, read_sheet
+from autograder.report.text import points as points_text
 
 COLUMNS = ("student", "problem", "score", "change", "reason")
 _NEEDED = ("student", "problem", "score", "reason")
@@ -27,64 +32,96 @@ _NUMBER = re.compile(
 _WAIVE = ("waive", "waived")
 
 
+class NewRow(NamedTuple):
+    """A row that the marking pages add."""
+
+    student: str
+    problem: str | None  # None for the total
+    score: float | None  # None accepts the score as it stands
+    reason: str
+
+
 class _BadRow(Exception):
     pass
 
 
-def read_marks(
+def read_rows(
     folder: OutputFolder,
     students: Mapping[str, str],
     points: Mapping[str, float],
-    lateness: Lateness | None = None,
-) -> dict[str, list[ManualMark]]:
-    """Each student's marks, with the late rule's. The file is written only if it is absent.
+    lateness: Lateness,
+) -> dict[str, list[AdjustmentRow]]:
+    """Each student's rows, with the late rule's. The file is written only if it is absent.
 
-    `students` gives the student for each id that a row may have. `lateness` is by default the
-    folder's own.
+    `students` gives the student for each id that a row may have.
     """
-    if folder.read(ADJUSTMENTS) is None:
-        folder.write(ADJUSTMENTS, _EMPTY)
     place = folder.path / ADJUSTMENTS
-    lines = parse_marks(place.read_bytes(), place, students, points)
-    return by_student(lines.values(), lateness or stored_lateness(folder), points)
+    with suppress(FileExistsError), place.open("xb") as file:
+        file.write(_EMPTY)
+    lines = parse_rows(place.read_bytes(), place, students, points)
+    return by_student(lines.values(), lateness, points)
 
 
-def parse_marks(
+def parse_rows(
     data: bytes, place: Path, students: Mapping[str, str], points: Mapping[str, float]
-) -> dict[int, tuple[str, ManualMark]]:
-    """Each row's student and mark, by the line on which it starts."""
-    try:
-        header, rows = read_table(data)
-    except _BadRow as error:
-        raise UserError(f"{place}: {error}") from None
-    roll, problems = _Names(students), _Names(points)
-    marks: dict[str, list[ManualMark]] = defaultdict(list)
+) -> dict[int, tuple[str, AdjustmentRow]]:
+    """Each row with its student, by the line on which it starts."""
+    header, table = _read_table(data, str(place))
+    ids, problems = _Names(students), _Names(points)
+    earlier: dict[str, list[AdjustmentRow]] = defaultdict(list)
     lines = {}
-    for row in rows:
+    for written in table:
         try:
-            cells = _cells(row, header)
-            student = students[_student(cells["student"], roll)]
-            mark = _mark(cells, problems, points)
-            if any(_clash(mark, other) for other in marks[student]):
-                raise _BadRow(f"{student} already has a row for {_subject(mark)}.")
+            cells = _cells(written, header)
+            student = students[_student(cells["student"], ids)]
+            row = _row(cells, problems, points)
+            if any(_clash(row, other) for other in earlier[student]):
+                raise _BadRow(f"{student} already has a row for {_subject(row)}.")
         except _BadRow as error:
-            raise UserError(f"{place}, line {row.line}: {error}") from None
-        marks[student].append(mark)
-        lines[row.line] = student, mark
+            raise UserError(f"{place}, line {written.line}: {error}") from None
+        earlier[student].append(row)
+        lines[written.line] = student, row
     return lines
 
 
+def with_rows(data: bytes, rows: Iterable[NewRow], without: Collection[int]) -> bytes:
+    """The file with these rows added, and `without` those that start on the given lines.
+
+    All else stays as the instructor saved it.
+    """
+    if not _read_table(data, ADJUSTMENTS)[0]:
+        data = _EMPTY
+    header, sheet = _read_table(data, ADJUSTMENTS)[0], read_sheet(data, ADJUSTMENTS)
+    kept = "".join(row.text for row in sheet.rows if row.line not in without)
+    first = sheet.rows[0].text
+    line_end = first.removeprefix(first.rstrip("\r\n")) or "\r\n"
+    text = io.StringIO()
+    text.write(sheet.bom + kept + ("" if kept.endswith(("\r", "\n")) else line_end))
+    writer = csv.writer(text, delimiter=sheet.separator, lineterminator=line_end)
+    for row in rows:
+        score = "" if row.score is None else points_text(row.score)
+        cells = {
+            "student": escape_formula(row.student),
+            "problem": row.problem or "",
+            # Where Excel separates cells with ";", it takes 1.5 for the first of May.
+            "score": score.replace(".", ",") if sheet.separator == ";" else score,
+            "reason": escape_formula(" ".join(row.reason.split())),
+        }
+        writer.writerow([cells.get(column, "") for column in header])
+    return text.getvalue().encode()
+
+
 def by_student(
-    rows: Iterable[tuple[str, ManualMark]], lateness: Lateness, points: Mapping[str, float]
-) -> dict[str, list[ManualMark]]:
-    """A waiver stands in place of its student's penalty, and is idle if there is none."""
+    rows: Iterable[tuple[str, AdjustmentRow]], lateness: Lateness, points: Mapping[str, float]
+) -> dict[str, list[AdjustmentRow]]:
+    """A waiver stands in place of its student's penalty, and does nothing if there is none."""
     penalties = dict(lateness.penalties(_total(points)))
-    whole: dict[str, list[ManualMark]] = {}
-    for student, mark in rows:
-        if student in penalties or not mark.is_late_rule:
-            whole.setdefault(student, []).append(mark)
+    whole: dict[str, list[AdjustmentRow]] = {}
+    for student, row in rows:
+        if student in penalties or not row.is_late_rule:
+            whole.setdefault(student, []).append(row)
     for student, penalty in penalties.items():
-        if not any(mark.is_late_rule for mark in whole.setdefault(student, [])):
+        if not any(row.is_late_rule for row in whole.setdefault(student, [])):
             whole[student].append(penalty)
     return whole
 
@@ -93,32 +130,31 @@ def _total(points: Mapping[str, float]) -> float:
     return round(sum(points.values()), 4)
 
 
-def _clash(mark: ManualMark, other: ManualMark) -> bool:
+def _clash(row: AdjustmentRow, other: AdjustmentRow) -> bool:
     """Any number of changes may stand on a score, but a row that is pasted twice is a slip."""
-    if (mark.problem, mark.is_relative) != (other.problem, other.is_relative):
+    if (row.problem, row.is_relative) != (other.problem, other.is_relative):
         return False
-    return not mark.is_relative or (mark.points, mark.reason) == (other.points, other.reason)
+    return not row.is_relative or (row.points, row.reason) == (other.points, other.reason)
 
 
-def _subject(mark: ManualMark) -> str:
-    same = " with this change and reason" if mark.is_relative else ""
-    return f"{mark.problem or 'the total'}{same}"
+def _subject(row: AdjustmentRow) -> str:
+    same = " with this change and reason" if row.is_relative else ""
+    return f"{row.problem or 'the total'}{same}"
 
 
-def read_table(data: bytes) -> tuple[list[str], list[Row]]:
+def _read_table(data: bytes, name: str) -> tuple[list[str], list[Row]]:
+    """The header, and the rows below it that are not blank."""
     try:
         data.decode()
-        rows = [row for row in read_sheet(data).rows if "".join(row.cells).strip()]
     except UnicodeError:
-        raise _BadRow("it is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except UserError:
-        raise _BadRow("it has a stray quotation mark, or is not CSV.") from None
+        raise UserError(f"{name} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    rows = [row for row in read_sheet(data, name).rows if "".join(row.cells).strip()]
     for index, row in enumerate(rows):
         header = _trimmed(map(normal, row.cells))
         if all(header.count(column) == 1 for column in _NEEDED) and header.count("change") < 2:
             return header, rows[index + 1 :]
     if rows:
-        raise _BadRow(f"it needs a header with each of the columns {', '.join(_NEEDED)} once.")
+        raise UserError(f"{name} needs a header with each of {', '.join(_NEEDED)} once.")
     return [], []
 
 
@@ -151,9 +187,9 @@ def _is_change(cell: str) -> bool:
     return cell.lower() in _WAIVE or bool(_NUMBER.fullmatch(cell.lower()))
 
 
-def _student(cell: str, roll: "_Names") -> str:
-    # A near miss is never offered: it is a classmate, who would be given this mark.
-    if student := roll.find(cell):
+def _student(cell: str, ids: "_Names") -> str:
+    # A near miss is never offered: it is a classmate, who would be given this score.
+    if student := ids.find(cell):
         return student
     raise _BadRow(
         f"there is no submission from {cell!r}. Give an id from grades.csv. If the work came "
@@ -169,42 +205,42 @@ def _problem(cell: str, problems: "_Names", points: Mapping[str, float]) -> str:
     raise _BadRow(f"there is no problem {cell!r}. {advice}")
 
 
-def _mark(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> ManualMark:
+def _row(cells: dict[str, str], problems: "_Names", points: Mapping[str, float]) -> AdjustmentRow:
     is_total = normal(cells["problem"]) in {"", "total"} - set(points)
     problem = None if is_total else _problem(cells["problem"], problems, points)
     score, change = cells["score"], cells["change"]
-    reason = " ".join(unguarded(cells["reason"]).split())
+    reason = " ".join(unescape_formula(cells["reason"]).split())
     if score and change:
         raise _BadRow(f"it has both a score and the change {change!r}. Give each its own row.")
     out_of = points[problem] if problem else _total(points)
-    mark = ManualMark(problem=problem, score=None, out_of=out_of, reason=reason)
+    row = AdjustmentRow(problem=problem, score=None, out_of=out_of, reason=reason)
     if (score or change).lower() in _WAIVE:
         if problem:
             raise _BadRow("the late rule is for the total. To waive it, leave the problem blank.")
-        mark = replace(mark, is_relative=True, is_late_rule=True)
+        row = replace(row, is_relative=True, is_late_rule=True)
     elif score or change:
-        mark = _with_number(mark, score or change, column="score" if score else "change")
+        row = _with_number(row, score or change, column="score" if score else "change")
     elif reason.isdecimal():
         raise _BadRow(f"the score is blank and the reason is {reason}. Is a cell out of place?")
     if not reason:
         raise _BadRow("give a reason. The student will see it.")
-    return mark
+    return row
 
 
-def _with_number(mark: ManualMark, cell: str, column: str) -> ManualMark:
+def _with_number(row: AdjustmentRow, cell: str, column: str) -> AdjustmentRow:
     """A score with a sign is a change too."""
     if found := _NUMBER.fullmatch(cell.lower()):
         size = float(found["size"].replace(",", "."))
         size = round(size / 100, 10) if found["percent"] else size
-        if size <= (1 if found["percent"] else mark.out_of):
+        if size <= (1 if found["percent"] else row.out_of):
             return replace(
-                mark,
+                row,
                 score=-size if found["minus"] else size,
                 is_relative=bool(column == "change" or found["plus"] or found["minus"]),
                 is_share=bool(found["percent"]),
             )
     raise _BadRow(
-        f"the {column} is {cell!r}. Give the new score, from 0 to {mark.out_of:g}, or in the "
+        f"the {column} is {cell!r}. Give the new score, from 0 to {row.out_of:g}, or in the "
         "column 'change' a change in points or percent, such as -1, 2 or -10%, or the word waive."
     )
 
