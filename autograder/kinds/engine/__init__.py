@@ -2,7 +2,9 @@
 
 graph_case  a graph, as the steps of a case
 building    tiny graphs for each duty of an op, and generated ones for the traversal
-grading     which ops can be trusted to help, and the mark of each problem
+runs        those cases, put to the student's class
+facts       which ops are right and can help to test others, and what each is built on
+grading     the mark of each problem
 failures    a failing graph's picture, and the method behind it
 """
 

@@ -1,38 +1,31 @@
 """Mark an engine's problems. Blame then decides which of the failed ones are charged."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from autograder.cases.failure import load_failure
-from autograder.cases.loaded import Patches
 from autograder.kinds import suspicion
-from autograder.kinds.engine.failures import class_behind, graph_failure, lookalikes
+from autograder.kinds.engine.facts import SAME_FAULT, EngineFacts, leaf_case
+from autograder.kinds.engine.failures import graph_failure, lookalikes
 from autograder.kinds.engine.graph_case import (
     GraphCase,
     Names,
     Role,
-    graph_case,
     method_of,
-    problem_of,
 )
 from autograder.kinds.engine.runs import GraphTrial, Runner
 from autograder.kinds.kind import HALF, Evidence, FailedTrial, Grading, Mark, forward_and_backward
 from autograder.result import Remark, Symptom
 from autograder.sandbox import Absent
-from autograder.sandbox.worker.protocol import Frame
-from autograder.sandbox.worker.script import OrderSets, UseReferenceTraversal
-from reference import constant, variable
+from autograder.sandbox.worker.script import OrderSets
 from reference.scalar_ops import OPS
-from reference.steps import sources
 
 if TYPE_CHECKING:
     from autograder.kinds.engine import OpCases
 
-SAME_FAULT = 3  # when every op fails in one way, and there are this many, it is one mistake
-MOST_GRAPHS_SPLIT = 2
 _ONLY_CHAINS = (
     "No op with two inputs is right, so only chains could be tried. Faults in the traversal, "
     "and gradients that are overwritten, may have gone unseen."
@@ -46,19 +39,12 @@ def engine_grader(grading: Grading, names: Names) -> "EngineGrader":
     return grader
 
 
-class EngineGrader:
-    """What is known of one student's class. Each fact is found out when it is first needed."""
+class EngineGrader(EngineFacts):
+    """The marks that follow from the facts."""
 
     def __init__(self, grading: Grading, names: Names) -> None:
-        from autograder.kinds.engine import GraphCases, OpCases
-
-        self.work, self.costs, self.names = grading.work, grading.costs, names
-        own = [each for each in grading.problems.values() if getattr(each, "names", None) == names]
-        self.ops = {each.topic: each for each in own if isinstance(each, OpCases)}
-        self.graphs: GraphCases = next(each for each in own if isinstance(each, GraphCases))
-        self.backward = f"{names.node}.{names.backward}"
-        self.plain = Runner(self.work)
-        self.alone = {name: list(op.alone) for name, op in self.ops.items()}
+        super().__init__(grading, names)
+        self.costs = grading.costs
         self._runners: dict[object, Runner] = {}
 
     def op_mark(self, op: "OpCases", grading: Grading) -> Mark:
@@ -124,7 +110,7 @@ class EngineGrader:
         name = self.names.node
         if unloadable := FailedTrial.at_load(load_failure(self.work, name)):
             return Mark(share=0, failed=unloadable)
-        (trial,) = self.plain.run([_leaf(self.names).forward_only])
+        (trial,) = self.plain.run([leaf_case(self.names).forward_only])
         if trial.values_are_right:
             return None
         mark = Mark(share=0, failed=self.failed(trial, name, forward=True))
@@ -135,11 +121,11 @@ class EngineGrader:
     @cached_property
     def broken_backward(self) -> Mark | None:
         """The traversal's mark, if it is unwritten, or if no op works even with ours instead."""
-        works = {name for name in self.sound if self._passes_alone(name, self.plain)}
+        works = {name for name in self.sound if self.passes_alone(name, self.plain)}
         if works - {"add"}:  # add can pass by luck, since its slope is 1
             return None
-        failing = [self._first_miss(x) for x in self._written if x not in self.sound]
-        (leaf,) = self.plain.run([_leaf(self.names)])
+        failing = [self.first_miss(x) for x in self.written if x not in self.sound]
+        (leaf,) = self.plain.run([leaf_case(self.names)])
         if not leaf.is_right and not works:
             mark = Mark(share=0, failed=self.failed(leaf, self.backward))
             if mark.is_unwritten:
@@ -152,7 +138,7 @@ class EngineGrader:
 
     def _with_lookalike(self, mark: Mark) -> Mark:
         """Only a real graph shows whether another method does the backward pass."""
-        cases = (case for case in self.graphs.cases if case.uses <= set(self._written))
+        cases = (case for case in self.graphs.cases if case.uses <= set(self.written))
         case = next(cases, None)
         if case is None or mark.failed is None:
             return mark
@@ -172,80 +158,6 @@ class EngineGrader:
         others = [f".{x}" for x in reading.others if x not in (self.names.data, self.names.grad)]
         instead = f" (it has {', '.join(others[:4])} instead)" if others else ""
         return f"A {self.names.node} has no .{attribute}{instead}"
-
-    @cached_property
-    def sound(self) -> frozenset[str]:
-        """The ops that are right on their own, with the student's traversal or else with ours."""
-        (leaf,) = self.plain.run([_leaf(self.names)])
-        self.plain.hang = leaf if leaf.is_fatal else None  # each hang costs seconds
-        sound = frozenset(filter(self._is_sound, self.ops))
-        while sound > (rest := frozenset(filter(self._is_sound, self._split_graphs(sound)))):
-            sound = rest
-        return sound
-
-    def _is_sound(self, name: str) -> bool:
-        return self._passes_alone(name, self.plain) or (
-            name in self._written and self._passes_alone(name, self.our_traversal)
-        )
-
-    def _passes_alone(self, name: str, runner: Runner) -> bool:
-        return all(trial.is_right for trial in runner.run(self.alone[name]))
-
-    def _first_miss(self, name: str) -> GraphTrial:
-        return next(trial for trial in self.plain.run(self.alone[name]) if not trial.is_right)
-
-    @cached_property
-    def _written(self) -> list[str]:
-        """The ops whose values are right."""
-        forward = {
-            name: forward_and_backward(self.plain.run, op.alone)[0] for name, op in self.ops.items()
-        }
-        return [name for name, trials in forward.items() if all(t.values_are_right for t in trials)]
-
-    def _split_graphs(self, sound: frozenset[str]) -> frozenset[str]:
-        """If a gate of a failing graph also fails alone, that becomes a case of its own op."""
-        trials = self.plain.run([case for case in self.graphs.cases if case.uses <= sound])
-        failing = [trial.case for trial in trials if not trial.is_right][:MOST_GRAPHS_SPLIT]
-        gates = [gate for case in failing for gate in _gates_alone(self.names, case)]
-        for trial in self.plain.run(gates):
-            if not trial.is_right:
-                self.alone[trial.case.problem].append(trial.case)
-        return sound
-
-    @cached_property
-    def our_traversal(self) -> Runner:
-        """If it misreads the student's nodes, then their own traversal has to do."""
-        ours = Runner(self.work, Patches((UseReferenceTraversal(self.names),)), self.plain)
-        cases = [self.alone[name][0] for name in self._written]
-        for trial in ours.afresh(cases):
-            if trial.is_fatal or self.plain.run([trial.case])[0].is_right > trial.is_right:
-                return self.plain
-        return ours
-
-    def helpers(self, replaced: frozenset[str]) -> frozenset[str]:
-        """The ops that may help to test others."""
-        gone = replaced.intersection(self.ops)
-        return frozenset(x for x in self.sound - gone if not gone or gone.isdisjoint(self.calls[x]))
-
-    @cached_property
-    def calls(self) -> dict[str, set[str]]:
-        """The other problems that each op may be built on, as sub often is on add and mul."""
-        calls = {name: set(self.ops) - {name} for name in self.ops}
-        for name in set(self._written) - {"constants"}:
-            cases = {case.graph: case.forward_only for case in self.ops[name].alone}.values()
-            ran = {x for trial in self.work.run(list(cases), traced=True) for x in trial.reply.ran}
-            ran -= self._starts(name)  # one decorator or factory may be behind them all
-            functions = {frame.function.rpartition(".")[2] for frame in ran}
-            functions |= {class_behind(frame, "forward") for frame in ran}
-            calls[name] = {
-                x for x in calls[name] if ran & self._starts(x) or functions & _helpers(x)
-            }
-            if calls[name]:
-                calls[name].add("constants")  # it may hand them plain numbers
-        return calls
-
-    def _starts(self, name: str) -> set[Frame | None]:
-        return set(map(self.work.start_of, self.ops[name].definitions()))
 
     def _runner_for(self, name: str, replaced: frozenset[str]) -> tuple[Runner, list[Role]]:
         """How to try an op while these problems are replaced, and in which roles."""
@@ -271,36 +183,6 @@ class EngineGrader:
     def _excuses(self, runner: Runner, replaced: frozenset[str]) -> Iterable[str]:
         fallback = {"graphs"} if "graphs" in replaced else {"constants"} if runner.asked else ()
         return runner.asked & replaced or fallback
-
-    @cached_property
-    def common_fault(self) -> list[GraphTrial]:
-        """The trials of the first role in which every op fails alike, whichever op helps."""
-        ops = [op for name, op in self.ops.items() if name in self.sound and name != "constants"]
-        for role in Role:
-            tried = {op.topic: self._checks(op, role) for op in ops}
-            for pattern in dict.fromkeys(x[0].pattern for checks in tried.values() for x in checks):
-                alike = {n: [x for x in xs if x[0].pattern == pattern] for n, xs in tried.items()}
-                users = [name for name, checks in alike.items() if checks]
-                if all(any(map(self._always_fails, alike[name])) for name in users) and (
-                    sum(not self.calls[name] for name in users) >= SAME_FAULT
-                ):
-                    return self.plain.run([x[0] for checks in tried.values() for x in checks])
-        return []
-
-    def _checks(self, op: "OpCases", role: Role) -> list[list[GraphCase]]:
-        if role is Role.ALONE:
-            return [[case] for case in op.alone]
-        checks = (forms for forms in op.checks if forms[0].role is role)
-        return list(filter(None, ([x for x in forms if x.uses <= self.sound] for forms in checks)))
-
-    def _always_fails(self, forms: Sequence[GraphCase]) -> bool:
-        return not any(self.plain.run([case])[0].is_right for case in forms)
-
-    @cached_property
-    def is_repeated_in_each_op(self) -> bool:
-        """Whether the common fault is still there when our traversal walks the nodes."""
-        trials = self.our_traversal.run([trial.case for trial in self.common_fault])
-        return not all(trial.is_right for trial in trials)
 
     @cached_property
     def _roles_that_tell(self) -> list[Role]:
@@ -402,26 +284,3 @@ class TraversalTrials(Evidence):
             if not self.engine.plain.afresh([trial.case.but(patches=backwards)])[0].is_right
         )
         return next(steady, misses[0])
-
-
-def _helpers(problem: str) -> set[str]:
-    return {name for op, spec in OPS.items() if problem_of(op) == problem for name in spec.helpers}
-
-
-@cache
-def _leaf(names: Names) -> GraphCase:
-    return graph_case(names, variable("x"), {"x": 1.5})
-
-
-def _gates_alone(names: Names, case: GraphCase) -> Iterator[GraphCase]:
-    """Each gate of a graph, on the numbers that it was fed there."""
-    for step in filter(sources, case.graph):
-        numbers = {name: case.node_values[n] for name, n in zip("xy", sources(step), strict=False)}
-        operands = [
-            constant(numbers[name]) if case.graph[n][0] == "constant" else variable(name)
-            for name, n in zip("xy", sources(step), strict=False)
-        ]
-        gate = OPS[step[0]].op(*operands, *step[1 + len(operands) :])
-        yield graph_case(names, gate, numbers, [gate], pattern="alone").but(
-            looseness=case.looseness
-        )

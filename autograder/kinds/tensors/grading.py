@@ -10,7 +10,7 @@ from autograder.cases.failure import load_failure
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds import suspicion
-from autograder.kinds.engine.grading import MOST_GRAPHS_SPLIT, SAME_FAULT
+from autograder.kinds.engine.facts import MOST_GRAPHS_SPLIT, SAME_FAULT
 from autograder.kinds.kind import HALF, Evidence, FailedTrial, Mark, forward_and_backward
 from autograder.kinds.tensors.array_case import ENDINGS, ArrayCase, Dialect, array_case, problem_of
 from autograder.kinds.tensors.building import JOINERS
