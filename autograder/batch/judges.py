@@ -22,6 +22,7 @@ from autograder.key.key import Key
 from autograder.sandbox.installation import ONE_THREAD
 
 _ATTEMPTS = 2  # a process may be killed for no fault of its own, as when memory runs short
+_OBJECTS_PER_COLLECTION = 20_000  # about one submission's; Python's own number is far smaller
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
@@ -135,6 +136,7 @@ def _outcomes(questions: IO[bytes]) -> Iterator[TaskOutcome]:
     with terms.sandbox() as sandbox:
         sandbox.prepare(key.framework)
         gc.freeze()  # or every full collection would walk through the whole key
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         yield TaskOutcome()  # ready
         while True:
             task = pickle.load(questions)

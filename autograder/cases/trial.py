@@ -16,6 +16,10 @@ class Trial(Generic[AnyCase]):
         # Gradients that a framework worked out are not the student's, so they count as missing.
         self._autodiff = reply.autodiff if case.gradients else None
         self.fault = self._autodiff or reply.fault
+        self.is_fatal = self.fault is not None and self.fault.is_fatal
+        self._is_complete = not self.fault and len(reply.readings) == len(case.labels)
+        if self._is_complete and _within_bounds(case, reply.readings):
+            self.is_right = True
 
     @cached_property
     def yours(self) -> dict[str, Any]:
@@ -40,13 +44,7 @@ class Trial(Generic[AnyCase]):
 
     @cached_property
     def is_right(self) -> bool:
-        readings, bounds = self.reply.readings, self.case.bounds
-        if self.fault or len(readings) != len(self.case.labels):
-            return False
-        # An engine has hundreds of cases on plain numbers, for which arrays would be slow.
-        if bounds and all(type(x := readings[n]) is float and a <= x <= b for n, a, b in bounds):
-            return True
-        return all_right(self.values) and all_right(self.gradients)
+        return self._is_complete and all_right(self.values) and all_right(self.gradients)
 
     @property
     def values_are_right(self) -> bool:
@@ -59,13 +57,20 @@ class Trial(Generic[AnyCase]):
     @property
     def has_values(self) -> bool:
         """Whether the forward pass got as far as giving something, right or wrong."""
-        readings = (self.yours.get(label, Absent("", ())) for label in self.case.values)
-        return self.is_right or not any(isinstance(reading, Absent) for reading in readings)
-
-    @property
-    def is_fatal(self) -> bool:
-        return self.fault is not None and self.fault.is_fatal
+        return self.is_right or all(
+            label in self.yours and not isinstance(self.yours[label], Absent)
+            for label in self.case.values
+        )
 
     def numbers(self, *labels: str) -> Any:
         """Those under these labels in one flat array, or None if any are missing."""
         return flat_numbers([self.yours.get(label) for label in labels])
+
+
+def _within_bounds(case: Case, readings: list[Any]) -> bool:
+    """An engine has hundreds of cases on plain numbers, for which arrays would be slow."""
+    for place, least, most in case.bounds:
+        number = readings[place]
+        if type(number) is not float or not least <= number <= most:
+            return False
+    return bool(case.bounds)

@@ -199,9 +199,11 @@ class Session:
         raise process.end(MALFORMED)
 
     def _reply(self, process: Process, outcome: protocol.Outcome, unpacker: Unpacker) -> Reply:
+        readings: list[Any] = outcome.readings
         try:
-            unpacker.admit(len(outcome.readings))
-            readings = [x if type(x) is float else _read(x, unpacker) for x in outcome.readings]
+            unpacker.admit(len(readings))
+            if msgpack.Ext in map(type, readings):
+                readings = [x if type(x) is float else _read(x, unpacker) for x in readings]
         except ValueError:
             raise process.end(MALFORMED) from None
         return Reply(
@@ -219,6 +221,8 @@ class Session:
             report = process.receive()
             if process.bytes_received > limits.BATCH_BYTES:
                 raise process.end(OVERSIZED)
+            if isinstance(report, protocol.Outcome):
+                return report
             if isinstance(report, protocol.StackSample):
                 self._samples.append(report)
             elif isinstance(report, protocol.Activity) and self._exists(report.statement):

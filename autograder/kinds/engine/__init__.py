@@ -64,8 +64,14 @@ class OpCases(ProblemCases, frozen=True, kw_only=True):
 
     def helped_by(self, helpers: frozenset[str]) -> list[GraphCase]:
         """One case for each check that these ops can help with."""
-        usable = (next((x for x in forms if x.uses <= helpers), None) for forms in self.checks)
-        return list(filter(None, usable))
+        if helpers not in self._helped:
+            usable = (next((x for x in forms if x.uses <= helpers), None) for forms in self.checks)
+            self._helped[helpers] = list(filter(None, usable))
+        return list(self._helped[helpers])
+
+    @cached_property
+    def _helped(self) -> dict[frozenset[str], list[GraphCase]]:
+        return {}
 
     def grade(self, grading: Grading) -> Mark:
         return engine_grader(grading, self.names).op_mark(self, grading)

@@ -47,9 +47,13 @@ class EngineFacts:
         """The ops that are right on their own, with the student's traversal or else with ours."""
         (leaf,) = self.plain.run([leaf_case(self.names)])
         self.plain.hang = leaf if leaf.is_fatal else None  # each hang costs seconds
+        # One batch for all the ops is quicker than one for each, and the runner remembers it.
+        alone = self.plain.run([case for cases in self.alone.values() for case in cases])
         sound = frozenset(filter(self._is_sound, self.ops))
         while sound > (rest := frozenset(filter(self._is_sound, self._split_graphs(sound)))):
             sound = rest
+        if all(trial.is_right for trial in alone):  # then each op will ask for these next
+            self.plain.run([case for op in self.ops.values() for case in op.helped_by(sound)])
         return sound
 
     def _is_sound(self, name: str) -> bool:

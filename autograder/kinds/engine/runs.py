@@ -31,16 +31,25 @@ class Runner:
         """A timeout or a death cuts the list short."""
         if self.hang and cases and cases[0].gradients:
             return [Trial(cases[0], self.hang.reply)]
-        known = [self._known(case) for case in cases]
-        end = next((n for n, trial in enumerate(known) if trial and trial.is_fatal), len(cases))
-        new = [case for case, trial in zip(cases[:end], known, strict=False) if trial is None]
-        self._trials |= {id(trial.case): trial for trial in self.afresh(new)}
         trials = []
-        for case, trial in zip(cases, known, strict=True):
-            trials.append(trial or self._trials[id(case)])
-            if trials[-1].is_fatal:
+        for place, case in enumerate(cases):
+            if not (trial := self._known(case)):
+                self._run_new(cases[place:])
+                trial = self._trials[id(case)]
+            trials.append(trial)
+            if trial.is_fatal:
                 break
         return trials
+
+    def _run_new(self, cases: Sequence[GraphCase]) -> None:
+        """In one batch, up to any case that is known to be fatal."""
+        new = []
+        for case in cases:
+            if not (trial := self._known(case)):
+                new.append(case)
+            elif trial.is_fatal:
+                break
+        self._trials |= {id(trial.case): trial for trial in self.afresh(new)}
 
     def afresh(self, cases: Sequence[Any]) -> list[Trial[Any]]:
         return self.work.run(cases, self.patches)

@@ -26,7 +26,7 @@ class Verb(StrEnum):
     TEST = "test"  # run the code in args[0], after the statements that the test `name` needs
 
 
-class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
+class Step(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     verb: Verb
     name: str
     args: tuple[Argument, ...] = ()
