@@ -129,6 +129,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     function: str  # the student's: "Value.__mul__", "affine_backward"
     detail: str = ""
     exception: str = ""  # its class, if the symptom is RAISED
+    is_out_of_memory: bool = False
     location: Location | None = None  # the faulty line if there is evidence, or else the `def`
     line_evidence: LineEvidence | None = None
     suspects: tuple[Location, ...] = ()  # with no faulty line, those that feed the wrong result
@@ -159,6 +160,8 @@ class Remark(Struct, frozen=True):
         "tape",  # `backward` visits every node ever made, not only those of its own graph
         "hidden",  # there are hidden tests too, which a practice key lacks
         "tie",  # subject: the function that gives every tied entry the whole gradient
+        "older-version",  # subject: the versions that ran the code; older ones may not raise this
+        "one-entry",  # an array stands for a number, as older NumPy allowed if it had one entry
         "rubric",  # subject: an item of the rubric that a written answer got
         "comment",  # subject: what its marker wrote
     ]

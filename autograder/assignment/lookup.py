@@ -27,9 +27,10 @@ def find_assignment(name_or_folder: str | Path) -> Assignment:
     if not (folder / DECLARATION).is_file():
         bundled = bundled_assignments()
         if str(name_or_folder) not in bundled:
+            others = f"one of: {', '.join(bundled)}" if bundled else "your course repository"
             raise UserError(
-                f"there is no assignment {str(name_or_folder)!r}. Give a folder that holds "
-                f"{DECLARATION} (`autograder new DIR` writes one) or one of: {', '.join(bundled)}."
+                f"there is no assignment {str(name_or_folder)!r}. "
+                f"Give a folder that holds {DECLARATION}, or {others}."
             )
         folder = bundled[str(name_or_folder)]
     return replace(_run(folder / DECLARATION), folder=folder.resolve())

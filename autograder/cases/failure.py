@@ -125,6 +125,7 @@ def fault_failure(work: LoadedSubmission, trial: Trial[Case], shown: Failure) ->
         symptom=_SYMPTOMS[fault.kind],
         detail=detail,
         exception=fault.type if fault.kind == "raised" else "",
+        is_out_of_memory=any(each.is_out_of_memory for each in (fault, cause) if each),
         location=location or shown.location,
         line_evidence="raised" if location else None,
         chain=(*fault.callers, location) if location else (),

@@ -19,7 +19,6 @@ from autograder.sandbox import Isolation, Limits, Sandbox
 
 # The whole container is killed at 768 MB, and the judge needs its share.
 WORKER_MEMORY = 400 * MB
-SIGNS_OF_NO_MEMORY = ("MemoryError", "MB of memory", "Cannot allocate memory")
 
 
 def grade(root: Path) -> Result:
@@ -38,7 +37,7 @@ def with_memory_concerns(result: Result) -> Result:
     concerns = tuple(
         Concern(problem=problem.name, reason=reason)
         for problem in result.problems
-        if problem.failure and any(sign in problem.failure.detail for sign in SIGNS_OF_NO_MEMORY)
+        if problem.failure and problem.failure.is_out_of_memory
     )
     if not concerns:
         return result

@@ -9,7 +9,7 @@ from autograder.cases.loaded import LoadedSubmission
 from autograder.diagnosis import Diagnosis
 from autograder.judge.blame import settle
 from autograder.judge.explaining import diagnosis_of, problem_result
-from autograder.judge.review import reasons_to_review
+from autograder.judge.review import noting_older_versions, reasons_to_review
 from autograder.key.key import Key
 from autograder.kinds.kind import Grading
 from autograder.kinds.written import WrittenCases
@@ -40,7 +40,7 @@ def judge_program(
         # Always every problem, since the mark of one can rest on the others.
         everything = {problem.name: problem for problem in key.problems}
         grading = Grading(work=work, problems=everything, costs=key.costs)
-        marks = settle(grading)
+        marks = {x: noting_older_versions(work, mark) for x, mark in settle(grading).items()}
         review = [Concern(reason=reason) for reason in (*submission.concerns, *program.concerns)]
         review += [
             Concern(problem=problem.name, reason=reason)

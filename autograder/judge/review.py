@@ -4,6 +4,9 @@ import ast
 import copy
 import re
 from collections.abc import Iterator
+from platform import python_version
+
+import numpy as np
 
 from autograder.cases.case import Case
 from autograder.cases.edits import edit_line
@@ -11,14 +14,14 @@ from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds.builder import ONE_ENTRY
 from autograder.kinds.kind import Mark, ProblemCases
-from autograder.result import Status, Symptom
+from autograder.result import Remark, Status, Symptom
 from autograder.sandbox import Fault
 
 _NEEDS_SOMETHING = ("ModuleNotFoundError", "ImportError", "FileNotFoundError")
 _PYTHON_2_NAMES = ("xrange", "reduce", "long", "unicode", "basestring", "has_key", "iteritems")
 # These are NumPy's and Python's own words. In Python 2, `6 / 2` was a whole number.
 _OLDER_VERSIONS = re.compile(
-    f"module 'numpy.*' has no attribute|was removed in|argument 'newshape'|{ONE_ENTRY}"
+    "module 'numpy.*' has no attribute|was removed in|argument 'newshape'"
     "|'float' object cannot be interpreted as an integer|slice indices must be integers"
 )
 
@@ -46,7 +49,7 @@ def reasons_to_review(
         failure.symptom is Symptom.UNDEFINED and defined and _is_a_class(problem, failure.function)
     ):
         yield f"It has no {failure.function}. The class may be there under another name."
-    elif reason := trial and trial.fault and _not_the_students_fault(work, trial, trial.fault):
+    elif reason := trial and trial.fault and _not_the_students_fault(trial.fault):
         yield reason
     else:
         yield from _failed_statement(work, problem, trial.fault if trial else None)
@@ -56,15 +59,30 @@ def _is_a_class(problem: ProblemCases, name: str) -> bool:
     return any(each.startswith(f"{name}.") for each in problem.definitions())
 
 
-def _not_the_students_fault(work: LoadedSubmission, trial: Trial[Case], fault: Fault) -> str | None:
+def _not_the_students_fault(fault: Fault) -> str | None:
     if fault.is_total:
         return f"It could not be tested within {fault.message}."
     if fault.type in _NEEDS_SOMETHING:
         return f"It needs something that the grading machine lacks: {fault}"
-    is_old = fault.name in _PYTHON_2_NAMES or _OLDER_VERSIONS.search(fault.message)
-    if is_old or (ONE_ENTRY in fault.cause and _stores_one_entry(work, trial, fault)):
-        return f"It may have worked with an older Python or NumPy: {fault}"
     return None
+
+
+def noting_older_versions(work: LoadedSubmission, mark: Mark) -> Mark:
+    """An error that an older Python or NumPy may not raise gets a hint, and goes to review."""
+    trial = mark.trial
+    if trial is None or trial.fault is None or mark.is_unwritten:
+        return mark
+    fault, versions = trial.fault, f"Python {python_version()} and NumPy {np.__version__}"
+    if ONE_ENTRY in fault.message or (
+        ONE_ENTRY in fault.cause and _stores_one_entry(work, trial, fault)
+    ):
+        remark = Remark("one-entry")
+    elif fault.name in _PYTHON_2_NAMES or _OLDER_VERSIONS.search(fault.message):
+        remark = Remark("older-version", versions)
+    else:
+        return mark
+    reason = f"It may have worked with an older Python or NumPy: {fault}"
+    return mark.noting(remark, concerns=[reason])
 
 
 def _stores_one_entry(work: LoadedSubmission, trial: Trial[Case], fault: Fault) -> bool:

@@ -139,6 +139,17 @@ def remark_text(remark: Remark) -> str:
                 "Your backward pass also runs the nodes of earlier graphs. That costs nothing "
                 "here, but a training loop would go wrong unless it clears them at every step."
             )
+        case "older-version":
+            return (
+                f"Your code ran with {remark.subject}, and older versions may not raise this "
+                "error. If you followed an older tutorial, look up what to write today."
+            )
+        case "one-entry":
+            return (
+                "Older versions of NumPy took an array of one entry for a number, but this one "
+                "does not. Which value in the line is still an array? If it has one entry, "
+                "`.item()` gives its number."
+            )
         case "hidden":
             return "There are hidden tests for this too, and they count towards your score."
         case "tie":

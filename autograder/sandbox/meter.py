@@ -68,7 +68,8 @@ class Meter:
     def _check_size(self) -> Fault | None:
         if self._process.memory_info().rss - self._memory_at_start > self._limits.memory_bytes:
             megabytes = self._limits.memory_bytes // MB
-            return Fault(kind="died", message=f"it used more than {megabytes} MB of memory")
+            message = f"it used more than {megabytes} MB of memory"
+            return Fault(kind="died", message=message, is_out_of_memory=True)
         if self._process.num_threads() > THREADS:
             return Fault(kind="died", message=f"it started more than {THREADS} threads")
         return None

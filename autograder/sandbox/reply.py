@@ -22,6 +22,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     name: str = ""  # the variable or attribute that was not found
     count: int = 0  # of the results that came back, if they were "miscounted"; 0 for None
     is_total: bool = False  # the limit that was passed is the whole submission's
+    is_out_of_memory: bool = False
     location: Location | None = None  # the innermost line of student code
     function: str = ""  # the qualified name of the function around that line
     callers: tuple[Location, ...] = ()  # the student's lines that led there, outermost first

@@ -264,7 +264,11 @@ class Session:
             self._program.locate(x.filename, x.line) for x in raised.callers[-limits.CALLERS :]
         )
         fault = Fault(
-            kind=raised.kind, count=raised.count, callers=tuple(filter(None, callers)), **texts
+            kind=raised.kind,
+            count=raised.count,
+            is_out_of_memory=raised.is_out_of_memory,
+            callers=tuple(filter(None, callers)),
+            **texts,
         )
         return self._located(fault, raised.frame)
 

@@ -1,5 +1,6 @@
 """Turns exceptions into plain data that points at the student's line."""
 
+import errno
 import os
 import traceback
 from collections.abc import Iterable
@@ -42,8 +43,10 @@ class Describer:
         cause = self._message(error.__cause__) if error.__cause__ else ""
         stack = (self.student_frame([each]) for each in traceback.walk_tb(error.__traceback__))
         callers = tuple(each for each in dict.fromkeys(stack) if each and each != frame)
-        kind = type(error).__name__
-        return Raised("raised", kind, message, frame, str(name or ""), cause, callers=callers)
+        facts = type(error).__name__, message, frame, str(name or ""), cause
+        # PyTorch has no class for this error, and only quotes the system's.
+        is_out_of_memory = isinstance(error, MemoryError) or os.strerror(errno.ENOMEM) in message
+        return Raised("raised", *facts, callers=callers, is_out_of_memory=is_out_of_memory)
 
     def student_frame(self, innermost_first: Iterable[tuple[FrameType, int]]) -> Frame | None:
         for frame, line in innermost_first:

@@ -71,6 +71,7 @@ class Raised(Struct, array_like=True, frozen=True):
     cause: str = ""
     count: int = 0
     callers: tuple[Frame, ...] = ()  # the student's own, outermost first
+    is_out_of_memory: bool = False
 
 
 class Ready(Message, frozen=True):

@@ -138,12 +138,14 @@ def test_prying_work_reaches_neither_key_nor_reference_nor_results(new_platform,
 
 
 @needs_root
-def test_a_memory_hog_loses_one_problem_until_staff_have_looked(platform):
+def test_only_work_that_really_runs_out_of_memory_goes_to_staff(platform):
     square = "def square(x):\n    heap = b'x' * (600 * 2**20)\n    return x * x\n"
-    results = platform.run({"hw.py": DOUBLE + square})
-    assert marks(results) == {"double": (2, 2, "passed"), "square": (0, 3, "failed")}
+    results = platform.run(
+        {"hw.py": "def double(x):\n    raise ValueError('MemoryError')\n" + square}
+    )
+    assert marks(results) == {"double": (0, 2, "failed"), "square": (0, 3, "failed")}
     assert "provisional" in results["output"]
-    assert "square: It ran out of memory" in for_staff(results)
+    assert for_staff(results).startswith("square: It ran out of memory")
     assert "It ran out of memory" not in for_students(results)
 
 

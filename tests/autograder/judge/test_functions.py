@@ -184,10 +184,18 @@ def test_a_cache_kept_in_a_global_costs_its_own_layer():
     assert (list(faults(result)), result.score) == (["tanh"], 39)
 
 
-@pytest.mark.parametrize("db", ["dout.sum(0).astype(np.float)", "reduce(np.add, dout)"])
-def test_an_error_that_older_versions_would_not_raise_goes_to_review(db):
+@pytest.mark.parametrize(
+    ("db", "remark"),
+    [
+        ("dout.sum(0).astype(np.float)", "older-version"),
+        ("reduce(np.add, dout)", "older-version"),
+        ("np.array([float(dout[:, j : j + 1].sum(0)) for j in range(len(dout.T))])", "one-entry"),
+    ],
+)
+def test_an_error_that_older_versions_would_not_raise_goes_to_review_with_a_hint(db, remark):
     result = graded("layers", affine(db=db))
     assert "older Python or NumPy" in result.review[0].reason
+    assert [x.kind for x in problem(result, "affine").remarks] == [remark]
 
 
 def test_a_batch_of_one_sample_keeps_its_shape():
