@@ -14,6 +14,7 @@ from importlib.metadata import PathDistribution, distribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from small_course import ISOLATION
 from student_repos import IMPORTS, MSE, SQUARE, cloned, notebook, run_pytest, write
 
 from autograder.release.wheel import JUDGING_NEEDS, build_wheel
@@ -94,6 +95,8 @@ def test_a_student_is_judged_with_only_what_their_wheel_declares(tmp_path):
     cells = [f"!pip install numpy\n{IMPORTS}", SQUARE.replace("2 *", "3 *"), MSE, "def broken(:"]
     run = run_pytest(write(repo, {"hw3.ipynb": notebook(*cells)}), command=(python, "-m", "pytest"))
     assert (run.faults, run.last_line) == ({"square": "wrong"}, "Score: 5 / 7")
+    check = [python, "-I", "-m", "autograder", "check", ".", "hw3.ipynb", *ISOLATION]
+    assert "Score: 5 / 7" in subprocess.run(check, cwd=repo, capture_output=True, text=True).stdout
     on_demand = "nbformat, yaml, autograder.report.pages, autograder.student.explore"
     subprocess.run([python, "-I", "-c", f"import {on_demand}"], check=True)
 

@@ -53,12 +53,21 @@ class Request:
 def grade_class(request: Request) -> Summary:
     _check(request)
     folder, name = OutputFolder(request.out), request.assignment.name
-    with open_class(request.submissions, request.paths, assignment=name) as download:
+    solution = _solution_code(request.assignment)
+    with open_class(
+        request.submissions, request.paths, assignment=name, solution=solution
+    ) as download:
         gradebook = None
         if request.gradebook:
             gradebook = read_gradebook(request.gradebook, request.column, name, download.entries)
         with folder.claimed():
             return _grade(request, folder, download, gradebook)
+
+
+def _solution_code(assignment: Assignment) -> list[bytes]:
+    """An assignment needs no solution if each problem has a reference."""
+    has_solution = (assignment.folder / assignment.solution).exists()
+    return list(assignment.solution_code().values()) if has_solution else []
 
 
 def _check(request: Request) -> None:

@@ -30,16 +30,17 @@ class Download:
 
 @contextmanager
 def open_class(
-    path: Path, ignore: Sequence[Path] = (), *, assignment: str = ""
+    path: Path, ignore: Sequence[Path] = (), *, assignment: str = "", solution: Sequence[bytes] = ()
 ) -> Iterator[Download]:
     """Find every student's work in a folder or zip, leaving out the paths in `ignore`.
 
-    An nbgrader tree holds a whole course's work, and `assignment` chooses among it.
+    An nbgrader tree holds a whole course's work, and `assignment` chooses among it. The code of
+    the `solution` helps to tell a folder of students from one student's folder.
     """
     with ExitStack() as stack:
         try:
             root = _open_root(path, ignore, stack)
-            found = _find_layout(root, assignment, zipped=path.is_file())
+            found = _find_layout(root, assignment, solution, zipped=path.is_file())
             layout = found or read_plain(root.contents())
         except OSError as error:
             raise UserError(
@@ -77,7 +78,9 @@ def _open_root(path: Path, ignore: Sequence[Path], stack: ExitStack) -> Folder:
     return open_zip(stem, stack.enter_context(path.open("rb")))
 
 
-def _find_layout(folder: Folder, assignment: str, *, zipped: bool, depth: int = 0) -> Layout | None:
+def _find_layout(
+    folder: Folder, assignment: str, solution: Sequence[bytes], *, zipped: bool, depth: int = 0
+) -> Layout | None:
     """The layout of a platform's download in this folder, or of a class that it only wraps."""
     items = folder.contents()
     if layout := _read_platform(folder, items, assignment):
@@ -91,8 +94,9 @@ def _find_layout(folder: Folder, assignment: str, *, zipped: bool, depth: int = 
         inner = _as_folder(item, unzip=alone and depth == 0)
         if inner is None:
             continue
-        layout = _find_layout(inner, assignment, zipped=zipped, depth=depth + 1)
-        if alone and not layout and holds_a_class(inner, likely=zipped or item.name == folder.name):
+        layout = _find_layout(inner, assignment, solution, zipped=zipped, depth=depth + 1)
+        likely = zipped or item.name == folder.name
+        if alone and not layout and holds_a_class(inner, solution, likely=likely):
             layout = read_plain(inner.contents())
         # With other work beside it, only a platform's download of several students is a class.
         if layout and (alone or (layout.platform != Platform.FOLDER and len(layout.entries) > 1)):

@@ -69,7 +69,8 @@ def _last_cells(master: Sequence[Source], key: Key) -> dict[str, int]:
         last[problem.name] = max(cells, default=(master[-1].cell or 0) if master else 0)
     for graphs in (problem for problem in key.problems if isinstance(problem, GraphCases)):
         # An op is tested through the backward pass, and the backward pass through an op.
-        ops = [problem.name for problem in key.problems if isinstance(problem, OpCases)]
-        ready = max(last[graphs.name], min(last[op] for op in ops if op in ("add", "mul")))
-        last |= {name: max(last[name], ready) for name in (*ops, graphs.name)}
+        ops = [x for x in key.problems if isinstance(x, OpCases) and x.names == graphs.names]
+        first_op = min(last[op.name] for op in ops if op.topic in ("add", "mul"))
+        ready = max(last[graphs.name], first_op)
+        last |= {each.name: max(last[each.name], ready) for each in (*ops, graphs)}
     return last

@@ -58,6 +58,33 @@ def test_an_engine_that_is_not_running_is_named(programs):
     assert "`docker info` fails. Start it" in run("check", "gates", "work.py").refusal()
 
 
+@pytest.mark.parametrize(
+    ("command", "readable", "passed_as_paths"),
+    [
+        ("check gates work.py", ".", {"assignment", "file"}),
+        (
+            "grade gates class --out out --groups none",
+            "class",
+            {"assignment", "submissions", "out"},
+        ),
+    ],
+)
+def test_the_container_gets_what_the_command_reads(
+    programs, monkeypatch, command, readable, passed_as_paths
+):
+    (programs / "docker").write_text('#!/bin/sh\nprintf "%s\\n" "$@" > "$0.log"\n')
+    (programs / "docker").chmod(0o755)
+    (programs / "work.py").touch()
+    (programs / "class").mkdir()
+    monkeypatch.chdir(programs)
+    assert run(*command.split()).status == 0
+    options = (programs / "docker.log").read_text().splitlines()
+    assert container.mounts([programs / readable], None)[0] in options
+    [variable] = (x for x in options if container.HOST_COMMAND in x)
+    monkeypatch.setenv(container.HOST_COMMAND, variable.split("=", 2)[2])
+    assert container.host_command().paths.keys() == passed_as_paths
+
+
 def test_only_the_output_folder_is_writable(tmp_path):
     out = tmp_path / "a, b"
     assert container.mounts([tmp_path, tmp_path / "absent"], out) == [

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from autograder import limits
@@ -17,6 +18,8 @@ _PROJECT_PART = re.compile(
     re.IGNORECASE,
 )
 _IMPORT = re.compile(rb"(?:import|from|%run) +\.?(\w+)")
+# At the start of a line of a script, or of a line in a notebook's JSON.
+_DEFINITION = re.compile(rb'(?:^|"|\\n)(?:def|class) +(\w+)', re.MULTILINE)
 _LARGEST_PROJECT = 30  # notebooks, scripts and folders at its top
 
 
@@ -33,11 +36,11 @@ def read_plain(items: list[Item]) -> Layout:
     return layout
 
 
-def holds_a_class(folder: Folder, *, likely: bool) -> bool:
+def holds_a_class(folder: Folder, solution: Iterable[bytes], *, likely: bool) -> bool:
     """Whether the only folder of a download wraps the class, or is the work of a class of one.
 
-    One student's files import each other or have the names of a project's parts; a class's do
-    not. `likely` says that there is already reason to expect a wrapper.
+    One student's files import each other, have the names of a project's parts, or define each
+    name of the solution just once. `likely` says that there is already reason to expect a wrapper.
     """
     work = [item for item in folder.contents() if could_be_work(item)]
     named_as_class = bool(_CLASS_NAME.search(folder.name))
@@ -46,7 +49,25 @@ def holds_a_class(folder: Folder, *, likely: bool) -> bool:
     stems = {stem_of(item) for item in work if not _PROJECT_PART.fullmatch(stem_of(item))}
     unrelated = stems.difference(*map(_imports, work))
     is_repository = any(item.name == ".git" for item in folder.listing())
-    return len(unrelated) >= (2 if (likely or named_as_class) and not is_repository else 3)
+    if len(unrelated) < (2 if (likely or named_as_class) and not is_repository else 3):
+        return False
+    return named_as_class or not _holds_one_answer(work, _defined_in(solution))
+
+
+def _holds_one_answer(work: list[Item], wanted: set[bytes]) -> bool:
+    """Whether some of the wanted names are defined, and none of them by two students."""
+    seen: set[bytes] = set()
+    for entry in read_plain(work).entries:
+        files = entry.read().files
+        defined = wanted & _defined_in(files[path] for path in files if path.endswith(names.CODE))
+        if defined & seen:
+            return False
+        seen |= defined
+    return bool(seen)
+
+
+def _defined_in(code: Iterable[bytes]) -> set[bytes]:
+    return {name for text in code for name in _DEFINITION.findall(text)}
 
 
 def stem_of(item: Item) -> str:

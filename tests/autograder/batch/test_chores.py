@@ -178,7 +178,13 @@ def groups_of(tmp_path, text):
         return groups_for_run(OutputFolder(tmp_path), download, tmp_path / "groups.csv")
 
 
-def test_no_mark_is_chosen_where_two_members_submitted(tmp_path):
+def test_damaged_groups_are_never_taken_for_no_groups(graded):
+    (graded.out / ".private-grading" / "groups.json").write_text("{")
+    assert "with --groups again" in graded.attempt().refusal()
+    assert "(4 unchanged)" in graded.grade("--groups", "none")
+
+
+def test_no_score_is_chosen_where_two_members_submitted(tmp_path):
     groups = groups_of(tmp_path, GROUPS + "A,4101,,,,Trio\nB,4102,,,,Trio\nC,4103,,,,Trio")
     assert (groups.partners, groups.undecided) == ({}, ("Trio",))
 

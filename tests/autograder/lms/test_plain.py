@@ -107,6 +107,20 @@ def test_a_wrapping_folder_is_told_from_a_class_of_one(tmp_path, write, tree, st
     assert list(read_class(write(tmp_path / "in", tree))[1]) == students
 
 
+@either_form
+@pytest.mark.parametrize(
+    ("tree", "students"),
+    [
+        ({"a.py": b"def f(x): 0", "b.py": b"class G: 0", "c.py": b"def plot(): 0"}, ["kim"]),
+        ({"hw/a.ipynb": rb'"x\ndef f(x): 0"', "hw/b.py": b"", "hw/c/d.py": b""}, ["kim"]),
+        ({"a.py": b"def f(x): 0", "b/hw.ipynb": b'["def f(x): 0"]', "c.py": b""}, ["a", "b", "c"]),
+    ],
+)
+def test_a_folder_with_one_answer_is_one_student(tmp_path, write, tree, students):
+    given = write(tmp_path / "in", {f"kim/{name}": data for name, data in tree.items()})
+    assert list(read_class(given, solution=[b"def f(x): 1\nclass G: 1"])[1]) == students
+
+
 def test_two_unrelated_files_are_a_class_in_a_zip_and_one_student_in_a_folder(tmp_path):
     tree = {"x/a.ipynb": b"", "x/b.ipynb": b""}
     assert list(read_class(lms.write_zip(tmp_path / "in.zip", tree))[1]) == ["a", "b"]

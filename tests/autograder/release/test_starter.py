@@ -62,12 +62,22 @@ def test_a_notebooks_own_check_function_is_left_alone(starter_of):
     assert (lines[0], lines[-1]) == ("import gradcheck_student", 'gradcheck_student.check("mse")')
 
 
-def test_an_engines_ops_are_checked_as_soon_as_they_can_pass(starter_of):
+def with_prefix(problem, prefix):
+    if not hasattr(problem, "names"):
+        return problem
+    names = structs.replace(problem.names, prefix=prefix)
+    return structs.replace(problem, name=prefix + problem.name, names=names)
+
+
+@pytest.mark.parametrize("prefix", ["", "scalar_"])
+def test_an_engines_ops_are_checked_as_soon_as_they_can_pass(starter_of, prefix):
+    key = key_of("engine")
+    key = structs.replace(key, problems=tuple(with_prefix(x, prefix) for x in key.problems))
     cells = [cell for cell in engine_cells() if not cell.startswith("check(")]
-    lines = first_lines(starter_of(*cells, name="engine", key=key_of("engine")))
+    lines = first_lines(starter_of(*cells, name="engine", key=key))
     after_add = lines.index("def add(self, other):") + 1
-    assert lines[after_add : after_add + 2] == ['check("add")', 'check("graphs")']
-    assert lines[lines.index("def exp(self):") + 1] == 'check("exp")'
+    assert lines[after_add : after_add + 2] == [f'check("{prefix}{x}")' for x in ("add", "graphs")]
+    assert lines[lines.index("def exp(self):") + 1] == f'check("{prefix}exp")'
 
 
 def test_a_script_is_released_as_a_script_however_it_was_saved(tmp_path):

@@ -115,6 +115,11 @@ def test_a_written_mark_is_never_guessed_replaced_unseen_or_kept_for_another_ans
 
         course.adjust("4102,why,1,Marked on paper", "4102,test_square,,It stands")
         assert "4102,graded,9,16,2,6,0,1" in marker.ask("files/grades.csv").text
+        assert "2 of 4 marked" in marker.ask("").text
+        for path in course.submissions.glob("*_4102_*"):
+            path.write_text(path.read_text().replace("It is not", "It may be"))
+        course.grade()
+        assert "1 of 4 marked" in marker.ask("").text
 
     marks = course.out / "written-marks.json"
     marks.write_text(marks.read_text()[:-5])
