@@ -17,9 +17,10 @@ class Trial(Generic[AnyCase]):
         self._autodiff = reply.autodiff if case.gradients else None
         self.fault = self._autodiff or reply.fault
         self.is_fatal = self.fault is not None and self.fault.is_fatal
-        self._is_complete = not self.fault and len(reply.readings) == len(case.labels)
-        if self._is_complete and _within_bounds(case, reply.readings):
-            self.is_right = True
+        if self.fault or len(reply.readings) != len(case.labels):
+            self.is_right = False
+        elif (verdict := _within_bounds(case, reply.readings)) is not None:
+            self.is_right = verdict
 
     @cached_property
     def yours(self) -> dict[str, Any]:
@@ -44,7 +45,7 @@ class Trial(Generic[AnyCase]):
 
     @cached_property
     def is_right(self) -> bool:
-        return self._is_complete and all_right(self.values) and all_right(self.gradients)
+        return all_right(self.values) and all_right(self.gradients)
 
     @property
     def values_are_right(self) -> bool:
@@ -67,10 +68,12 @@ class Trial(Generic[AnyCase]):
         return flat_numbers([self.yours.get(label) for label in labels])
 
 
-def _within_bounds(case: Case, readings: list[Any]) -> bool:
-    """An engine has hundreds of cases on plain numbers, for which arrays would be slow."""
+def _within_bounds(case: Case, readings: list[Any]) -> bool | None:
+    """None unless all are plain numbers. An engine has hundreds of those, and arrays are slow."""
     for place, least, most in case.bounds:
         number = readings[place]
-        if type(number) is not float or not least <= number <= most:
+        if type(number) is not float:
+            return None
+        if not least <= number <= most:
             return False
-    return bool(case.bounds)
+    return True if case.bounds else None

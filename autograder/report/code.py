@@ -1,7 +1,5 @@
 """A student's code as a page for the instructor, with the line of each failure marked."""
 
-from collections import defaultdict
-
 from autograder.loading.reading import UnreadableCode, is_code, read_sources
 from autograder.program import Source
 from autograder.report.templating import render
@@ -12,12 +10,13 @@ MOST_LINES = 10_000  # a submission may hold a whole library
 
 
 def code_page(submission: Submission, result: Result) -> str:
-    failures: dict[tuple[str, int | None, int], list[str]] = defaultdict(list)
+    failures: dict[tuple[str, int | None], dict[int, list[str]]] = {}  # by source, then by line
     for problem in result.problems:
         if problem.failure and (place := problem.failure.location):
-            failures[place.file, place.cell, place.line].append(problem.name)
-    sources, notes = sources_to_show(submission, faulty={file for file, _, _ in failures})
-    return render("code.html", result=result, sources=sources, failures=dict(failures), notes=notes)
+            lines = failures.setdefault((place.file, place.cell), {})
+            lines.setdefault(place.line, []).append(problem.name)
+    sources, notes = sources_to_show(submission, faulty={file for file, _ in failures})
+    return render("code.html", result=result, sources=sources, failures=failures, notes=notes)
 
 
 def sources_to_show(submission: Submission, faulty: set[str]) -> tuple[list[Source], list[str]]:

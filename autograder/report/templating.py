@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -28,7 +29,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "breakable": _breakable, "lines": _lines}
+    environment.filters |= {"prose": _prose, "breakable": _breakable, "numbered_lines": _numbered_lines}
     environment.filters |= {"points": points, "counted": counted}
     environment.globals |= {"asset": _asset, "fingerprint": _fingerprint}
     return environment
@@ -43,9 +44,9 @@ def _prose(words: str) -> Markup:
     return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(visible(words)))))
 
 
-def _lines(text: str) -> list[Markup]:
+def _numbered_lines(text: str) -> Iterable[tuple[int, Markup]]:
     """Escaped all at once, which is far quicker than line by line."""
-    return escape(visible(text)).split("\n")
+    return enumerate(escape(visible(text)).split("\n"), start=1)
 
 
 def _breakable(name: str) -> Markup:

@@ -65,19 +65,21 @@ class Interpreter:
         self.variables = Variables(frameworks.current.to_student(script.inputs))
         self.readings: list[float | msgpack.Ext] = []
         self.changed: list[tuple[str, str]] = []  # the function, and the argument that it changed
-        self._own = PreludeNames(host)
         self._lent: list[tuple[str, Any, Any]] = []  # the name, the copy and the original
 
     def run(self) -> None:
         if self.script.prelude:
-            exec(_compiled(self.script.prelude), self._own)
-            self.variables.update(self._own)
+            own = PreludeNames(self.host)
+            exec(_compiled(self.script.prelude), own)
+            self.variables.update(own)
         self._run(self.script.steps)
 
     def _run(self, steps: Sequence[Step]) -> None:
-        variables, look_up = self.variables, self.variables.__getitem__
-        for place, step in enumerate(steps):
-            verb, args = step.verb, [*map(look_up, step.args)]
+        variables, remaining = self.variables, iter(steps)
+        for step in remaining:
+            verb, args = step.verb, []
+            for name in step.args:  # a comprehension would cost as much as a scalar op does
+                args.append(variables[name])
             if verb is OP:
                 variables[step.results[0]] = OPERATIONS[step.name](*args)
             elif verb is CALL:
@@ -96,8 +98,7 @@ class Interpreter:
                 assign(args[0], step.name, args[1])
                 variables.pop(f"{step.args[0]}.{step.name}", None)  # it now means the attribute
             else:
-                self._run([*steps[place + 1 :]] * int(args[0]))
-                return
+                self._run([*remaining] * int(args[0]))
 
     def _function(self, name: str) -> Any:
         if head(name) not in self.variables:
@@ -154,10 +155,11 @@ def _parts(returned: Any, count: int) -> list[Any]:
 
 def _readings(owners: list[Any], attribute: str) -> list[float | msgpack.Ext]:
     """An engine has thousands that are plain numbers, so those go the short way."""
-    found: list[Any] = [getattr(x, attribute, None) for x in owners] if attribute else owners
-    if {*map(type, found)} == {float}:
-        return found
-    return [_reading(owner, attribute) for owner in owners]
+    readings: list[float | msgpack.Ext] = []
+    for owner in owners:
+        value = getattr(owner, attribute, ABSENT) if attribute else owner
+        readings.append(value if type(value) is float else _reading(owner, attribute))
+    return readings
 
 
 def _reading(value: Any, attribute: str) -> float | msgpack.Ext:
@@ -185,6 +187,8 @@ def _numeric_attributes(owner: Any) -> list[str]:
 
 def snapshot(value: Any) -> Any:
     """A copy that later changes cannot reach."""
+    if type(value) is float:
+        return value
     if isinstance(value, np.ndarray):
         return np.array(value)
     if isinstance(value, frameworks.current.array_type):
