@@ -1,6 +1,14 @@
 """Check a gradient against finite differences, with no step or tolerance to choose.
 
-To learn the method, read `line`, `ladder`, `element` and `search`, in that order.
+To learn the method, read `line`, `slope`, `element` and `search`, in that order.
+They use these words:
+
+claim      the gradient that is being checked
+leaf       one array or number of x
+rise       f at another point, minus f(x)
+error bar  how far a measured slope may be from the true one
+gap        the distance between the claim and a measured slope
+stairs     the flat pieces between jumps, which rounding or a function like floor makes
 """
 
 from gradcheck.checks import (

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from gradcheck import constants as c
 from gradcheck import nest
 from gradcheck.compare import compare
-from gradcheck.findings import Finding, Pattern, Reason, Verdict
+from gradcheck.findings import Finding, Pattern, Reason, Verdict, describe_error
 from gradcheck.nest import Array
 from gradcheck.objective import OutOfEvaluationsError, epsilon_of
 from gradcheck.point import Claims, with_strides
@@ -22,6 +22,7 @@ from gradcheck.report import Report
 from gradcheck.weighted import CACHE_ADVICE, WeightedObjective
 
 Vjp = Callable[[Any, Any], Any]
+OTHER_SCALE = -2  # changes both the size and the sign of upstream, and rounds nothing
 
 
 def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol: float) -> Report:
@@ -32,30 +33,32 @@ def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol:
     if not objective.is_intact(upstream):
         broken.append(Finding(path=(), pattern=Pattern.UPSTREAM_OVERWRITTEN))
     report = compare(objective, claims, rng, rtol)
-    if report.verdict is not Verdict.FAIL and Reason.RANDOMNESS not in _reasons(report):
-        for pattern, terms in answers:
-            if not _add_up_to(claims, terms, rtol):
-                # Rounding can do that too, so finite differences have the last word.
-                other = compare(
-                    objective,
-                    [np.sum(each, axis=0) for each in zip(*terms, strict=True)],
-                    rng,
-                    rtol,
-                )
-                if other.verdict is Verdict.FAIL:
-                    path = (other.mismatches or other.findings)[0].path
-                    report = replace(other, findings=(Finding(path=path, pattern=pattern),))
-                    break
-                report = report if other else other
-    if flipped := dict(answers).get(Pattern.NOT_LINEAR):
-        report = _note_ignored_upstream(report, objective, claims, [-2 * g for g in flipped[0]])
+    is_random = any(doubt.reason is Reason.RANDOMNESS for doubt in report.doubts)
+    for pattern, terms in answers:
+        if report.verdict is Verdict.FAIL or is_random or _add_up_to(claims, terms, rtol):
+            continue
+        # Rounding can also make two answers differ, so finite differences decide.
+        total = [np.sum(parts, axis=0) for parts in zip(*terms, strict=True)]
+        other = compare(objective, total, rng, rtol)
+        if other.verdict is Verdict.FAIL:
+            path = (other.mismatches or other.findings)[0].path
+            report = replace(other, findings=(Finding(path=path, pattern=pattern),))
+        elif other.verdict is Verdict.INCONCLUSIVE:
+            report = other
+    if scaled := dict(answers).get(Pattern.NOT_LINEAR):
+        report = _note_ignored_upstream(
+            report, objective, claims, [OTHER_SCALE * g for g in scaled[0]]
+        )
     return replace(report, findings=(*report.findings, *broken), evaluations=objective.evaluations)
 
 
 def _ask_in_other_ways(
     objective: WeightedObjective, vjp: Vjp, claims: Claims
 ) -> tuple[list[tuple[Pattern, list[Claims]]], list[Finding]]:
-    """Gradients that should add up to `claims`, with what it means if they do not; and crashes."""
+    """The answers and the crashes.
+
+    An answer is a list of gradients that should add up to `claims`, with what it means if not.
+    """
     weights, answers, crashes = objective.weights, [], {}
 
     def ask(weights: Array) -> Claims:
@@ -64,8 +67,8 @@ def _ask_in_other_ways(
     def again() -> list[Claims]:
         return [objective.point.flatten(vjp(objective.argument(), objective.upstream(weights)))]
 
-    def flipped() -> list[Claims]:
-        return [[claim / -2 for claim in ask(-2 * weights)]]
+    def scaled() -> list[Claims]:
+        return [[claim / OTHER_SCALE for claim in ask(OTHER_SCALE * weights)]]
 
     def strided() -> list[Claims]:
         return [_backward(objective, vjp, _scattered(objective.upstream(weights)))]
@@ -85,7 +88,7 @@ def _ask_in_other_ways(
 
     ways = [
         (Pattern.SECOND_BACKWARD, again),
-        (Pattern.NOT_LINEAR, flipped),
+        (Pattern.NOT_LINEAR, scaled),
         (Pattern.STRIDED_UPSTREAM, strided),
         (Pattern.ZERO_UPSTREAM, zero),
         (Pattern.ZERO_UPSTREAM, halves),
@@ -101,7 +104,7 @@ def _ask_in_other_ways(
         except Exception as error:
             # To refuse a second call is fair: the first may have used up the cache.
             if pattern is not Pattern.SECOND_BACKWARD:
-                crashes[pattern] = Finding(path=(), pattern=pattern, detail=repr(error))
+                crashes[pattern] = Finding(path=(), pattern=pattern, detail=describe_error(error))
     return answers, list(crashes.values())
 
 
@@ -126,17 +129,13 @@ def _scattered(upstream: Any) -> Any:
     return nest.rebuild(upstream, (scatter(leaf) for _, leaf in nest.leaves(upstream)))
 
 
-def _reasons(report: Report) -> set[Reason]:
-    return {doubt.reason for doubt in report.doubts}
-
-
 def _backward(objective: WeightedObjective, vjp: Vjp, upstream: Any) -> Claims:
     objective.repeat(1)  # a backward pass may use up what its forward pass cached
     return objective.point.flatten(vjp(objective.argument(), upstream))
 
 
 def _first_backward(objective: WeightedObjective, vjp: Vjp, upstream: Any) -> Claims:
-    """Call vjp. If it cannot use a tuple, ask whether all of f's tuple was meant as output."""
+    """Call vjp. If it raises on a tuple, f may have returned its cache beside its output."""
     try:
         return _backward(objective, vjp, upstream)
     except Exception as error:
@@ -147,16 +146,17 @@ def _first_backward(objective: WeightedObjective, vjp: Vjp, upstream: Any) -> Cl
             _backward(objective, vjp, objective.upstream(objective.weights)[0])
         except Exception:
             raise error from None
-        problem = "f returns a tuple, but vjp takes the upstream gradient of its first item alone"
+        problem = "f returns a tuple, but vjp expects an upstream gradient for its first item only"
         raise ValueError(f"{problem}. {CACHE_ADVICE}") from None
 
 
 def _note_ignored_upstream(
-    report: Report, objective: WeightedObjective, claims: Claims, doubled: Claims
+    report: Report, objective: WeightedObjective, claims: Claims, rescaled: Claims
 ) -> Report:
+    """Name the wrong leaves whose gradient stayed the same when upstream was scaled."""
     wrong = {mismatch.path for mismatch in report.mismatches}
     findings = {finding.path: finding for finding in report.findings}
-    for leaf, claim, other in zip(objective.leaves, claims, doubled, strict=True):
+    for leaf, claim, other in zip(objective.leaves, claims, rescaled, strict=True):
         if leaf.path in wrong and claim.any() and np.array_equal(claim, other):
             findings[leaf.path] = Finding(path=leaf.path, pattern=Pattern.UPSTREAM_IGNORED)
     return replace(report, findings=tuple(findings.values()))

@@ -9,10 +9,10 @@ import numpy as np
 
 from gradcheck import nest
 from gradcheck.backward import judge_backward
-from gradcheck.compare import compare, wrong_shape
+from gradcheck.compare import blank_report, compare
 from gradcheck.jacobian import judge_jacobian, one_array
 from gradcheck.objective import Objective, undisturbed
-from gradcheck.report import Report
+from gradcheck.report import Report, wrong_shape
 from gradcheck.weighted import WeightedObjective
 
 
@@ -54,7 +54,7 @@ def check(
         try:
             claims = objective.point.flatten(grad)
         except nest.StructureError as error:
-            return wrong_shape(objective, error)
+            return wrong_shape(blank_report(objective), error)
         return compare(objective, claims, np.random.default_rng(seed), rtol)
 
 
@@ -81,7 +81,7 @@ def check_vjp(
         try:
             return judge_backward(objective, _bound(vjp, kwargs), rng, rtol)
         except nest.StructureError as error:
-            return wrong_shape(objective, error)
+            return wrong_shape(blank_report(objective), error)
 
 
 def check_jacobian(
@@ -105,11 +105,10 @@ def check_jacobian(
     with undisturbed():
         rng = np.random.default_rng(seed)
         objective = WeightedObjective(one_array(_bound(f, kwargs)), x, rng, max_evaluations)
-        jacobian = _bound(jacobian, kwargs) if callable(jacobian) else jacobian
         try:
-            report = judge_jacobian(objective, jacobian, rng, rtol)
+            report = judge_jacobian(objective, _bound(jacobian, kwargs), rng, rtol)
         except nest.StructureError as error:
-            report = wrong_shape(objective, error)
+            report = wrong_shape(blank_report(objective), error)
         return replace(report, subject="Jacobian", evaluations=objective.evaluations)
 
 
@@ -141,12 +140,13 @@ def require_pass(report: Report) -> None:
         raise AssertionError(str(report))
 
 
-def _bound(function: Callable[..., Any], kwargs: Mapping[str, Any] | None) -> Callable[..., Any]:
-    return partial(function, **kwargs) if kwargs else function
+def _bound(function: Any, kwargs: Mapping[str, Any] | None) -> Any:
+    """The function with its keyword arguments. A value that is given in its place needs none."""
+    return partial(function, **kwargs) if kwargs and callable(function) else function
 
 
 def validate(rtol: float, max_evaluations: int | None) -> None:
     if not 0 <= rtol < 1:
-        raise ValueError(f"rtol must be at least 0 and less than 1, not {rtol}")
+        raise ValueError(f"rtol must be at least 0 and less than 1, not {rtol}.")
     if max_evaluations is not None and max_evaluations < 1:
-        raise ValueError(f"max_evaluations must be at least 1, not {max_evaluations}")
+        raise ValueError(f"max_evaluations must be at least 1, not {max_evaluations}.")

@@ -2,32 +2,30 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from gradcheck import constants as c
 from gradcheck import nest
-from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason
-from gradcheck.nest import Array
+from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, worst_first
 from gradcheck.objective import Objective, OutOfEvaluationsError
 from gradcheck.patterns import find_pattern
-from gradcheck.report import Report
+from gradcheck.point import Claims
+from gradcheck.report import Report, undecided
 from gradcheck.search import Search
 from gradcheck.tolerances import Scales, Tolerances
 
 
-def compare(objective: Objective, claims: list[Array], rng: Generator, rtol: float) -> Report:
-    """`claims` holds one flat array for each leaf of x."""
+def compare(objective: Objective, claims: Claims, rng: Generator, rtol: float) -> Report:
     if not math.isfinite(objective.size):
-        return undecidable(objective, objective.unchecked or Reason.OVERFLOW)
+        return undecided(blank_report(objective), objective.unchecked or Reason.OVERFLOW)
     scales = Scales(objective, claims, rtol)
     objective.repeat(1)
     if not _is_random(objective, scales):
         report = _search(objective, claims, scales, rng)
-        # Two calls of a random function can agree by luck. Make sure before blaming anyone.
-        objective.repeat(0 if report else c.REPEATS_BEFORE_BLAME)
+        # Two calls of a random function can agree by luck. Make sure before we fail it.
+        objective.repeat(0 if report else c.REPEATS_BEFORE_FAILING)
         if not _is_random(objective, scales):
             return replace(report, evaluations=objective.evaluations, stationary=scales.stationary)
     not_numbers = tuple(
@@ -35,21 +33,10 @@ def compare(objective: Objective, claims: list[Array], rng: Generator, rtol: flo
         for leaf, claim in zip(objective.leaves, claims, strict=True)
         if np.isnan(claim).any()
     )
-    return replace(undecidable(objective, Reason.RANDOMNESS), findings=not_numbers)
+    return replace(undecided(blank_report(objective), Reason.RANDOMNESS), findings=not_numbers)
 
 
-def wrong_shape(objective: Objective, error: nest.StructureError) -> Report:
-    finding = Finding(path=error.path, pattern=Pattern.WRONG_SHAPE, detail=error.detail)
-    return _report(objective, findings=(finding,))
-
-
-def undecidable(objective: Objective, reason: Reason) -> Report:
-    report = _report(objective)
-    doubt = Doubt(path=(), index=None, reason=reason, count=report.elements)
-    return replace(report, doubts=(doubt,))
-
-
-def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Generator) -> Report:
+def _search(objective: Objective, claims: Claims, scales: Scales, rng: Generator) -> Report:
     mismatches: list[Mismatch] = []
     findings: list[Finding] = []
     doubts: list[Doubt] = []
@@ -59,7 +46,7 @@ def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Gene
         if mismatches and objective.has_spent_failure_budget:
             doubts.append(Doubt(path=leaf.path, index=None, reason=Reason.BUDGET, count=claim.size))
             continue
-        search = Search(objective, Tolerances(objective, leaf, claim, scales), rng)
+        search = Search(Tolerances(objective, leaf, claim, scales), rng)
         try:
             search.run(claim)
             if finding := find_pattern(search):
@@ -70,37 +57,34 @@ def _search(objective: Objective, claims: list[Array], scales: Scales, rng: Gene
         doubts += search.doubts
     if objective.unchecked:
         doubts.append(Doubt(path=(), index=None, reason=objective.unchecked, count=0))
-    mismatches.sort(key=severity, reverse=True)
-    unsettled = {mismatch.path for mismatch in mismatches} | {doubt.path for doubt in doubts}
-    findings = [_as_conjugate(finding, unsettled) for finding in findings]
-    return _report(
-        objective, mismatches=tuple(mismatches), findings=tuple(findings), doubts=tuple(doubts)
+    not_passed = {mismatch.path for mismatch in mismatches} | {doubt.path for doubt in doubts}
+    findings = [_as_conjugate(finding, not_passed) for finding in findings]
+    return replace(
+        blank_report(objective),
+        mismatches=worst_first(mismatches),
+        findings=tuple(findings),
+        doubts=tuple(doubts),
     )
 
 
-def _as_conjugate(finding: Finding, unsettled: set[nest.Path]) -> Finding:
+def _as_conjugate(finding: Finding, not_passed: set[nest.Path]) -> Finding:
     """Rename a flipped sign that is in the imaginary part alone."""
     array, part = finding.path[:-1], finding.path[-1:]
     flipped = finding.pattern is Pattern.SIGN_FLIPPED and part == (nest.Part.IMAG,)
-    if flipped and (*array, nest.Part.REAL) not in unsettled:
+    if flipped and (*array, nest.Part.REAL) not in not_passed:
         return Finding(path=array, pattern=Pattern.CONJUGATED)
     return finding
 
 
 def _is_random(objective: Objective, scales: Scales) -> bool:
-    return objective.scatter > c.RANDOM_SCATTER * scales.magnitude
+    return objective.scatter > c.RANDOM_SCATTER * scales.term_size
 
 
-def severity(mismatch: Mismatch) -> float:
-    gap = abs(mismatch.claimed - mismatch.estimate)
-    return math.inf if math.isnan(gap) else gap
-
-
-def _report(objective: Objective, **found: Any) -> Report:
+def blank_report(objective: Objective) -> Report:
+    """What is known of f so far, with nothing found."""
     return Report(
         elements=sum(leaf.values.size for leaf in objective.leaves),
         evaluations=objective.evaluations,
         low_precision=objective.low_precision,
         masked_outputs=objective.masked_outputs,
-        **found,
     )

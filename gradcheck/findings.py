@@ -1,5 +1,7 @@
 """What a check can find, as plain frozen data."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -79,6 +81,16 @@ class Mismatch:
     uncertainty: float  # of the estimate, in the same units
     output: tuple[int, ...] | None = None  # in a Jacobian, the index of the element of f(x)
 
+    @property
+    def gap(self) -> float:
+        """The distance between claim and estimate. A claim of NaN is the furthest off."""
+        gap = abs(self.claimed - self.estimate)
+        return math.inf if math.isnan(gap) else gap
+
+
+def worst_first(mismatches: Iterable[Mismatch]) -> tuple[Mismatch, ...]:
+    return tuple(sorted(mismatches, key=lambda mismatch: mismatch.gap, reverse=True))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Doubt:
@@ -99,3 +111,8 @@ class Finding:
     pattern: Pattern
     factor: float | None = None  # claimed / true, for a constant factor
     detail: str = ""  # what was expected, for a wrong shape; or what vjp raised
+
+
+def describe_error(error: Exception) -> str:
+    """An error in one line, for `Finding.detail`."""
+    return f"{type(error).__name__}: {error}".splitlines()[0].rstrip(".")

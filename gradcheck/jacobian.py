@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from gradcheck import constants as c
 from gradcheck import nest
-from gradcheck.compare import compare, severity
-from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict
+from gradcheck.compare import compare
+from gradcheck.findings import Doubt, Finding, Mismatch, Pattern, Reason, Verdict, worst_first
 from gradcheck.nest import Array
 from gradcheck.report import Report
 from gradcheck.weighted import WeightedObjective
@@ -25,7 +25,7 @@ def one_array(f: Callable[[Any], Any]) -> Callable[[Any], Array]:
     def call(x: Any) -> Array:
         output = f(x)
         if isinstance(output, dict):
-            raise TypeError("f must return one array, not a dict; for a nest use check_vjp")
+            raise TypeError("f must return one array, not a dict. For a dict, use check_vjp.")
         return nest.float_array(output, "f(x)")
 
     return call
@@ -37,7 +37,8 @@ def judge_jacobian(
     rows = _Rows(objective, jacobian, rng, rtol)
     whole = rows.check(rows.all)
     if np.iscomplexobj(objective.output) or any(map(np.iscomplexobj, rows.matrices)):
-        return whole  # its mismatches name columns
+        return whole  # for complex numbers we name the wrong columns, and look no closer
+    # The check of the sum counted one element for each column.
     failed = whole.verdict is Verdict.FAIL
     height = objective.output.size
     doubts = tuple(replace(doubt, count=doubt.count * height) for doubt in whole.doubts)
@@ -51,7 +52,7 @@ def judge_jacobian(
         excused = failed and complete and rtol
         return replace(report, mismatches=(), findings=(), doubts=()) if excused else report
     findings = tuple(found for found in whole.findings if found.pattern in SHARED_PATTERNS)
-    if not findings and rows.are_columns():
+    if not findings and rows.is_transposed():
         findings = (Finding(path=(), pattern=Pattern.TRANSPOSED),)
     rest = () if complete else (Doubt(path=(), index=None, reason=Reason.BUDGET, count=0),)
     return replace(report, mismatches=mismatches, findings=findings, doubts=doubts or rest)
@@ -96,9 +97,10 @@ class _Rows:
         gradients = []
         for leaf, matrix in zip(self.leaves, matrices, strict=True):
             gradient = np.tensordot(upstream[used], matrix[used].conj(), axes=1)
-            coarsest = matrix.dtype if matrix.dtype == np.float32 else None
+            # The sum must still show that the claim has only the digits of a float32.
+            dtype = matrix.dtype if matrix.dtype == np.float32 else None
             gradients.append(
-                gradient if np.iscomplexobj(leaf) else np.asarray(gradient.real, coarsest)
+                gradient if np.iscomplexobj(leaf) else np.asarray(gradient.real, dtype)
             )
         return nest.rebuild(self.objective.point.x, gradients)
 
@@ -115,9 +117,9 @@ class _Rows:
             output = tuple(map(int, np.unravel_index(rows[0], self.objective.output.shape)))
             found += [replace(mismatch, output=output) for mismatch in report.mismatches]
             complete &= not report.doubts
-        return tuple(sorted(found, key=severity, reverse=True)), complete and not blocks
+        return worst_first(found), complete and not blocks
 
-    def are_columns(self) -> bool:
+    def is_transposed(self) -> bool:
         """Whether the Jacobian is one square matrix that is right once transposed."""
         matrix, *others = self.matrices
         if others or self.objective.output.ndim != 1 or matrix.shape != (len(matrix),) * 2:
@@ -129,6 +131,7 @@ class _Rows:
 
 
 def _split(rows: Array) -> list[Array]:
+    """Halves or, if there are few, single rows."""
     return np.array_split(rows, max(rows.size, 1) if rows.size <= c.FEW_ROWS else 2)
 
 

@@ -10,7 +10,7 @@ from gradcheck.objective import Objective, epsilon_of
 from gradcheck.point import Leaf
 
 
-class Rung(NamedTuple):
+class Sample(NamedTuple):
     """What f does at one step either side of x."""
 
     step: float
@@ -36,14 +36,14 @@ class Line:
         self.longest_step = max(1.0, 1 / float(np.abs(direction).max()))
         self.near_step = max(c.NEAR_STEP, c.NEAR_DISTANCE * self.longest_step)
         self._claim = claim
-        self._rungs: dict[float, Rung] = {}
+        self._samples: dict[float, Sample] = {}
 
-    def rung(self, step: float) -> Rung:
-        if step not in self._rungs:
-            self._rungs[step] = self._measure(step)
-        return self._rungs[step]
+    def sample(self, step: float) -> Sample:
+        if step not in self._samples:
+            self._samples[step] = self._measure(step)
+        return self._samples[step]
 
-    def _measure(self, step: float) -> Rung:
+    def _measure(self, step: float) -> Sample:
         move = self._real_move(step)
         above, below = self._rise(move), self._rise(-move)
         odd, even = (above - below) / 2, (above + below) / 2
@@ -53,10 +53,10 @@ class Line:
             # Rounding also pushed us off the line; the claim says what that added to f.
             odd -= float((move - step * self.direction) @ self._claim[self.where])
         rounding = self.objective.epsilon * max(self.objective.size, abs(above), abs(below))
-        return Rung(step, odd, even, max(rounding, self.objective.scatter))
+        return Sample(step, odd, even, max(rounding, self.objective.scatter))
 
     def _real_move(self, step: float) -> Array:
-        """x + step is rounded. The move really made away from zero is exact in both directions."""
+        """x + step is rounded. This is the move that it really makes, and x - move is exact too."""
         start = np.abs(self.leaf.values[self.where])
         move = (start + step * np.abs(self.direction)).astype(start.dtype, copy=False)
         move -= start
@@ -76,6 +76,12 @@ def sizes(values: Array) -> Array:
     size = np.abs(values, dtype=float)
     size[size == 0] = 1
     return np.asarray(np.maximum(size, np.finfo(values.dtype).tiny))
+
+
+def evened_sizes(values: Array) -> Array:
+    """The same, but at least the median, so that the small elements move too."""
+    size = sizes(values)
+    return np.asarray(np.maximum(size, np.median(size))) if size.size else size
 
 
 def axis(objective: Objective, leaf: Leaf, position: int, claim: Array) -> Line:

@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from gradcheck import constants as c
-from gradcheck.line import sizes
+from gradcheck.line import evened_sizes
 from gradcheck.nest import Array
 from gradcheck.objective import Objective, largest, norm, random_weights
 from gradcheck.point import Leaf
 
-FAR_STEPS = c.FAR_FIRST_STEP * c.FAR_STRIDE ** np.arange(c.FAR_STEP_COUNT)
+FAR_STEPS = c.FAR_FIRST_STEP * c.FAR_GROWTH ** np.arange(c.FAR_STEP_COUNT)
 
 
 class FarProbe:
@@ -59,7 +59,7 @@ def claim_noise(objective: Objective, leaf: Leaf) -> Array:
 
     A formula that has lost digits moves in jumps. A formula that is simply wrong moves smoothly.
     """
-    direction = c.NOISE_REACH * _random_direction(sizes(leaf.values))
+    direction = c.NOISE_REACH * _random_direction(evened_sizes(leaf.values))
     # These steps are uneven, so they cannot all land on the same part of a jump.
     steps = np.cos(np.linspace(0, np.pi, c.NOISE_POINTS))
     claims = np.empty((steps.size, direction.size))

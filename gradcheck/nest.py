@@ -61,7 +61,7 @@ def float_array(value: Any, label: str) -> Array:
     array = np.asarray(value)
     if array.dtype.kind not in "fiuc":
         kind = f"an array of {array.dtype}" if array.ndim else type(value).__name__
-        raise TypeError(f"{label} must be a real number or an array of them, not {kind}")
+        raise TypeError(f"{label} must be a real number or an array of real numbers, not {kind}.")
     if array.dtype in (np.float16, np.float32, np.complex64):
         return array
     return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
@@ -88,18 +88,19 @@ def matching_leaves(x: Any, gradient: Any, path: Path = ()) -> Iterator[Array]:
         return
     same_kind = isinstance(x, dict) == isinstance(gradient, Mapping)
     if not same_kind or set(_keys(x)) != set(_keys(gradient)):
-        raise StructureError(path, f"it is {_outline(gradient)}, but should be {_outline(x)}")
+        raise StructureError(path, f"it is {_describe(gradient)}, but should be {_describe(x)}")
     for key in _keys(x):
         yield from matching_leaves(x[key], gradient[key], (*path, key))
 
 
 def _matching_array(x: Any, gradient: Any, path: Path) -> Array:
+    not_real = StructureError(path, f"it is {_describe(gradient)}, but should hold real numbers")
     try:
-        array = float_array(np.asarray(gradient) * 1, "it")  # "* 1" makes a mask count as numbers
+        array = float_array(np.asarray(gradient) * 1, "it")  # "* 1" makes booleans count as numbers
     except (TypeError, ValueError):
-        raise StructureError(path, f"it is {_outline(gradient)}, not real numbers") from None
-    if array.dtype.kind == "c" and not np.iscomplexobj(x):
-        raise StructureError(path, f"it is {_outline(gradient)}, not real numbers")
+        raise not_real from None
+    if np.iscomplexobj(array) and not np.iscomplexobj(x):
+        raise not_real
     if array.shape != np.shape(x):
         hint = " (is it transposed?)" if array.T.shape == np.shape(x) else ""
         raise StructureError(path, f"it is {array.shape}, but should be {np.shape(x)}{hint}")
@@ -113,7 +114,7 @@ def _keys(node: Any) -> Iterable[Any]:
     return range(len(node)) if is_sequence else ()
 
 
-def _outline(node: Any) -> str:
+def _describe(node: Any) -> str:
     if isinstance(node, Mapping):
         return f"a dict with keys {list(node)}"
     if isinstance(node, list | tuple):

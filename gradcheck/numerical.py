@@ -8,9 +8,9 @@ import numpy as np
 
 from gradcheck import constants as c
 from gradcheck.findings import Reason
-from gradcheck.ladder import measure
 from gradcheck.line import axis
 from gradcheck.objective import Objective, undisturbed
+from gradcheck.slope import measure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ def numerical_gradient(f: Callable[[Any], Any], x: Any) -> NumericalGradient:
             for position in range(leaf.values.size):
                 line = axis(objective, leaf, position, claim=no_claim)
                 slope = measure(
-                    line, objective.size, lambda slope: slope.is_sharp(c.FULL_PRECISION)
+                    line, objective.size, lambda slope: slope.is_precise(c.FULL_PRECISION)
                 )
                 width = np.inf if slope.obstacle is Reason.JUMP else slope.error
                 estimate[position], error[position] = (slope.value, width) / line.direction

@@ -26,7 +26,7 @@ class Objective:
     epsilon: float  # of the type of f(x)
     allows_empty_arrays = False
     failure_budget = math.inf  # evaluations, after which a failure ends the search
-    gain = 1.0  # the most that one of f's outputs has been magnified
+    gain = 1.0  # the largest factor by which a small output of f has been scaled up
     masked_outputs = 0
     unchecked: Reason | None = None  # why some of f's outputs had to be left out
     gradient: Callable[[Any], Any] | None = None  # the claim at any x, if the user gave a function
@@ -35,22 +35,26 @@ class Objective:
         self.f, self.point = f, Point(x)
         self.leaves = self.point.leaves
         if not (self.point.size or (self.leaves and self.allows_empty_arrays)):
-            raise ValueError("x is empty, so there is no gradient to check")
+            raise ValueError("x is empty, so there is no gradient to check.")
         self.evaluations, self._limit = 1, limit or math.inf
         self.scatter = 0.0  # the most that f(x) has differed from call to call
         self._set_base(f(self.argument()))
 
     @property
+    def coarsest_epsilon(self) -> float:
+        """Among the float types of x and f(x)."""
+        return max([self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves)])
+
+    @property
     def low_precision(self) -> bool:
         """Whether x or f(x) is less than float64, or f(x) has just the digits of a float32."""
-        coarsest = max([self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves)])
         mantissa, _ = math.frexp(self.size)
 
         def fits(bits: int) -> bool:
             return math.ldexp(mantissa, bits).is_integer()
 
-        single = fits(c.SINGLE_BITS) and not fits(c.ROUND_NUMBER_BITS)
-        return coarsest > math.ulp(1) or single
+        looks_like_float32 = fits(c.FLOAT32_BITS) and not fits(c.ROUND_NUMBER_BITS)
+        return self.coarsest_epsilon > c.FLOAT64_EPSILON or looks_like_float32
 
     def argument(self, moved: Leaf | None = None, where: Any = None, by: Any = None) -> Any:
         """A copy of x for f to do as it likes with, with some elements of one leaf moved."""
@@ -110,16 +114,16 @@ class Objective:
         """Remember f(x), its size and the precision of its type."""
         if isinstance(output, tuple):
             raise ValueError(
-                "f must return one number, not a tuple. If it returns (loss, grad), call "
-                "check(lambda x: f(x)[0], lambda x: f(x)[1], x); for arrays use check_vjp"
+                "f must return one number, not a tuple. If f returns (loss, grad), call "
+                "check(lambda x: f(x)[0], lambda x: f(x)[1], x). For arrays, use check_vjp."
             )
         if isinstance(output, dict | list) or np.asarray(output).size != 1:
             shape = getattr(output, "shape", None)
-            what = f"shape {tuple(shape)}" if shape else f"a {type(output).__name__}"
-            raise ValueError(f"f must return one number, not {what}; for arrays use check_vjp")
+            what = f"an array of shape {tuple(shape)}" if shape else f"a {type(output).__name__}"
+            raise ValueError(f"f must return one number, not {what}. For arrays, use check_vjp.")
         value = nest.float_array(output, "f(x)")
         if value.dtype.kind == "c":
-            raise TypeError("f(x) is complex; return a real loss, or use check_vjp")
+            raise TypeError("f(x) is complex. Return a real number, or use check_vjp.")
         self._base = float(value.item())
         self.size, self.epsilon = abs(self._base), epsilon_of(value)
         if math.isnan(self._base):

@@ -7,17 +7,16 @@ import numpy as np
 
 from gradcheck import constants as c
 from gradcheck.findings import Finding, Mismatch, Pattern
-from gradcheck.ladder import is_sharp, measure
 from gradcheck.line import Line
 from gradcheck.nest import Array
-from gradcheck.objective import norm
 from gradcheck.search import Search
+from gradcheck.slope import measure
 
 
 def find_pattern(search: Search) -> Finding | None:
     """Repair the claim in each usual way, and see whether f agrees along a fresh direction."""
     path, claim, mismatches = search.leaf.path, search.tolerances.claim, search.mismatches
-    if not (mismatches or search.refuted):
+    if not (mismatches or search.is_wrong_overall):
         return None
     if not all(math.isfinite(mismatch.claimed) for mismatch in mismatches):
         return Finding(path=path, pattern=Pattern.NOT_FINITE)
@@ -26,7 +25,7 @@ def find_pattern(search: Search) -> Finding | None:
     if not any(m.estimate for m in mismatches) and search.tolerances.far.largest_change == 0:
         return Finding(path=path, pattern=Pattern.UNUSED)
     line = search.line(np.arange(claim.size))
-    slope = measure(line, search.tolerances.scales.magnitude, is_sharp)
+    slope = measure(line, search.tolerances.scales.term_size)
     for finding, repaired, precision in _repairs(search):
         expected = float(repaired @ line.direction)
         error = slope.error + precision * abs(expected)
@@ -37,7 +36,7 @@ def find_pattern(search: Search) -> Finding | None:
             return finding
     if _is_right_if_kept_symmetric(search, line):
         return Finding(path=path, pattern=Pattern.SYMMETRIC_ONLY)
-    return Finding(path=path, pattern=Pattern.WRONG_OVERALL) if search.refuted else None
+    return Finding(path=path, pattern=Pattern.WRONG_OVERALL) if search.is_wrong_overall else None
 
 
 def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
@@ -51,8 +50,8 @@ def _is_right_if_kept_symmetric(search: Search, line: Line) -> bool:
     lower = np.tril(line.direction.reshape(leaf.shape))
     direction = lower + np.tril(lower, -1).swapaxes(-1, -2)
     mirrored = Line(search.objective, leaf, line.where, direction.ravel(), tolerances.claim)
-    slope = measure(mirrored, tolerances.scales.magnitude, is_sharp)
-    error = slope.error + norm(tolerances.slack(line.where) * mirrored.direction)
+    slope = measure(mirrored, tolerances.scales.term_size)
+    error = slope.error + tolerances.slack_along(mirrored)
     effects = (abs((m.claimed - m.estimate) * direction[m.index]) for m in search.mismatches)
     return bool(
         abs(slope.value - mirrored.claimed) <= error < max(effects, default=0) / c.CLEAR_MARGIN

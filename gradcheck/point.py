@@ -1,6 +1,6 @@
 """The point x as flat real arrays, and the way back to the form that the user gave it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,11 +34,11 @@ class Point:
 
     def __init__(self, x: Any) -> None:
         self.x = x
-        self._sources = [_Source(path, original) for path, original in nest.leaves(x)]
-        self.leaves = [leaf for source in self._sources for leaf in source.leaves]
-        self.size = sum(source.array.size for source in self._sources)
-        if self.size and not any(np.isfinite(source.array).any() for source in self._sources):
-            raise ValueError("x is infinite; a gradient can be checked only at a finite point")
+        self._given = [_GivenArray(path, original) for path, original in nest.leaves(x)]
+        self.leaves = [leaf for given in self._given for leaf in given.leaves]
+        self.size = sum(given.array.size for given in self._given)
+        if self.size and not any(np.isfinite(given.array).any() for given in self._given):
+            raise ValueError("x is infinite. Check the gradient at a finite point.")
 
     def copy(self, moved: Leaf | None = None, values: Any = None) -> Any:
         """A copy of x for f to do as it likes with, perhaps with other values in one leaf."""
@@ -47,11 +47,11 @@ class Point:
     def at(self, values: Iterable[Array]) -> Any:
         """Another point, from one flat array for each leaf. Masked elements stay as they are."""
         parts = iter(values)
-        return nest.rebuild(self.x, [s.restore(s.join(parts)) for s in self._sources])
+        return nest.rebuild(self.x, [g.restore(g.join(parts)) for g in self._given])
 
     def all_nan(self) -> Any:
         """The structure of x with NaN in every element, masked or not."""
-        nans = (nest.like(s.original, np.full_like(s.array, np.nan)) for s in self._sources)
+        nans = (nest.like(g.original, np.full_like(g.array, np.nan)) for g in self._given)
         return nest.rebuild(self.x, nans)
 
     def flatten(self, gradient: Any) -> Claims:
@@ -59,17 +59,17 @@ class Point:
         arrays = nest.matching_leaves(self.x, gradient)
         return [
             part.ravel()
-            for source, array in zip(self._sources, arrays, strict=True)
-            for part in (array.real, array.imag)[: len(source.leaves)]
+            for given, array in zip(self._given, arrays, strict=True)
+            for part in (array.real, array.imag)[: len(given.leaves)]
         ]
 
     def unflatten(self, values: Iterable[Array]) -> Any:
         """The reverse of `flatten`."""
         parts = iter(values)
-        return nest.rebuild(self.x, [nest.like(s.original, s.join(parts)) for s in self._sources])
+        return nest.rebuild(self.x, [nest.like(g.original, g.join(parts)) for g in self._given])
 
 
-class _Source:
+class _GivenArray:
     """One number or array as the user gave it: its type, its masks and its order in memory."""
 
     def __init__(self, path: nest.Path, original: Any) -> None:
@@ -77,9 +77,8 @@ class _Source:
         self.array = array = nest.float_array(original, nest.name("x", path))
         if np.isnan(array).any():
             label = nest.name("x", path, tuple(np.argwhere(np.isnan(array))[0].tolist()))
-            raise ValueError(f"{label} is NaN; a gradient can be checked only at a number")
-        # No step moves -inf, and any step overflows finfo.min. f is constant in such elements.
-        masked = np.isinf(array) | (array.real <= np.finfo(array.dtype).min / 2)
+            raise ValueError(f"{label} is NaN. Check the gradient at a point without NaN.")
+        masked = is_mask(array)
         self._masked = masked if masked.any() else None
         self._strides = _unusual_strides(original)
         values = np.where(masked, 1, array).astype(array.dtype, copy=False)
@@ -102,6 +101,21 @@ class _Source:
         return nest.like(self.original, values)
 
 
+def is_mask(array: Array) -> Array:
+    """The elements that cannot move. No step changes inf or NaN, and any overflows finfo.min."""
+    return np.asarray(~np.isfinite(array) | (array.real <= np.finfo(array.dtype).min / 2))
+
+
+def shares_memory(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether two elements may lie in one place, as after broadcasting. Strides count elements."""
+    span = 0
+    for stride, length in sorted(zip(map(abs, strides), shape, strict=True)):
+        if length > 1 and stride <= span:
+            return True
+        span += max(length - 1, 0) * stride
+    return False
+
+
 def with_strides(values: Array, strides: tuple[int, ...]) -> Array:
     """A copy whose elements lie so many places apart in memory along each axis."""
     spans = [(length - 1) * stride for length, stride in zip(values.shape, strides, strict=True)]
@@ -118,9 +132,4 @@ def _unusual_strides(array: Any) -> tuple[int, ...] | None:
     if not isinstance(array, np.ndarray) or array.flags.c_contiguous:
         return None
     strides = tuple(stride // array.itemsize for stride in array.strides)
-    span = 0
-    for stride, length in sorted(zip(map(abs, strides), array.shape, strict=True)):
-        if length > 1 and stride <= span:
-            return None  # elements that share memory, as after broadcasting, cannot move alone
-        span += (length - 1) * stride
-    return strides
+    return None if shares_memory(array.shape, strides) else strides  # each must move alone

@@ -1,6 +1,5 @@
 """An f with many outputs, made scalar by weighing them with a random upstream gradient."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,13 +8,13 @@ import numpy as np
 from gradcheck import constants as c
 from gradcheck import nest
 from gradcheck.findings import Reason
-from gradcheck.line import sizes, usual_step
+from gradcheck.line import evened_sizes, usual_step
 from gradcheck.nest import Array
 from gradcheck.objective import Objective, epsilon_of, norm, random_weights
 
 CACHE_ADVICE = (
-    "If f returns (out, cache), check `lambda x: f(x)[0]`, and let vjp(x, upstream) "
-    "get the cache from f(x)[1]."
+    "If f returns (out, cache), check `lambda x: f(x)[0]` in its place. "
+    "Inside vjp, get the cache from f(x)[1]."
 )
 
 
@@ -60,29 +59,28 @@ class WeightedObjective(Objective):
         upstream gradient. NaN tells them apart: it spreads through the sum, and not through where.
         """
         outputs = self._flat_like_base(self.call(self.point.all_nan()))
-        # If an output that moves with x is still a number, f hides NaN and this shows nothing.
+        # If an output that moves with x is still an ordinary number, f hides NaN, as fmax does.
         ordinary = np.isfinite(outputs) & ~np.isin(outputs, self._flat_base[self.masks])
         hides_nan = (ordinary & self._moving).any()
         constant = self.masks & (outputs == self._flat_base) & ~hides_nan
-        return c.UPSTREAM_SIZE * random_weights(np.random.default_rng(0), outputs.size) * constant
+        return np.where(constant, c.UPSTREAM_SIZE * random_weights(self._rng, outputs.size), 0)
 
     def rises(self, argument: Any) -> Array:
-        rises = self._flat_like_base(self.call(argument)) - self._flat_base
-        return np.asarray(self.weights[self._used] * rises[self._used])
+        return np.asarray(self.weights[self._used] * self._used_rises(self.call(argument)))
 
     def _set_base(self, output: Any) -> None:
         self.output, self._arrays = output, _read_outputs(output)
-        self.epsilon = max(map(epsilon_of, self._arrays), default=math.ulp(1))
+        self.epsilon = max(map(epsilon_of, self._arrays), default=c.FLOAT64_EPSILON)
         self._flat_base = base = _flat(self._arrays)
         lengths = [y.size * len(nest.parts(y)) for y in self._arrays]
-        self._starts = np.cumsum(lengths)[:-1]
-        # Indices have no slope. Where f returns nothing else, the claim of one is still judged.
+        self._starts = np.cumsum(lengths)[:-1]  # of each array after the first
+        # Integers have no slope. If f returns nothing else, they are checked as constants.
         integers = np.repeat([_is_integer(y) for _, y in nest.leaves(output)], lengths).astype(bool)
         wanted = ~integers | integers.all()
         slopes, noise = np.zeros((2, base.size))
         masks = np.isinf(base)
         if base.size > 1 and self.can_afford(c.SCALE_BUDGET):
-            slopes, noise = self._responses()
+            slopes, noise = self._slopes_and_noise()
             # A fill such as finfo.min or -1e30 swallows whatever is added to it, as -inf does.
             masks |= (base * self.epsilon < -1) & (slopes == 0) & (noise == 0)
         if np.isnan(base).any():
@@ -100,22 +98,19 @@ class WeightedObjective(Objective):
             weights *= gains
         self.weigh(weights)
 
-    def _responses(self) -> tuple[Array, Array]:
+    def _slopes_and_noise(self) -> tuple[Array, Array]:
         """How fast each output moves with x, or zero if that is unclear; and its noise."""
-        base = self._flat_base
-        slopes, noise = np.zeros((2, base.size))
-        step = usual_step(max([self.epsilon, *(epsilon_of(leaf.values) for leaf in self.leaves)]))
-        units = [sizes(leaf.values) for leaf in self.leaves]
-        units = [np.maximum(unit, np.median(unit)) if unit.size else unit for unit in units]
+
+        def rises(moves: list[Array], times: int) -> Array:
+            x = [leaf.values + times * move for leaf, move in zip(self.leaves, moves, strict=True)]
+            return np.asarray(self._outputs_at(x) - self._flat_base)
+
+        slopes, noise = np.zeros((2, self._flat_base.size))
+        step = usual_step(self.coarsest_epsilon)
+        units = [evened_sizes(leaf.values) for leaf in self.leaves]
         for _ in range(c.SCALE_DIRECTIONS):
             moves = [step * unit * random_weights(self._rng, unit.size) for unit in units]
-            far_left, left, right, far_right = (
-                self._outputs_at(
-                    [leaf.values + k * move for leaf, move in zip(self.leaves, moves, strict=True)]
-                )
-                - base
-                for k in (-2, -1, 1, 2)
-            )
+            far_left, left, right, far_right = (rises(moves, times) for times in (-2, -1, 1, 2))
             near, far = (right - left) / 2, (far_right - far_left) / 4
             steady = np.abs(near - far) < np.abs(near) / c.CLEAR_MARGIN
             slopes = np.maximum(slopes, np.where(steady, np.abs(near) / step, 0))
@@ -127,28 +122,26 @@ class WeightedObjective(Objective):
         """Factors that bring all outputs to about one scale, so that none hides behind another."""
         ordinary = slopes.max() / c.SAME_SCALE
         scales = []
-        for own in np.split(slopes, self._starts):
-            top = own.max(initial=0) or 1.0
-            # Far below its neighbours, an output may be the small difference of larger terms.
-            scales.append(
-                np.where(
-                    own > 0, np.maximum(own, self.epsilon**c.HALF_THE_DIGITS * min(top, 1)), top
-                )
-            )
-        # Never raise an output so far that its rounding drowns the others.
+        for in_array in np.split(slopes, self._starts):
+            steepest = in_array.max(initial=0) or 1.0
+            # Far below the rest of its array, an output may be the small difference of large terms.
+            least = self.epsilon**c.HALF_THE_DIGITS * min(steepest, 1)
+            scales.append(np.where(in_array > 0, np.maximum(in_array, least), steepest))
+        # Never raise an output so far that its rounding hides the others.
         rounding = np.maximum(np.abs(self._flat_base), noise / self.epsilon) / c.SAME_SCALE
         scale = np.where(wanted, np.fmax(np.concatenate(scales), rounding), ordinary)
         scale = np.minimum(scale, ordinary)
-        widest = min(float(np.finfo(y.dtype).max) for y in self._arrays) ** c.WEIGHT_RANGE
-        return np.asarray(np.clip(np.clip(1, scale.min(), ordinary) / scale, 1 / widest, widest))
+        common = np.clip(1, scale.min(), ordinary)  # as near to 1 as the outputs' own scales go
+        most = min(float(np.finfo(y.dtype).max) for y in self._arrays) ** c.WEIGHT_RANGE
+        return np.asarray(np.clip(common / scale, 1 / most, most))
 
     def _has_overflowed(self) -> bool:
         """Whether an infinite output is finite at a much smaller x. A mask stays infinite."""
         infinite = np.isinf(self._flat_base)
         if not infinite.any():
             return False
-        # The other point finds a pole, as of log at 0.
         smaller = [np.clip(leaf.values, -1, 1) * self.epsilon for leaf in self.leaves]
+        # A pole, as of log at 0, is finite beside x.
         beside = [leaf.values + self.epsilon * (leaf.values == 0) for leaf in self.leaves]
         return any(
             not self.can_afford(2) or np.isfinite(self._outputs_at(x)[infinite]).any()
@@ -166,10 +159,12 @@ class WeightedObjective(Objective):
         same = values.shape == self._flat_base.shape
         return values if same else np.full_like(self._flat_base, np.nan)
 
+    def _used_rises(self, output: Any) -> Array:
+        return np.asarray((self._flat_like_base(output) - self._flat_base)[self._used])
+
     def _above_base(self, output: Any) -> float:
         # Subtract before summing, so that outputs which did not move add no rounding error.
-        rises = self._flat_like_base(output) - self._flat_base
-        return float(self.weights[self._used] @ rises[self._used])
+        return float(self.weights[self._used] @ self._used_rises(output))
 
 
 def _read_outputs(output: Any) -> list[Array]:
@@ -180,7 +175,7 @@ def _read_outputs(output: Any) -> list[Array]:
         ]
     except TypeError as error:
         if isinstance(output, tuple):
-            raise TypeError(f"{error}. {CACHE_ADVICE}") from None
+            raise TypeError(f"{error} {CACHE_ADVICE}") from None
         raise
 
 

@@ -12,13 +12,15 @@ from gradcheck import constants as c
 from gradcheck import nest
 from gradcheck.backward import judge_backward
 from gradcheck.checks import Options, require_pass, validate
-from gradcheck.findings import Finding, Mode, Pattern, Reason, Verdict
+from gradcheck.findings import Mode, Reason, Verdict
 from gradcheck.frameworks import precision
 from gradcheck.frameworks.function import AlongLines, Differentiable, Function
 from gradcheck.nest import Array
 from gradcheck.objective import OutOfEvaluationsError, undisturbed
-from gradcheck.report import Report
+from gradcheck.report import Report, undecided, wrong_shape
 from gradcheck.weighted import WeightedObjective
+
+WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS)
 
 
 class FrameworkOptions(Options, total=False):
@@ -99,10 +101,10 @@ class Checker:
     ) -> None:
         validate(rtol, limit)
         if not isinstance(order, int) or order < 1:
-            raise ValueError(f"order must be 1, 2 or a higher whole number, not {order!r}")
+            raise ValueError(f"order must be 1, 2 or a higher whole number, not {order!r}.")
         modes = [modes] if isinstance(modes, str) else modes
         if not modes or not set(modes) <= set(Mode):
-            raise ValueError(f'modes must hold "reverse", "forward" or both, not {modes!r}')
+            raise ValueError(f'modes must hold "reverse", "forward" or both, not {modes!r}.')
         self._order, self._modes = order, [mode for mode in Mode if mode in modes]
         self._rtol, self._seed, self._limit = rtol, seed, limit or math.inf
         self._rng = np.random.default_rng(seed)
@@ -123,7 +125,7 @@ class Checker:
             passed += [derivative] if report else []
             if report.verdict is Verdict.FAIL:
                 break
-        worst = min(reports, key=lambda report: (report.verdict is not Verdict.FAIL, bool(report)))
+        worst = min(reports, key=lambda report: WORST_FIRST.index(report.verdict))
         skipped = function.skipped_outputs
         return replace(
             worst, evaluations=self._calls, passed=tuple(passed), skipped_outputs=skipped
@@ -140,25 +142,24 @@ class Checker:
                 yield from self._derivatives(derivative, (*taken, mode))
 
     def _judge(self, function: Function, mode: Mode) -> Report:
-        passes = c.SETUP_CALLS * (1 if function.precision == "float64" else 2)
-        if self._calls + passes * (len(function.x) if mode is Mode.FORWARD else 1) >= self._limit:
-            return function.undecided(Reason.LIMIT)
+        setup = c.SETUP_CALLS * (1 if function.precision == "float64" else 2)
+        if self._calls + setup * (len(function.x) if mode is Mode.FORWARD else 1) >= self._limit:
+            return undecided(function.blank_report(), Reason.LIMIT)
         try:
             if mode is Mode.FORWARD:
                 lines = AlongLines.at_random(function, self._rng)
                 return precision.judge(lines, self._differences, self._rng, self._rtol)
-            broken = tuple(function.broken_promises(self._rng))
+            broken = tuple(function.broken_rules(self._rng))
             report = precision.judge(function, self._differences, self._rng, self._rtol)
         except nest.StructureError as error:
-            finding = Finding(path=error.path, pattern=Pattern.WRONG_SHAPE, detail=error.detail)
-            return function.report(findings=(finding,))
-        # Wrong numbers come first, since they break the other promises too.
+            return wrong_shape(function.blank_report(), error)
+        # Wrong numbers come first, since they break the other rules too.
         return report if report.verdict is Verdict.FAIL else replace(report, findings=broken)
 
     def _differences(self, function: Function) -> Report:
         """Set the backward pass against finite differences."""
         if any(a.size for a in function.x) and not any(np.isfinite(a).any() for a in function.x):
-            return function.undecided(Reason.EDGE)
+            return undecided(function.blank_report(), Reason.EDGE)
         # NaN marks a missing value, as for nansum. It is held still, as a mask is.
         x = _nested(function.paths, [np.where(np.isnan(a), -np.inf, a) for a in function.x])
 
@@ -175,7 +176,7 @@ class Checker:
 
         left = self._limit - self._calls
         if left < 1:
-            return function.undecided(Reason.LIMIT)
+            return undecided(function.blank_report(), Reason.LIMIT)
         rng = np.random.default_rng(self._seed)
         objective = WeightedObjective(forward, x, rng, None if left == math.inf else int(left))
         if left == math.inf and len(function.x) > 1 and objective.point.size > c.LARGE:
@@ -183,7 +184,7 @@ class Checker:
         try:
             return judge_backward(objective, backward, rng, self._rtol)
         except OutOfEvaluationsError:
-            return function.undecided(Reason.LIMIT)
+            return undecided(function.blank_report(), Reason.LIMIT)
 
 
 def _unpacked(

@@ -4,19 +4,21 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from gradcheck import nest
-from gradcheck.findings import Doubt, Finding, Mode, Reason
-from gradcheck.line import sizes
+from gradcheck.findings import Finding, Mode
+from gradcheck.line import evened_sizes
 from gradcheck.nest import Array
 from gradcheck.objective import random_weights
+from gradcheck.point import is_mask
 from gradcheck.report import Report
 
 EPSILONS = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
+NO_FLOATS = "None of the inputs holds floats, so there is nothing to check."
+NO_OUTPUT = "f returns None, so there is no gradient to check."
 
 
 class Function(ABC):
@@ -28,6 +30,10 @@ class Function(ABC):
     output_precision: str  # likewise among the outputs, once `forward` has run
     calls_per_backward = 1  # of the user's f
     skipped_outputs = 0  # floats that the framework does not differentiate
+
+    @property
+    def coarsest_precision(self) -> str:
+        return coarsest([self.precision, self.output_precision])
 
     @abstractmethod
     def forward(self, x: list[Array]) -> list[Array]:
@@ -45,12 +51,12 @@ class Function(ABC):
     def copies(self, precision: str) -> Iterator["Function"]:
         """Ways to run f with every float in a wider type. f may refuse any of them."""
 
-    def broken_promises(self, rng: Generator) -> Iterator[Finding]:
-        """Ways in which the backward pass fails its callers, though its numbers may be right."""
+    def broken_rules(self, rng: Generator) -> Iterator[Finding]:
+        """What the backward pass does wrong besides its numbers, such as overwriting upstream."""
         yield from ()
 
     def runs(self, upstream: list[Array] | None = None) -> bool:
-        """Whether this copy works at x. The real f does, so any error refuses the type."""
+        """Whether this copy works at x. The real f does, so any error is due to the type."""
         try:
             self.forward(self.x)
             if upstream is not None:
@@ -59,12 +65,8 @@ class Function(ABC):
             return False
         return True
 
-    def report(self, **found: Any) -> Report:
-        return Report(elements=sum(array.size for array in self.x), evaluations=0, **found)
-
-    def undecided(self, reason: Reason) -> Report:
-        count = self.report().elements
-        return self.report(doubts=(Doubt(path=(), index=None, reason=reason, count=count),))
+    def blank_report(self) -> Report:
+        return Report(elements=sum(array.size for array in self.x), evaluations=0)
 
 
 class Differentiable(Function):
@@ -94,9 +96,10 @@ class AlongLines(Function):
     def at_random(cls, function: Function, rng: Generator) -> "AlongLines":
         directions = []
         for array in function.x:
-            size = sizes(np.where(is_mask(array), 0, np.abs(array)).ravel())
-            size = np.maximum(size, np.median(size) if size.size else 0).reshape(array.shape)
-            direction = np.where(is_mask(array), 0, size * random_like(array, rng))
+            size = evened_sizes(np.where(is_mask(array), 0, np.abs(array)).ravel())
+            direction = np.where(
+                is_mask(array), 0, size.reshape(array.shape) * random_like(array, rng)
+            )
             directions.append(direction.astype(array.dtype))
         return cls(function, directions)
 
@@ -132,11 +135,6 @@ def random_like(array: Array, rng: Generator) -> Array:
     return np.asarray(np.round(weights * 128) / 128, array.dtype)
 
 
-def is_mask(array: Array) -> Array:
-    """Where the array holds NaN, infinity or the lowest float, which no step can move."""
-    return np.asarray(~np.isfinite(array) | (array.real <= np.finfo(array.dtype).min / 2))
-
-
 def coarsest(precisions: Iterable[str]) -> str:
     return max(precisions, key=EPSILONS.__getitem__, default="float64")
 
@@ -146,11 +144,14 @@ def widen(array: Array, precision: str = "float64") -> Array:
 
 
 @contextmanager
-def as_wrong_shape(complaint: str) -> Iterator[None]:
-    """Both libraries refuse a gradient of the wrong shape before we can see it."""
+def as_wrong_shape(message: str) -> Iterator[None]:
+    """Both libraries refuse a gradient of the wrong shape before we can see it.
+
+    An error whose text matches `message` is such a refusal.
+    """
     try:
         yield
     except (RuntimeError, TypeError, ValueError) as error:
-        if not re.search(complaint, str(error)):
+        if not re.search(message, str(error)):
             raise
         raise nest.StructureError((), str(error).splitlines()[0].rstrip(".")) from error

@@ -12,6 +12,8 @@ from numpy.random import Generator
 from gradcheck import nest
 from gradcheck.findings import Mode
 from gradcheck.frameworks.function import (
+    NO_FLOATS,
+    NO_OUTPUT,
     Differentiable,
     as_wrong_shape,
     coarsest,
@@ -81,14 +83,14 @@ def read(
     given = {tuple(map(_plain_key, path)): leaf for path, leaf in flat}
     x = {path: np.asarray(jnp.asarray(leaf)) for path, leaf in given.items() if _is_float(leaf)}
     if not x:
-        raise ValueError("none of the inputs is an array of floats, so there is nothing to check")
+        raise ValueError(NO_FLOATS)
 
     def call(arrays: list[Any]) -> list[Any]:
         on_call()
         moved = given | dict(zip(x, arrays, strict=True))
         result = f(*tree.unflatten(moved.values()), **kwargs)
         if result is None:
-            raise TypeError("f returns None, so there is no gradient to check")
+            raise TypeError(NO_OUTPUT)
         return [jnp.asarray(y) for y in jax.tree_util.tree_leaves(result) if _is_float(y)]
 
     return JaxFunction(call, x, x64=jax.config.jax_enable_x64)

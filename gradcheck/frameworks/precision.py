@@ -11,12 +11,12 @@ import numpy as np
 from numpy.random import Generator
 
 from gradcheck import constants as c
-from gradcheck.compare import severity
-from gradcheck.findings import Finding, Mismatch, Pattern, Reason, Verdict, WideCopy
-from gradcheck.frameworks.function import EPSILONS, Function, coarsest, is_mask, random_like, widen
+from gradcheck.findings import Finding, Mismatch, Pattern, Reason, Verdict, WideCopy, worst_first
+from gradcheck.frameworks.function import EPSILONS, Function, random_like, widen
 from gradcheck.nest import Array
-from gradcheck.objective import random_weights
-from gradcheck.report import Report
+from gradcheck.objective import largest, random_weights
+from gradcheck.point import is_mask
+from gradcheck.report import Report, undecided
 
 
 @dataclass(frozen=True)
@@ -40,35 +40,51 @@ def judge(
 ) -> Report:
     """The verdict on the backward pass. `differences` sets one against finite differences."""
     outputs = function.forward(function.x)
-    precision = coarsest([function.precision, function.output_precision])
-    if function.precision == "float64":
-        return _without_a_copy(function, precision, differences)
+    if function.precision != "float64":
+        report = _judge_by_copy(function, outputs, differences, rng, rtol)
+        if report is not None:
+            return report
+    if function.coarsest_precision == "bfloat16":
+        return undecided(function.blank_report(), Reason.COARSE)
+    return differences(function)
+
+
+def _judge_by_copy(
+    function: Function,
+    outputs: list[Array],
+    differences: Callable[[Function], Report],
+    rng: Generator,
+    rtol: float,
+) -> Report | None:
+    """None if there is no copy, or if the copy does not decide."""
+    precision = function.coarsest_precision
     upstream = [random_like(y, rng) for y in outputs]
     gradient = function.backward(function.x, upstream)
     copy = next(_working_copies(function, precision, upstream), None)
     if copy is None:
-        return _without_a_copy(function, precision, differences)
+        return None
     epsilon = EPSILONS[precision]
     forward, backward = _compare(copy, outputs, gradient, upstream, epsilon, rng)
     near = max(c.NEAR_ROUNDINGS * epsilon, c.NEAR_SHARE)
     if any(output.beyond(near, rtol).any() for output in forward):
-        return _without_a_copy(function, precision, differences)  # it is another function
+        return None  # the copy is another function
     wide_copy = WideCopy(real=precision, wide=copy.precision)
     if all(_is_confirmed(array, near, rtol) for array in backward):
         report = replace(differences(copy), copy=wide_copy)
-        if _may_be_float32_rounding(report, backward):
-            return _without_a_copy(function, precision, differences)
-        return report
+        return None if _may_be_float32_rounding(report, backward) else report
     mismatches = _mismatches(function, backward, epsilon, rtol)
-    if mismatches or precision != "float32":
-        report = replace(differences(copy), copy=wide_copy)
-        if report.verdict is Verdict.FAIL:
-            return report
+    if not mismatches and precision == "float32":
+        return None  # float32 has enough digits to be measured as it is
+    report = replace(differences(copy), copy=wide_copy)
+    if report.verdict is Verdict.FAIL:
+        return report
     if mismatches and report:
         paths = dict.fromkeys(mismatch.path for mismatch in mismatches)
         findings = [Finding(path=p, pattern=Pattern.LOW_PRECISION, detail=precision) for p in paths]
-        return function.report(mismatches=mismatches, findings=tuple(findings), copy=wide_copy)
-    return _without_a_copy(function, precision, differences)
+        return replace(
+            function.blank_report(), mismatches=mismatches, findings=tuple(findings), copy=wide_copy
+        )
+    return None
 
 
 def _working_copies(
@@ -78,14 +94,6 @@ def _working_copies(
         for copy in function.copies(wide):
             if copy.runs(upstream) and copy.output_precision != "bfloat16":
                 yield copy
-
-
-def _without_a_copy(
-    function: Function, precision: str, differences: Callable[[Function], Report]
-) -> Report:
-    if precision != "bfloat16":
-        return differences(function)
-    return function.undecided(Reason.COARSE)
 
 
 def _compare(
@@ -115,15 +123,15 @@ def _compare(
         x = [rounded_again(array) for array in copy.x]
         try:
             moved = results(x, [rounded_again(widen(u, copy.precision)) for u in upstream])
-            drifts = [max(d, _largest(a - b)) for d, a, b in zip(drifts, moved, wide, strict=True)]
+            drifts = [max(d, largest(a - b)) for d, a, b in zip(drifts, moved, wide, strict=True)]
         except Exception:  # f has just worked at x, so x is on the edge of its domain
             continue
 
     def beside(real: list[Array], part: slice) -> list[Comparison]:
         # An array that is zero but for rounding, as the gradient of a bias before batch
         # normalisation is, has no scale of its own.
-        scales = [_largest(array) for array in wide[part]]
-        zero = c.ZERO_ROUNDINGS * EPSILONS[coarsest([copy.precision, copy.output_precision])]
+        scales = [largest(array) for array in wide[part]]
+        zero = c.ZERO_ROUNDINGS * EPSILONS[copy.coarsest_precision]
         overall = max(scales) if max(scales, default=0) > zero else 1.0
         scales = [scale if scale > zero * overall else overall for scale in scales]
         return list(map(Comparison, real, wide[part], scales, drifts[part]))
@@ -132,11 +140,11 @@ def _compare(
 
 
 def _is_confirmed(array: Comparison, near: float, rtol: float) -> bool:
-    """Whether the two agree, and by more than a wide allowance for drift."""
+    """Whether the two agree. However large the drift is, it cannot excuse a wide gap."""
     gap = np.abs(array.real - array.wide) - rtol * np.abs(array.wide)
     widest = max(c.WIDEST_SHARE, c.DRIFT_MARGIN * near) * array.scale
-    if _largest(array.wide) < c.NEAR_SHARE * array.scale:
-        near = widest  # a true zero, left by terms of a size that nothing shows
+    if largest(array.wide) < c.NEAR_SHARE * array.scale:
+        near = widest  # the true value is zero, and we cannot tell how large its terms are
     return not array.beyond(near, rtol).any() and not (gap > widest).any()
 
 
@@ -144,8 +152,8 @@ def _may_be_float32_rounding(report: Report, gradient: list[Comparison]) -> bool
     """Whether the copy fails by so little that its backward pass may still cast to float32."""
     rounding = c.FAR_ROUNDINGS * EPSILONS["float32"] * max(array.scale for array in gradient)
     return bool(report.mismatches) and all(
-        severity(m) < rounding
-        and (severity(m) < c.NEAR_SHARE * abs(m.estimate) or abs(m.estimate) <= m.uncertainty)
+        m.gap < rounding
+        and (m.gap < c.NEAR_SHARE * abs(m.estimate) or abs(m.estimate) <= m.uncertainty)
         for m in report.mismatches
     )
 
@@ -171,8 +179,4 @@ def _mismatches(
                     uncertainty=c.NEAR_ROUNDINGS * epsilon * array.scale + array.drift,
                 )
             )
-    return tuple(sorted(mismatches, key=severity, reverse=True))
-
-
-def _largest(array: Array) -> float:
-    return float(np.abs(array[np.isfinite(array)]).max(initial=0))
+    return worst_first(mismatches)

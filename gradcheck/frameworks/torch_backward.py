@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from gradcheck.constants import NEAR_SHARE
-from gradcheck.findings import Finding, Pattern
+from gradcheck import constants as c
+from gradcheck.findings import Finding, Pattern, describe_error
 from gradcheck.frameworks.function import EPSILONS, as_wrong_shape, random_like
 from gradcheck.frameworks.torch_call import Graph
 from gradcheck.frameworks.torch_tensors import Tensor, from_numpy, precision_of, to_numpy
 from gradcheck.nest import Array, Path
+from gradcheck.objective import largest
 
 
 def gradients(graph: Graph, upstream: list[Tensor], *, create_graph: bool = False) -> list[Tensor]:
@@ -34,7 +35,7 @@ def gradients(graph: Graph, upstream: list[Tensor], *, create_graph: bool = Fals
     return totals
 
 
-def broken_promises(graph: Graph, paths: list[Path], rng: Generator) -> Iterator[Finding]:
+def broken_rules(graph: Graph, paths: list[Path], rng: Generator) -> Iterator[Finding]:
     """Run the backward pass of one graph in the ways that larger programs do."""
     weights = [random_like(to_numpy(y), rng) for y in graph.outputs]
 
@@ -67,14 +68,13 @@ def broken_promises(graph: Graph, paths: list[Path], rng: Generator) -> Iterator
 
     # Another layout or a parallel sum may round differently, but not in the first digits.
     precision = precision_of([*graph.outputs, *(variable[0] for variable in graph.variables)])
-    share = max(EPSILONS[precision] ** 0.5, NEAR_SHARE)
-    allowed = share * max(np.abs(g[np.isfinite(g)]).max(initial=share) for g in first)
+    share = max(EPSILONS[precision] ** c.HALF_THE_DIGITS, c.NEAR_SHARE)
+    allowed = share * max(share, *map(largest, first))
     for pattern, trial, expected in trials():
         try:
             found = trial()
         except Exception as error:  # the same call worked a moment ago, so any error is a finding
-            detail = f"{type(error).__name__}: {error}".splitlines()[0].rstrip(".")
-            yield Finding(path=(), pattern=pattern, detail=detail)
+            yield Finding(path=(), pattern=pattern, detail=describe_error(error))
             return
         for path, usual, wanted, got in zip(paths, first, expected, found, strict=True):
             comparable = np.isfinite(usual) & np.isfinite(wanted)

@@ -12,6 +12,7 @@ import torch
 from torch.autograd import forward_ad
 
 from gradcheck import nest
+from gradcheck.frameworks.function import NO_FLOATS, NO_OUTPUT
 from gradcheck.frameworks.torch_tensors import (
     Template,
     Tensor,
@@ -45,6 +46,7 @@ class Call:
         self._f, self._seed, self._count = f, seed, len(inputs)
         self._on_call = on_call
         self._arguments = dict(enumerate(inputs)) | kwargs
+        # All that f is given; the tensors among that; and the tensors that its module holds.
         self._given = dict(nest.leaves(self._arguments))
         self._passed = _tensors(self._given)
         self._module = _module_of(f)
@@ -57,12 +59,11 @@ class Call:
         ]
         self.checked += [path for path, t in self._state.items() if _is_trained(t)]
         if not self.checked:
-            raise ValueError(
-                "none of the inputs is an array of floats, so there is nothing to check"
-            )
+            raise ValueError(NO_FLOATS)
         # f may ignore an argument and read the very tensor, as a module reads its parameters.
         readable = {p: t for p, t in self._passed.items() if _can_be_read(t) and p in self.checked}
-        self._held = self._state | dict({id(t): (p, t) for p, t in readable.items()}.values())
+        each_once = {id(tensor): path for path, tensor in readable.items()}.values()
+        self._held = self._state | {path: readable[path] for path in each_once}
         self.templates = {path: Template(tensor) for path, tensor in self._tensors.items()}
         self._precision: Any = None
         self._widening: Widening | None = None
@@ -152,7 +153,7 @@ def _can_be_read(tensor: Tensor) -> bool:
 def _refuse_if_unsupported(path: nest.Path, tensor: Tensor) -> None:
     name = nest.name("x", path)
     if torch.nn.parameter.is_lazy(tensor):
-        raise ValueError(f"{name} has no values yet; call the lazy module once, then check it")
+        raise ValueError(f"{name} has no values yet. Call the lazy module once, then check it.")
     kinds = {
         "a nested": tensor.is_nested,
         "an MKL-DNN": tensor.is_mkldnn,
@@ -163,14 +164,14 @@ def _refuse_if_unsupported(path: nest.Path, tensor: Tensor) -> None:
     for kind, found in kinds.items():
         if found:
             raise TypeError(
-                f"{name} is {kind} tensor, which cannot be checked; "
-                "pass its values as an ordinary tensor, and build it from them inside f"
+                f"{name} is {kind} tensor, which cannot be checked. "
+                "Pass its values as an ordinary tensor, and convert them inside f."
             )
 
 
 def _float_outputs(result: Any) -> list[Tensor]:
     if result is None:
-        raise TypeError("f returns None, so there is no gradient to check")
+        raise TypeError(NO_OUTPUT)
     outputs = []
     for path, leaf in nest.leaves(result):
         if isinstance(leaf, float | complex | np.ndarray | np.generic):
@@ -181,7 +182,7 @@ def _float_outputs(result: Any) -> list[Tensor]:
             outputs += _float_outputs([getattr(leaf, field.name) for field in fields(leaf)])
         elif not isinstance(leaf, int | str | None):
             name = nest.name("f(x)", path)
-            raise TypeError(f"{name} must be a tensor, not {type(leaf).__name__}")
+            raise TypeError(f"{name} must be a tensor, not {type(leaf).__name__}.")
     return outputs
 
 

@@ -66,9 +66,9 @@ class TorchFunction(Differentiable):
             upstream = [from_numpy(random_like(to_numpy(y), rng), y) for y in graph.outputs]
         yield Mode.REVERSE, BackwardPass(self, upstream)
 
-    def broken_promises(self, rng: Generator) -> Iterator[Finding]:
+    def broken_rules(self, rng: Generator) -> Iterator[Finding]:
         with self.run(self._variables(self.x)) as graph:
-            yield from torch_backward.broken_promises(graph, self.paths, rng)
+            yield from torch_backward.broken_rules(graph, self.paths, rng)
 
     def _variables(self, x: list[Array]) -> list[Tensor]:
         pairs = zip(x, self.point.values(), strict=True)
@@ -97,10 +97,10 @@ class ForwardPass(TorchFunction):
     def copies(self, precision: str) -> Iterator[TorchFunction]:
         dtype = getattr(torch, precision)
         widening = Widening(dtype)
-        thorough = ForwardPass(self._call.copy(dtype, widening))
+        watched = ForwardPass(self._call.copy(dtype, widening))
         # To watch every operation is slow, so learn from one run whether it changes anything.
-        if thorough.runs() and widening.was_needed:
-            yield thorough
+        if watched.runs() and widening.was_needed:
+            yield watched
         yield ForwardPass(self._call.copy(dtype, None))
 
 

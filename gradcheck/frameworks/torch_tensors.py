@@ -13,6 +13,7 @@ from gradcheck import nest
 from gradcheck.constants import LARGEST_STORAGE_COPIED
 from gradcheck.frameworks.function import coarsest
 from gradcheck.nest import Array
+from gradcheck.point import shares_memory
 
 Tensor = Any
 
@@ -87,14 +88,14 @@ class Template:
             return values.clone()
         view = self._storage.clone().as_strided(tensor.shape, tensor.stride(), self._offset)
         view = view.conj() if tensor.is_conj() else view
-        if not _overlaps(tensor):
+        if not shares_memory(tensor.shape, tensor.stride()):
             return view.copy_(values)
         # Elements that share memory, as after expand(), cannot move one at a time.
-        at_rest = torch.equal(values, view) and unpack_dual(values).tangent is None
-        return _StandIn.apply(values, view) if at_rest else values.clone()
+        is_at_x = torch.equal(values, view) and unpack_dual(values).tangent is None
+        return _ViewOfValues.apply(values, view) if is_at_x else values.clone()
 
 
-class _StandIn(torch.autograd.Function):  # type: ignore[misc]
+class _ViewOfValues(torch.autograd.Function):  # type: ignore[misc]
     """A view that equals `values`, and passes its derivatives on to them."""
 
     @staticmethod
@@ -150,12 +151,3 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
             wide = widened(argument, self.precision)
         self.was_needed |= wide is not argument
         return wide
-
-
-def _overlaps(tensor: Tensor) -> bool:
-    reach = 0
-    for stride, size in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
-        if size > 1 and stride <= reach:
-            return True
-        reach += max(size - 1, 0) * stride
-    return False

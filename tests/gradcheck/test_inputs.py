@@ -82,8 +82,13 @@ def test_evaluations_counts_every_call_of_f():
 @pytest.mark.parametrize(
     ("f", "x", "error", "message"),
     [
-        (np.sin, np.ones(3), ValueError, r"one number, not shape \(3,\); for arrays use check_vjp"),
-        (lambda x: (x, "cache"), 1.0, ValueError, r"not a tuple. If it returns \(loss, grad\)"),
+        (
+            np.sin,
+            np.ones(3),
+            ValueError,
+            r"one number, not an array of shape \(3,\). For arrays, use check_vjp",
+        ),
+        (lambda x: (x, "cache"), 1.0, ValueError, r"not a tuple. If f returns \(loss, grad\)"),
         (lambda x: None, 1.0, TypeError, r"f\(x\) must be a real number.*NoneType"),
         (lambda x: 1j * x, 1.0, TypeError, r"f\(x\) is complex"),
         (np.sum, {"name": "relu"}, TypeError, r"x\['name'\] must be a real number.*str"),
@@ -109,7 +114,7 @@ def test_an_error_at_x_itself_is_the_callers_to_see():
     [
         ({"w": np.ones(3)}, "x['w'] has the wrong shape: it is (3,), but should be (2, 3)"),
         ({"w": np.ones((3, 2))}, "is it transposed?"),
-        ({"w": None}, "it is None, not real numbers"),
+        ({"w": None}, "it is None, but should hold real numbers"),
         ({"w": 1j * np.ones((2, 3))}, "complex128"),
         ({"W": np.ones((2, 3))}, "keys ['W'], but should be a dict with keys ['w']"),
         ([np.ones((2, 3))], "a sequence of 1, but should be a dict"),

@@ -318,7 +318,7 @@ def test_the_stored_values_of_a_sparse_input_are_checked(layout):
 def test_what_cannot_be_checked_is_refused_by_name():
     with pytest.raises(TypeError, match=r"x\[0\] is a meta tensor"):
         check_torch(torch.sin, torch.empty(3, device="meta"))
-    with pytest.raises(ValueError, match="call the lazy module once"):
+    with pytest.raises(ValueError, match="Call the lazy module once"):
         check_torch(torch.nn.LazyLinear(2), randn(3))
     with pytest.raises(TypeError, match="f returns None"):
         check_torch(lambda x: None, randn(3))

@@ -61,7 +61,7 @@ def test_outputs_masked_with_infinity_do_no_harm():
     keep = X > 0
     report = check_vjp(lambda x: np.where(keep, x, -np.inf), lambda x, up: up * keep, X)
     assert report
-    assert f"Left out: {np.sum(~keep)} masked elements" in str(report)
+    assert f"left out {np.sum(~keep)} masked elements" in str(report)
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,9 @@ def test_the_advice_at_a_kink_depends_on_whether_x_has_zeros_or_ties():
     def advice(kink):
         return " ".join(str(check(lambda x: max(x - kink, 0), 0, kink)).split())
 
-    assert "add small random numbers" in advice(0.0)
+    assert "Add small random numbers" in advice(0.0)
     assert "such as a ReLU" in advice(0.7)
-    assert "ties" not in advice(0.7)
+    assert "zero or equal" not in advice(0.7)
 
 
 def test_assert_gradient_accepts_nothing_but_a_pass():
