@@ -10,8 +10,9 @@ from reference import ops
 from reference.arrays import Shape
 from reference.scalar_ops import OPS
 
-ENTRYWISE = ("add", "sub", "mul", "div", "neg", "pow", "exp", "log", "tanh", "sigmoid", "relu")
-ARITHMETIC = ENTRYWISE[:4]  # these may broadcast
+ARITHMETIC = ("add", "sub", "mul", "div")  # these may broadcast
+ENTRYWISE = (*ARITHMETIC, "neg", "pow", "exp", "log", "tanh", "sigmoid", "relu")
+MOST_AXES = 4
 
 ARRAY_OPS = {name: OPS[name].op for name in ENTRYWISE} | {
     "matmul": ops.matmul,
@@ -32,7 +33,7 @@ class Conventions:
     broadcasting: bool = True  # in + - * and /
     negative_axes: bool = True  # and -1 in a shape
     several_axes: bool = False  # a reduction takes a tuple of axes, in place of one
-    keepdims: tuple[bool, ...] = (False, True)  # the ways in which it may treat them
+    keepdims: tuple[bool, ...] = (False, True)  # the values that a reduction may be given
     batched_matmul: bool = False
 
 
@@ -47,26 +48,37 @@ def choices_of_settings(op: str, shape: Shape, rules: Conventions) -> list[tuple
         case "broadcast_to":
             stretched = tuple(3 if size == 1 else size for size in shape)
             targets = [stretched, (2, *shape), (2, *stretched), (1, *shape), (2, 2, *shape), shape]
-            return [(target,) for target in dict.fromkeys(targets) if 0 < len(target) <= 4]
+            return _usable_shapes(targets)
         case "reshape":
             size = math.prod(shape)
             targets = [shape[::-1], (size,), (1, size), (*shape, 1)]
-            targets += [(-1, *shape[:1])] * rules.negative_axes
-            return [(target,) for target in dict.fromkeys(targets) if 0 < len(target) <= 4]
+            if rules.negative_axes:
+                targets.append((-1, *shape[:1]))
+            return _usable_shapes(targets)
         case "transpose":
             orders = list(permutations(range(rank)))[::-1]
-            cycle = (-1, *range(rank - 1))
-            return [(order,) for order in orders + [cycle] * (rules.negative_axes and rank > 1)]
+            if rules.negative_axes and rank > 1:
+                orders.append((-1, *range(rank - 1)))
+            return [(order,) for order in orders]
         case "swapaxes":
             pairs = [None, *combinations(range(rank), 2), (rank - 1, 0)]
-            return [(pair,) for pair in pairs + [(0, -1)] * rules.negative_axes if rank > 1]
+            if rules.negative_axes:
+                pairs.append((0, -1))
+            return [(pair,) for pair in pairs] if rank > 1 else []
         case "index":
             return [(index,) for index in _indices(shape)]
     return [()]
 
 
+def _usable_shapes(shapes: list[Shape]) -> list[tuple[Any, ...]]:
+    return [(shape,) for shape in dict.fromkeys(shapes) if 0 < len(shape) <= MOST_AXES]
+
+
 def _reductions(rank: int, rules: Conventions) -> Iterator[tuple[Any, bool]]:
-    axes: list[Any] = [*range(rank), *range(-1, -min(rank, 2) - 1, -1)[: 2 * rules.negative_axes]]
+    """Pairs of `axis` and `keepdims`."""
+    axes: list[Any] = list(range(rank))
+    if rules.negative_axes:
+        axes += [-1, -2][:rank]
     if rules.several_axes:
         several = (each for n in range(2, rank + 1) for each in combinations(range(rank), n))
         axes = [*((axis,) for axis in axes), *several]
@@ -77,6 +89,7 @@ def _reductions(rank: int, rules: Conventions) -> Iterator[tuple[Any, bool]]:
 
 
 def _indices(shape: Shape) -> Iterator[Any]:
+    """Slices, and lists that pick one entry twice: along the rows, then along the columns."""
     last, everything = shape[0] - 1, slice(None)
     yield from [slice(min(1, last), None), [last, 0, last], slice(None, None, -2), [-1, last]]
     if len(shape) == 1:

@@ -40,7 +40,7 @@ def unbroadcast(gradient: Array, x: Array) -> Array:
     return gradient.sum(axis=(*range(added), *stretched)).reshape(shape)
 
 
-def require_shape(what: str, value: Array, shape: tuple[int, ...]) -> None:
+def require_shape(what: str, value: Array, shape: Shape) -> None:
     """Refuse a wrong shape, which broadcasting would often turn into a wrong answer."""
     if np.shape(value) != shape:
         raise ValueError(f"{what} must have shape {shape}, not {np.shape(value)}")

@@ -81,7 +81,7 @@ def _backward(
     """Compute each node's gradient."""
     gradients: dict[Node, Array] = {node: np.zeros(value.shape) for node, value in values.items()}
     gradients[root] += upstream
-    # In reverse order, a gate has heard from all of its users before its own turn comes.
+    # In reverse order, every user of a gate has added to its gradient before we read it.
     for gate, backward in reversed(backwards.items()):
         shares = backward(gradients[gate])
         _check_shares(gate, shares, values)
@@ -117,7 +117,7 @@ def _root_gradient(upstream: ArrayLike | None, value: Array) -> Array:
 
 
 def _check_shares(gate: Gate, shares: tuple[Array, ...], values: dict[Node, Array]) -> None:
-    """Catch a new op's slip here, before `+=` hides it by broadcasting."""
+    """Catch a new op's mistake here, before `+=` hides it by broadcasting."""
     if not isinstance(shares, tuple) or len(shares) != len(gate.inputs):
         raise ValueError(f"{gate.op.name}'s backward must return a tuple of one gradient per input")
     for source, share in zip(gate.inputs, shares, strict=True):

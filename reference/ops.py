@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reference.arrays import Array, Axes, unbroadcast
+from reference.arrays import Array, Axes, Shape, unbroadcast
 from reference.graph import Backward, op
 
 
@@ -130,7 +130,7 @@ def sigmoid(x: Array) -> tuple[Array, Backward]:
 
 @op
 def relu(x: Array) -> tuple[Array, Backward]:
-    """Lets the gradient through where the input was positive. At 0 the gate is shut."""
+    """Lets the gradient through where the input was positive. At 0 the slope is 0."""
 
     def backward(upstream: Array) -> tuple[Array]:
         return (upstream * (x > 0),)
@@ -192,7 +192,7 @@ def _spread(upstream: Array, x: Array, axis: Axes) -> Array:
 
 
 @op
-def broadcast_to(x: Array, *, shape: tuple[int, ...]) -> tuple[Array, Backward]:
+def broadcast_to(x: Array, *, shape: Shape) -> tuple[Array, Backward]:
     """The opposite of `total`: it copies on the way forward, and sums on the way back."""
 
     def backward(upstream: Array) -> tuple[Array]:
@@ -202,7 +202,7 @@ def broadcast_to(x: Array, *, shape: tuple[int, ...]) -> tuple[Array, Backward]:
 
 
 @op
-def reshape(x: Array, *, shape: tuple[int, ...]) -> tuple[Array, Backward]:
+def reshape(x: Array, *, shape: Shape) -> tuple[Array, Backward]:
     def backward(upstream: Array) -> tuple[Array]:
         return (np.reshape(upstream, np.shape(x)),)
 

@@ -30,7 +30,7 @@ class OpSpec:
     operator: str = ""  # as the `operator` module names it; with none, the op is a method
     helpers: tuple[str, ...] = ()  # what else students call the code behind it
     is_smooth: Callable[..., Array] = lambda *values, **settings: True  # entry by entry
-    overflows: bool = False  # a careless formula does, at -1000 or 1000
+    overflows: bool = False  # whether a careless formula overflows at -1000 or 1000
 
     @property
     def is_binary(self) -> bool:

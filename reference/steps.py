@@ -42,7 +42,7 @@ def sources(step: Sequence[Any]) -> Sequence[int]:
 
 
 def settings(step: Sequence[Any]) -> dict[str, Any]:
-    """Those of a gate, by name, as its op takes them."""
+    """The settings of a gate, by name, as its op takes them."""
     op = _OPS[step[0]]
     stored = zip(op.setting_names, step[1 + op.input_count :], strict=True)
     return {name: _restored(setting) for name, setting in stored}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reference.arrays import Array
 from reference.drawing import svg
-from reference.drawing.labels import Reading, node_label, reading
+from reference.drawing.labels import NumberText, node_label, number_text
 from reference.drawing.layout import Curve, Point, lay_out
 from reference.drawing.svg import LINE, RADIUS
 from reference.engine import Trace
@@ -39,8 +39,8 @@ def draw(
         figures[node] = _Figure(
             label=node_label(node),
             name=names.get(node, "") if isinstance(node, Gate) else "",
-            value=reading(trace.values[node], value),
-            gradient=reading(trace.gradients[node], gradient),
+            value=number_text(trace.values[node], value),
+            gradient=number_text(trace.gradients[node], gradient),
             is_gate=isinstance(node, Gate),
             is_marked=node is marked,
         )
@@ -59,8 +59,8 @@ class _Figure:
 
     label: str
     name: str
-    value: Reading
-    gradient: Reading
+    value: NumberText
+    gradient: NumberText
     is_gate: bool
     is_marked: bool
 

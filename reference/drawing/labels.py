@@ -23,7 +23,7 @@ MOST_ENTRIES_SHOWN = 6
 
 
 @dataclass(frozen=True)
-class Reading:
+class NumberText:
     """A value or a gradient as text, with the student's own if that is different."""
 
     right: str
@@ -41,14 +41,14 @@ def node_label(node: Node) -> str:
     return "const"
 
 
-def reading(right: Array, claimed: Array | None) -> Reading:
+def number_text(right: Array, claimed: Array | None) -> NumberText:
     if claimed is None or _agree(right, claimed):
-        return Reading(_text(right, digits=4))
+        return NumberText(_text(right, digits=4))
     # Two numbers that differ must not look alike.
     for digits in (4, 8):
         if _text(claimed, digits) != _text(right, digits):
-            return Reading(_text(right, digits), f"✗ yours {_text(claimed, digits)}")
-    return Reading(_text(right, digits=4), "✗ yours differs")
+            return NumberText(_text(right, digits), f"✗ yours {_text(claimed, digits)}")
+    return NumberText(_text(right, digits=4), "✗ yours differs")
 
 
 def _agree(right: Array, claimed: Array) -> bool:

@@ -97,7 +97,7 @@ def _columns_up_to(root: _Box) -> _Columns:
 
 
 def _untangled(columns: _Columns) -> _Columns:
-    """Sort each column by the rows of its neighbours, to and fro, and keep the best order seen."""
+    """Sort each column by the rows of its neighbours, many times, and keep the best order seen."""
     tried = [list(columns)]
     for _ in range(SWEEPS):
         for place in range(1, len(columns)):
@@ -148,14 +148,14 @@ def _level_with(neighbours: Iterable[_Box]) -> float:
     return fmean(box.y for box in neighbours)
 
 
-def _stack(column: list[_Box], wishes: list[float]) -> None:
-    """Put each box as near to the height that it wishes for as the others allow."""
+def _stack(column: list[_Box], targets: list[float]) -> None:
+    """Put each box as near to its target height as the others allow."""
     spacings = ((above.height + below.height) / 2 + ROW_GAP for above, below in pairwise(column))
     offsets = list(accumulate(spacings, initial=0.0))
-    # Boxes that would overlap move as one group, to the mean of their wishes.
+    # Boxes that would overlap move as one group, to the mean of their targets.
     groups: list[list[float]] = []
-    for wish, offset in zip(wishes, offsets, strict=True):
-        groups.append([wish - offset])
+    for target, offset in zip(targets, offsets, strict=True):
+        groups.append([target - offset])
         while len(groups) > 1 and fmean(groups[-2]) > fmean(groups[-1]):
             groups[-2:] = [groups[-2] + groups[-1]]
     shifts = [fmean(group) for group in groups for _ in group]

@@ -1,4 +1,4 @@
-"""Seeded banks of graphs on which to test an engine. The same seed always gives the same bank."""
+"""Graphs on which to test an engine. The same seed always gives the same graphs."""
 
 from collections.abc import Collection
 
@@ -20,17 +20,17 @@ def scalar_graphs(
     seed: int | str, count: int, *, ops: Collection[str] = ENGINE_OPS, max_size: int = 24
 ) -> list[Example]:
     """Graphs on numbers, of at most `max_size` nodes, from small to large."""
-    return _bank(scalar_graph, seed, count, ops, least_size=3, max_size=max_size)
+    return _graphs(scalar_graph, seed, count, ops, least_size=3, max_size=max_size)
 
 
 def array_graphs(
     seed: int | str, count: int, *, ops: Collection[str] = ENGINE_OPS, max_size: int = 12
 ) -> list[Example]:
     """Graphs on arrays that broadcast against each other, summed to a number at the root."""
-    return _bank(array_graph, seed, count, ops, least_size=4, max_size=max_size)
+    return _graphs(array_graph, seed, count, ops, least_size=4, max_size=max_size)
 
 
-def _bank(
+def _graphs(
     grow: Grower,
     seed: int | str,
     count: int,
@@ -46,12 +46,12 @@ def _bank(
     while len(examples) < count:
         size = sizes[len(examples) * len(sizes) // count]
         constants = choices.pick([False, False, False, True])
-        if example := grow(choices, _a_few(choices, names), size, constants):
+        if example := grow(choices, _a_few_ops(choices, names), size, constants):
             examples.append(example)
     return sorted(examples, key=lambda example: len(example.root.order))
 
 
-def _a_few(choices: Choices, ops: list[str]) -> list[str]:
+def _a_few_ops(choices: Choices, ops: list[str]) -> list[str]:
     """Two to four ops, with one among them that can join branches.
 
     With few ops to a graph, an engine that has one op wrong can still be tested on most graphs.

@@ -81,7 +81,7 @@ def _grow(
         part = _try_gate(choices, parts, ops, constants)
         if part is not None and len(part.nodes) <= size:
             parts.insert(0, part)
-            if part.is_lively:
+            if part.is_far_from_zero:
                 root = part
         goes_on = choices.go_on()  # asked even of a full graph, so that shrinking can end it here
         if root is not None and (len(root.nodes) == size or not goes_on):
@@ -108,9 +108,9 @@ def _try_gate(
 
 
 def _partners(first: Part, parts: list[Part], constants: bool) -> list[Part | float]:
-    # Favouring parts that do not feed the first operand yet gathers up the loose ends.
-    loose = [part for part in parts if part.node not in first.nodes]
-    partners: list[Part | float] = [*parts, *loose, *loose]
+    # Favour the parts that do not feed the first operand yet, so that few are left unused.
+    unused = [part for part in parts if part.node not in first.nodes]
+    partners: list[Part | float] = [*parts, *unused, *unused]
     if constants:
         return [*partners * (len(NUMBERS) // len(partners) + 1), *NUMBERS]  # about half of each
     return partners

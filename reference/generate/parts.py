@@ -12,7 +12,7 @@ from reference.graph import Node, constant, variable
 from reference.scalar_ops import OPS
 
 SMALLEST = 0.05  # a value or slope below this could hide a mistake
-LARGEST = 200.0  # one above this would drown the others
+LARGEST = 200.0  # one above this would hide the others
 MOST_PATHS = 200  # some right engines walk every path from the root, one at a time
 # The last digits of exp and log differ between machines, and a seed must give one graph on all.
 DIGITS = 9
@@ -29,10 +29,10 @@ class Part:
     paths: int
 
     @property
-    def is_lively(self) -> bool:
+    def is_far_from_zero(self) -> bool:
         """Whether the value, and the slopes of most variables, are well away from zero."""
-        alive = sum(_largest(slope) >= SMALLEST for slope in self.slopes.values())
-        return 2 * alive > len(self.slopes) and _largest(self.value) >= SMALLEST
+        nonzero = sum(largest(slope) >= SMALLEST for slope in self.slopes.values())
+        return 2 * nonzero > len(self.slopes) and largest(self.value) >= SMALLEST
 
 
 def variable_part(name: str, value: Array) -> Part:
@@ -56,15 +56,16 @@ def gate_part(name: str, operands: list[Part], settings: dict[str, Any]) -> Part
     op = OPS[name].op
     value, backward = op.rule(*values, **settings)
     slopes = _chain(backward(np.ones_like(value)), operands)
-    if any(_largest(number) > LARGEST for number in [value, *slopes.values()]):
+    if any(largest(number) > LARGEST for number in [value, *slopes.values()]):
         return None
 
     node = op(*(operand.node for operand in operands), **settings)
     nodes = frozenset([node]).union(*(operand.nodes for operand in operands))
     part = Part(node, value, slopes, nodes, paths)
-    # A shut ReLU and `x - x` are flat, but worth testing as one branch of a lively graph.
+    # A ReLU below 0 and `x - x` are flat, but worth testing as one branch of a larger graph.
     may_be_flat = name == "relu" or (len(operands) == 2 and operands[0] is operands[1])
-    return part if part.is_lively or (may_be_flat and operands[0].is_lively) else None
+    is_fair = part.is_far_from_zero or (may_be_flat and operands[0].is_far_from_zero)
+    return part if is_fair else None
 
 
 def _chain(local_slopes: tuple[Array, ...], operands: list[Part]) -> dict[str, Array]:
@@ -76,5 +77,6 @@ def _chain(local_slopes: tuple[Array, ...], operands: list[Part]) -> dict[str, A
     return slopes
 
 
-def _largest(value: Array) -> float:
+def largest(value: Array) -> float:
+    """The largest size of an entry, without the digits that differ between machines."""
     return round(float(np.abs(value).max()), DIGITS)

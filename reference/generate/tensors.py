@@ -10,13 +10,13 @@ from reference.array_ops import ARITHMETIC, ARRAY_OPS, Conventions, choices_of_s
 from reference.arrays import Array, Shape
 from reference.generate.choices import Choices
 from reference.generate.growth import TRIES_PER_NODE, Example, random_array
-from reference.generate.parts import DIGITS, LARGEST, SMALLEST
-from reference.graph import Node, variable
+from reference.generate.parts import DIGITS, LARGEST, SMALLEST, largest
+from reference.graph import Node, Variable, variable
 from reference.scalar_ops import OPS
 
 SHAPES = ((2, 2), (3,), (2, 3), (3, 3), (3, 1), (1, 2), (2, 3, 2), (2, 1, 3))
 MOST_ENTRIES = 24
-LEAVES = "xyzuv"
+NAMES = "xyzuv"
 
 
 class _Part(NamedTuple):
@@ -32,31 +32,37 @@ def tensor_graph(
     parts = [_Part(variable("x"), inputs["x"])]  # the newest first
     for _ in range(TRIES_PER_NODE * gates):
         op, first = choices.pick(ops), choices.pick(parts[:1] * 3 * len(parts) + parts)
-        operands, leaf = [first], {}
+        operands = [first]
         if ARRAY_OPS[op].input_count == 2:
-            # An earlier part makes a shared node, and so is the likelier choice.
-            fitting = [x for x in parts if _fit(op, first.value.shape, x.value.shape, rules)]
-            shapes = [x for x in SHAPES if _fit(op, first.value.shape, x, rules)]
-            if shapes and len(inputs) < len(LEAVES):
-                name, value = LEAVES[len(inputs)], random_array(choices, choices.pick(shapes))
-                fitting, leaf = [*fitting, _Part(variable(name), value)], {name: value}
-            if not fitting:
+            if not (partners := _partners(choices, op, first, parts, len(inputs), rules)):
                 continue
-            operands.append(choices.pick(fitting))
-            leaf = leaf if operands[1] is fitting[-1] else {}
+            operands.append(choices.pick(partners))
             if op != "matmul" and choices.pick([False, True]):
                 operands.reverse()
         if part := _gate(choices, op, operands, rules):
             parts.insert(0, part)
-            inputs |= leaf
+            inputs |= {x.node.name: x.value for x in operands if isinstance(x.node, Variable)}
             if len(parts) > gates or not choices.go_on():
                 break
     root = parts[0].node
-    names = {getattr(node, "name", None) for node in root.order}
+    names = {node.name for node in root.order if isinstance(node, Variable)}
     return Example(root, {x: inputs[x] for x in inputs if x in names}) if root.inputs else None
 
 
+def _partners(
+    choices: Choices, op: str, first: _Part, parts: list[_Part], variables: int, rules: Conventions
+) -> list[_Part]:
+    """What the second operand may be: an earlier part, which is then shared, or a new variable."""
+    partners = [part for part in parts if _fit(op, first.value.shape, part.value.shape, rules)]
+    shapes = [shape for shape in SHAPES if _fit(op, first.value.shape, shape, rules)]
+    if shapes and variables < len(NAMES):
+        value = random_array(choices, choices.pick(shapes))
+        partners.append(_Part(variable(NAMES[variables]), value))
+    return partners
+
+
 def _fit(op: str, left: Shape, right: Shape, rules: Conventions) -> bool:
+    """Whether the op can join arrays of these shapes."""
     if op not in ARITHMETIC:
         ranks = (2, 3) if rules.batched_matmul else (2,)
         return len(left) in ranks and len(right) == 2 and left[-1] == right[0]
@@ -75,7 +81,6 @@ def _gate(choices: Choices, op: str, operands: list[_Part], rules: Conventions) 
     if op == "exp" and values[0].max() > math.log(LARGEST):
         return None
     value, _ = ARRAY_OPS[op].rule(*values, **settings)
-    is_tame = SMALLEST <= round(float(np.abs(value).max()), DIGITS) <= LARGEST
-    if not (is_tame and value.ndim and value.size <= MOST_ENTRIES):
+    if not (SMALLEST <= largest(value) <= LARGEST and value.ndim and value.size <= MOST_ENTRIES):
         return None
     return _Part(ARRAY_OPS[op](*(operand.node for operand in operands), **settings), value)
