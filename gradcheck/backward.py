@@ -49,7 +49,10 @@ def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol:
         report = _note_ignored_upstream(
             report, objective, claims, [OTHER_SCALE * g for g in scaled[0]]
         )
-    return replace(report, findings=(*report.findings, *broken), evaluations=objective.evaluations)
+    findings = (*report.findings, *broken)
+    return replace(
+        report, findings=findings, evaluations=objective.evaluations, random_upstream=True
+    )
 
 
 def _ask_in_other_ways(

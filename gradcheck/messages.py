@@ -86,6 +86,7 @@ STATIONARY = (
 )
 MASKED = "Finite differences left out {count} of f(x), such as -inf."
 SKIPPED = "The check left out {count} with requires_grad=False."
+RANDOM_UPSTREAM = "The numbers in the table are for a random upstream gradient."
 FAILED_DERIVATIVE = "This report is about {derivative}."
 PASSED_DERIVATIVES = "These passed: {derivatives}."
 FORWARD_ROWS = (

@@ -102,7 +102,7 @@ def _matching_array(x: Any, gradient: Any, path: Path) -> Array:
     if np.iscomplexobj(array) and not np.iscomplexobj(x):
         raise not_real
     if array.shape != np.shape(x):
-        hint = " (is it transposed?)" if array.T.shape == np.shape(x) else ""
+        hint = ". It may be transposed" if array.T.shape == np.shape(x) else ""
         raise StructureError(path, f"it is {array.shape}, but should be {np.shape(x)}{hint}")
     return array
 

@@ -31,6 +31,7 @@ class Report:
     stationary: bool = False  # the whole claimed gradient is zero, but for rounding
     low_precision: bool = False  # f seems to work in less than float64
     masked_outputs: int = 0  # elements of f(x), such as -inf, that have no slope
+    random_upstream: bool = False  # the claim came from a backward pass
     subject: str = "gradient"  # or "Jacobian"
     # For PyTorch and JAX. A derivative is named by the mode of each step, first step first.
     derivative: tuple[Mode, ...] = (Mode.REVERSE,)  # the one that this report is about
@@ -131,6 +132,8 @@ def _row(mismatch: Mismatch) -> tuple[str, ...]:
 
 
 def _notes(report: Report) -> Iterator[str]:
+    if report.mismatches and report.random_upstream:
+        yield messages.RANDOM_UPSTREAM
     for finding in report.findings[:MOST_SHOWN]:
         yield messages.describe_finding(finding, report.subject)
     if report.mismatches and not report.findings:

@@ -82,7 +82,11 @@ def _judge_by_copy(
         paths = dict.fromkeys(mismatch.path for mismatch in mismatches)
         findings = [Finding(path=p, pattern=Pattern.LOW_PRECISION, detail=precision) for p in paths]
         return replace(
-            function.blank_report(), mismatches=mismatches, findings=tuple(findings), copy=wide_copy
+            function.blank_report(),
+            mismatches=mismatches,
+            findings=tuple(findings),
+            copy=wide_copy,
+            random_upstream=True,
         )
     return None
 
