@@ -113,7 +113,7 @@ def test_an_error_at_x_itself_is_the_callers_to_see():
     ("claim", "words"),
     [
         ({"w": np.ones(3)}, "x['w'] has the wrong shape: it is (3,), but should be (2, 3)"),
-        ({"w": np.ones((3, 2))}, "is it transposed?"),
+        ({"w": np.ones((3, 2))}, "It may be transposed"),
         ({"w": None}, "it is None, but should hold real numbers"),
         ({"w": 1j * np.ones((2, 3))}, "complex128"),
         ({"W": np.ones((2, 3))}, "keys ['W'], but should be a dict with keys ['w']"),

@@ -34,9 +34,9 @@ def test_inputs_may_come_in_one_tuple_and_in_bfloat16():
 
 def test_floats_in_a_pytree_are_checked_and_the_rest_is_passed_along():
     def f(p, index, name):
-        return {name: jax.lax.stop_gradient(p["scale"]) * p["w"][0][index], "index": index}
+        return {name: jax.lax.stop_gradient(p["scale"]) * p["w"][0] * index, "index": index}
 
-    report = check_jax(f, {"w": [jnp.asarray(X)], "scale": 2.0}, jnp.array([1, 3]), "out")
+    report = check_jax(f, {"w": [jnp.asarray(X)], "scale": 2.0}, np.arange(4), "out")
     assert [mismatch.path for mismatch in report.mismatches] == [(0, "scale")]
     assert report.elements == 5
 

@@ -25,11 +25,11 @@ def test_every_hard_family_gets_accepted_verdicts(family):
 
 
 def test_on_generated_graphs_right_never_fails_and_a_thousandth_off_never_passes():
-    reports = list(graph_reports(seed=0, count=100))
+    reports = list(graph_reports(seed=0, count=50))  # the benchmark has 10,000
     right = [report.verdict for report, _ in reports]
     wrong = [report.verdict for _, report in reports if report is not None]
     assert "fail" not in right
     assert "pass" not in wrong
     # Answering "inconclusive" every time would satisfy both.
-    assert right.count("pass") > 95
-    assert wrong.count("fail") > 80
+    assert right.count("pass") > 47
+    assert wrong.count("fail") > 40

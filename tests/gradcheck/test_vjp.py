@@ -15,6 +15,7 @@ def test_a_right_backward_pass_passes_and_one_that_ignores_upstream_is_told_so(x
     assert check_vjp(np.tanh, tanh_vjp, x)
     report = check_vjp(np.tanh, lambda x, upstream: tanh_vjp(x, 1), x)
     assert [finding.pattern for finding in report.findings] == [Pattern.UPSTREAM_IGNORED]
+    assert "for a random upstream gradient" in str(report)
 
 
 @pytest.mark.parametrize("seed", range(4))

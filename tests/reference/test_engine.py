@@ -64,7 +64,7 @@ def test_a_trace_shares_no_array_with_its_caller_or_its_graph():
 
 def test_depth_has_no_limit():
     leaf = root = variable("x")
-    for _ in range(20_000):
+    for _ in range(3 * sys.getrecursionlimit()):
         root = -root
     trace = backprop(unflatten(flatten(root)), {"x": 3})
     assert (trace.value, trace.grads) == (3, {"x": 1})

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import gradcheck
 import reference as ref
@@ -129,8 +127,6 @@ CASES = {
 }
 
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-# Hypothesis's own floats favour ties and kinks, where there is no one right gradient.
-generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 
 def build(case, rng):
@@ -155,11 +151,10 @@ def test_every_op_has_a_case():
 
 
 @every_case
-@settings(max_examples=4, derandomize=True, deadline=None)
-@given(rng=generators)
-def test_gradients_match_finite_differences(case, rng):
-    report = check(*build(case, rng))
-    assert report, report
+def test_gradients_match_finite_differences(case):
+    for rng in map(np.random.default_rng, range(4)):
+        report = check(*build(case, rng))
+        assert report, report
 
 
 def test_an_op_that_drops_its_upstream_gradient_fails_that_check():
@@ -172,9 +167,12 @@ def test_an_op_that_drops_its_upstream_gradient_fails_that_check():
 
 @pytest.mark.skipif(torch is None, reason="needs PyTorch")
 @every_case
-@settings(max_examples=4, derandomize=True, deadline=None)
-@given(rng=generators)
-def test_values_and_gradients_match_pytorch(case, rng):
+def test_values_and_gradients_match_pytorch(case):
+    for seed in range(4):
+        assert_matches_pytorch(case, np.random.default_rng(seed))
+
+
+def assert_matches_pytorch(case, rng):
     root, inputs = build(case, rng)
     tensors = [torch.tensor(value, requires_grad=True) for value in inputs.values()]
     expected = (case.theirs or case.ours)(*tensors)
