@@ -14,6 +14,13 @@ def count_cores() -> int:
     return os.cpu_count() or 1
 
 
+def wait_for_turns() -> None:
+    """A judge that its worker wakes lets that worker keep their core for its turn."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # it only saves time, and a container may forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 @contextmanager
 def on_this_core() -> Iterator[None]:
     """Stay where the system last put us, with any worker that we start.

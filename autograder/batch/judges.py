@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
-from autograder.batch.cores import on_this_core
+from autograder.batch.cores import on_this_core, wait_for_turns
 from autograder.batch.tasks import ClassSettings, GradingTask, TaskOutcome, carry_out
 from autograder.errors import UserError
 from autograder.key.key import Key
@@ -122,6 +122,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends it to every process
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not garble an answer
+    wait_for_turns()
     with suppress(EOFError, BrokenPipeError):
         try:
             for outcome in _outcomes(sys.stdin.buffer):

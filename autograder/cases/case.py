@@ -64,16 +64,13 @@ class Case(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
         return expect(self.gradients, self.scale, self.looseness)
 
     @cached_property
-    def bounds(self) -> list[tuple[int, float, float]]:
-        """If each answer is one number: its place among the readings, and its least and most."""
+    def plain_answers(self) -> list[tuple[int, float, float]]:
+        """If each answer is one number: its place among the readings, itself and its tolerance."""
         answers = self.expected_values | self.expected_gradients
         if not all(isinstance(x, Expected) and x.value.ndim == 0 for x in answers.values()):
             return []
         places = {label: place for place, label in enumerate(self.labels)}
-        return [
-            (places[label], float(x.value - x.allowed), float(x.value + x.allowed))
-            for label, x in answers.items()
-        ]
+        return [(places[label], float(x.value), float(x.allowed)) for label, x in answers.items()]
 
     @cached_property
     def forward_only(self) -> Self:

@@ -19,7 +19,7 @@ class Trial(Generic[AnyCase]):
         self.is_fatal = self.fault is not None and self.fault.is_fatal
         if self.fault or len(reply.readings) != len(case.labels):
             self.is_right = False
-        elif (verdict := _within_bounds(case, reply.readings)) is not None:
+        elif (verdict := _compare_plain(case, reply.readings)) is not None:
             self.is_right = verdict
 
     @cached_property
@@ -68,12 +68,12 @@ class Trial(Generic[AnyCase]):
         return flat_numbers([self.yours.get(label) for label in labels])
 
 
-def _within_bounds(case: Case, readings: list[Any]) -> bool | None:
+def _compare_plain(case: Case, readings: list[Any]) -> bool | None:
     """None unless all are plain numbers. An engine has hundreds of those, and arrays are slow."""
-    for place, least, most in case.bounds:
+    for place, right, allowed in case.plain_answers:
         number = readings[place]
         if type(number) is not float:
             return None
-        if not least <= number <= most:
+        if not abs(number - right) <= allowed:  # as `>` would not, this refuses NaN
             return False
-    return True if case.bounds else None
+    return True if case.plain_answers else None

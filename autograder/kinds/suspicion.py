@@ -87,10 +87,10 @@ def concerns(
 
 def _is_exact(trial: Trial[Case]) -> bool:
     """A quick look at a case of plain numbers, which spares making arrays of them."""
-    readings, bounds = trial.reply.readings, trial.case.bounds
-    if not (bounds and trial.is_right):
+    readings, answers = trial.reply.readings, trial.case.plain_answers
+    if not (answers and trial.is_right):
         return False
-    pairs = ((readings[place], (least + most) / 2) for place, least, most in bounds)
+    pairs = ((readings[place], right) for place, right, _ in answers)
     return all(
         type(x) is float and abs(x - right) <= ROUNDING * abs(right) / 2 for x, right in pairs
     )

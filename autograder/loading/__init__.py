@@ -24,6 +24,7 @@
     work       the other Programs that are worth a try
     copies     whether our own answers were handed in
     replay     the statements that a test cell needs
+    lookalikes what a student may have meant for a name that is missing
 
 These read what is around the code:
 

@@ -29,7 +29,11 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "breakable": _breakable, "numbered_lines": _numbered_lines}
+    environment.filters |= {
+        "prose": _prose,
+        "breakable": _breakable,
+        "numbered_lines": _numbered_lines,
+    }
     environment.filters |= {"points": points, "counted": counted}
     environment.globals |= {"asset": _asset, "fingerprint": _fingerprint}
     return environment

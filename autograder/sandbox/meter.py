@@ -108,6 +108,8 @@ class Meter:
     def _wants_a_core(self) -> bool:
         if not psutil.LINUX:  # other systems call a sleeping process "running" too
             return False
+        if self._process.status() == psutil.STATUS_RUNNING:  # of its main thread
+            return True
         threads = (psutil.Process(thread.id) for thread in self._process.threads())
         with suppress(psutil.Error):
             return any(thread.status() == psutil.STATUS_RUNNING for thread in threads)

@@ -70,7 +70,7 @@ class Interpreter:
     def run(self) -> None:
         if self.script.prelude:
             own = PreludeNames(self.host)
-            exec(_compiled(self.script.prelude), own)
+            exec(_compiled(self.script.prelude, "exec"), own)
             self.variables.update(own)
         self._run(self.script.steps)
 
@@ -107,7 +107,7 @@ class Interpreter:
         return operator.attrgetter(path)(self.variables[owner]) if path else self.variables[name]
 
     def evaluate(self, expression: str, **given: Any) -> Any:
-        return eval(_expression(expression), {}, _Scope(self.host, self.variables | given))
+        return eval(_compiled(expression, "eval"), {}, _Scope(self.host, self.variables | given))
 
     def _evaluate_step(self, step: Step, *args: Any) -> Any:
         return self.evaluate(step.name, **dict(zip(map(str, step.args), args, strict=True)))
@@ -133,13 +133,8 @@ class Interpreter:
 
 
 @cache
-def _compiled(prelude: str) -> CodeType:
-    return compile(prelude, "<case>", "exec")
-
-
-@cache
-def _expression(text: str) -> CodeType:
-    return compile(text, "<case>", "eval")
+def _compiled(code: str, mode: str) -> CodeType:
+    return compile(code, "<case>", mode)
 
 
 def _parts(returned: Any, count: int) -> list[Any]:
