@@ -109,8 +109,5 @@ def _hash_by_turn(node: Any) -> int:
     turn: int | None = node._hash_turn
     if turn is None:
         turn = next(_turns) % 2**30
-        try:
-            node._hash_turn = turn
-        except AttributeError:  # a frozen class
-            vars(node)["_hash_turn"] = turn
+        object.__setattr__(node, "_hash_turn", turn)  # the class may guard its attributes
     return turn

@@ -1,12 +1,18 @@
 """The cases of an instructor's own assignment catch what only shows at an edge."""
 
+import math
+
+import numpy as np
 import pytest
 from declaring import declare
 from engines import CLOSURES
 from judging import faults, grade, key_of, marked, master_source, planted, problem
 
+from autograder.cases.case import Case, read_step
+from autograder.cases.trial import Trial
 from autograder.key.build import build_key
 from autograder.report.terminal import problem_text
+from autograder.sandbox import Reply
 
 SOLUTION = """
 import numpy as np
@@ -70,6 +76,16 @@ def test_a_bug_that_ordinary_inputs_hide_costs_its_own_problem(key, name, edits)
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         source = planted(source, old, new)
     assert list(faults(marked(key, source))) == [name]
+
+
+@pytest.mark.parametrize(
+    ("number", "is_right"),
+    [(2.0, True), (2.00001, True), (2.001, False), (math.nan, False), (math.inf, False)],
+)
+def test_a_plain_number_is_judged_as_an_array_of_it_is(number, is_right):
+    case = Case(steps=(read_step(["out"]),), values={"out": 2.0})
+    for reading in (number, np.array(number)):
+        assert Trial(case, Reply(readings=[reading])).is_right is is_right
 
 
 def test_the_solution_passes_the_same_edges(key):

@@ -68,6 +68,15 @@ def test_an_engine_that_depends_on_the_order_of_sets_gets_the_same_result_every_
     assert len({repr(diagnosed(each)) for each in padded}) == 1
 
 
+def test_ordering_sets_does_not_trip_a_class_that_guards_its_attributes():
+    guard = """
+def guard(self, name, value):
+    assert not name.startswith("_h"), name
+    object.__setattr__(self, name, value)
+Value.__setattr__ = guard"""
+    assert faults(graded(CLOSURES + guard)) == {}
+
+
 def test_a_faulty_traversal_and_a_faulty_op_both_cost():
     source = planted(planted(CLOSURES, LOOP, RECURSIVE), "+= out.data * out.grad", "+= out.data")
     assert faults(graded(source)) == {"graphs": "wrong", "exp": "wrong"}
