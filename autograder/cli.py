@@ -127,7 +127,7 @@ def replay(args: Arguments) -> int:
     if differences := replayed.differences():
         _done("These scores differ from the recorded ones:", *differences)
         return NOT_CORRECT
-    return _done("These scores are the same as the recorded ones, before any adjustments.")
+    return _done("These scores are the same as the recorded ones, before any marking by hand.")
 
 
 def new(args: Arguments) -> int:

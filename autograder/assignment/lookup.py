@@ -27,10 +27,11 @@ def find_assignment(name_or_folder: str | Path) -> Assignment:
     if not (folder / DECLARATION).is_file():
         bundled = bundled_assignments()
         if str(name_or_folder) not in bundled:
-            others = f"one of: {', '.join(bundled)}" if bundled else "your course repository"
+            new, names = "(`autograder new DIR` writes one)", ", ".join(bundled)
+            others = f"{new} or one of: {names}" if bundled else "or practice.key"
             raise UserError(
                 f"there is no assignment {str(name_or_folder)!r}. "
-                f"Give a folder that holds {DECLARATION}, or {others}."
+                f"Give a folder that holds {DECLARATION} {others}."
             )
         folder = bundled[str(name_or_folder)]
     return replace(_run(folder / DECLARATION), folder=folder.resolve())

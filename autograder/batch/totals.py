@@ -1,6 +1,6 @@
 """The files about the whole class, and what the instructor must be told."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,7 +83,7 @@ def write_totals(
         filled = gradebook.fill(with_partners(folder, read_results(folder, students)))
         uploads = write_upload(folder, filled, roster.platform, {x.student: x.name for x in rows})
         notices += gradebook_notices(filled, rows[0].max_score, uploads)
-        rows = [_with_full_name(row, filled.names) for row in rows]
+        rows = [replace(row, name=filled.names.get(row.student) or row.name) for row in rows]
     folder.write(INDEX, index_page(settings.assignment, rows, notices=notices).encode())
 
     everyone = with_partners(folder, read_results(folder, students))
@@ -103,11 +103,6 @@ def write_totals(
         notices=notices,
         uploads=uploads,
     )
-
-
-def _with_full_name(row: StudentRow, names: Mapping[str, str]) -> StudentRow:
-    """Canvas's download has "chenli" where its gradebook has "Chen, Li"."""
-    return row if " " in row.name else replace(row, name=names.get(row.student) or row.name)
 
 
 def _write_grades(folder: OutputFolder, grades: bytes) -> list[str]:

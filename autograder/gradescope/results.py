@@ -4,7 +4,7 @@ import json
 
 from autograder.report.feedback import notes_on
 from autograder.report.terminal import problem_text, score_line
-from autograder.report.text import points, visible
+from autograder.report.text import plain, points, visible
 from autograder.result import Concern, ProblemResult, Result, Status
 
 Test = dict[str, str | float]
@@ -16,11 +16,10 @@ def results_json(result: Result) -> bytes:
     by_hand = {problem.name for problem in result.unmarked}  # in Gradescope's own marking
     if review := tuple(each for each in result.review if each.problem not in by_hand):
         tests.append(_for_staff(review))
+    lines = [*map(plain, notes_on(result)), score_line(result.score_so_far, result.max_score)]
     results = {
         "score": result.score or 0,  # the format has no blank score
-        "output": visible(
-            "\n".join([*notes_on(result), score_line(result.score_so_far, result.max_score)])
-        ),
+        "output": visible("\n".join(lines)),
         "output_format": "text",  # the default here is HTML
         "test_output_format": "text",
         "test_name_format": "text",

@@ -81,7 +81,8 @@ def noting_older_versions(work: LoadedSubmission, mark: Mark) -> Mark:
         remark = Remark("older-version", versions)
     else:
         return mark
-    reason = f"It may have worked with an older Python or NumPy: {fault}"
+    error = str(fault).partition("\n")[0]  # NumPy adds a paragraph of advice
+    reason = f"It may have worked with an older Python or NumPy: {error}"
     return mark.noting(remark, concerns=[reason])
 
 

@@ -28,7 +28,7 @@ class Filled:
     platform: Platform
     column: str  # the heading of the column that was filled
     points: float  # the column's points possible, to which scores were scaled
-    names: dict[str, str]  # as the gradebook spells them, by the results' ids
+    names: dict[str, str]  # the gradebook's, by the ids of the results that have no full name
     by_group: bool  # if so, each result is a group's, and its id is no participant's
     filled: tuple[Student, ...]
     students: dict[RowState, list[Student]]  # one may be in several states, or in none
@@ -154,8 +154,9 @@ def _words(name: str) -> set[str]:
 
 
 def _names(book: Gradebook, matched: dict[int, _Score]) -> dict[str, str]:
+    """Canvas's download has "chenli" where its gradebook has "Chen, Li"."""
     names = {person.row.line: printable(person.name) for person in book.people}
-    return {score.student.id: names[line] for line, score in matched.items()}
+    return {x.student.id: names[line] for line, x in matched.items() if " " not in x.student.name}
 
 
 def _index(scores: list[_Score], labels: list[str]) -> dict[str, _Score]:

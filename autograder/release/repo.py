@@ -11,6 +11,7 @@ from autograder.errors import UserError
 from autograder.key.build import build_key
 from autograder.kinds.engine import GraphCases
 from autograder.kinds.tensors import TensorCases
+from autograder.kinds.written import WrittenCases
 from autograder.loading.reading import NOTEBOOK
 from autograder.release.folder import write_release
 from autograder.release.leaks import refuse_leaks
@@ -42,6 +43,7 @@ def release(assignment: Assignment, out: Path, requirement: str | None = None) -
         "uploads": [KEY_FILE, *wheels],
         "requirement": _url(requirement) if requirement else f"./{next(iter(wheels))}",
         "problems": assignment.problem_names,
+        "written": [each.name for each in key.problems if isinstance(each, WrittenCases)],
         "has_engine": any(
             isinstance(problem, GraphCases | TensorCases) for problem in key.problems
         ),

@@ -141,8 +141,8 @@ def remark_text(remark: Remark) -> str:
             )
         case "older-version":
             return (
-                f"Your code ran with {remark.subject}, and older versions may not raise this "
-                "error. If you followed an older tutorial, look up what to write today."
+                f"This code may work with an older Python or NumPy, but not with {remark.subject}. "
+                "If you followed an old tutorial, look up what to write today."
             )
         case "one-entry":
             return (

@@ -9,7 +9,7 @@ from autograder.report.evidence import Evidence
 from autograder.report.feedback import Feedback, feedback_on, feedback_on_each, notes_on
 from autograder.report.listing import ListedLine
 from autograder.report.tables import Table
-from autograder.report.text import CODE_SPAN, points, visible
+from autograder.report.text import plain, points, visible
 from autograder.result import ProblemResult, Result, Status
 
 WIDTH = 88
@@ -93,7 +93,7 @@ def _scores(each: Sequence[Feedback]) -> Iterator[Line]:
     status_width = max(len(f.status) for f in each)
     for feedback, score in zip(each, scores, strict=True):
         name, status = feedback.problem.name, feedback.status
-        words = "" if feedback.problem.status is Status.CORRECT else _plain(feedback.headline)
+        words = "" if feedback.problem.status is Status.CORRECT else plain(feedback.headline)
         line = f"{name:{name_width}}  {score:>{score_width}}  {status:{status_width}}  {words}"
         yield line, _STYLES.get(status, Style.RED)
         for remark in feedback.remarks:
@@ -106,7 +106,7 @@ def _out_of(problem: ProblemResult) -> str:
 
 
 def _explanation(feedback: Feedback) -> Iterator[Line]:
-    yield _plain(feedback.headline), Style.BOLD
+    yield plain(feedback.headline), Style.BOLD
     yield from _paragraph(feedback.conditions)
     if hint := feedback.hint:
         yield BLANK
@@ -171,8 +171,8 @@ def _table(table: Table) -> list[str]:
         for heading, *cells in rows
     ]
     if any(cell.is_wrong for _, cells in table.rows for cell in cells) and table.title:
-        return [f"{_plain(table.title)}  ({WRONG} is wrong)", *lines]
-    return [_plain(table.title), *lines] if table.title else lines
+        return [f"{plain(table.title)}  ({WRONG} is wrong)", *lines]
+    return [plain(table.title), *lines] if table.title else lines
 
 
 def _beside(blocks: Sequence[list[str]]) -> list[str]:
@@ -185,7 +185,7 @@ def _beside(blocks: Sequence[list[str]]) -> list[str]:
 
 def _paragraph(words: str, style: Style = Style.NONE, label: str = "") -> list[Line]:
     lines = textwrap.wrap(
-        _plain(words),
+        plain(words),
         WIDTH,
         initial_indent=label,
         subsequent_indent=" " * len(label),
@@ -196,7 +196,3 @@ def _paragraph(words: str, style: Style = Style.NONE, label: str = "") -> list[L
 
 def _indented(text: str, style: Style = Style.NONE, margin: str = INDENT) -> list[Line]:
     return [(margin + line, style) for line in text.split("\n")]
-
-
-def _plain(words: str) -> str:
-    return CODE_SPAN.sub(r"\1", words)

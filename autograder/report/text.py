@@ -16,6 +16,11 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def plain(words: str) -> str:
+    """Wording without the backticks around its code, for a terminal."""
+    return CODE_SPAN.sub(r"\1", words)
+
+
 def points(score: float) -> str:
     return f"{score:z.4f}".rstrip("0").removesuffix(".")
 

@@ -56,7 +56,7 @@ def answer(problem: str, number: int) -> ResponseReturnValue:
         done=len(done),
         answer=judged and judged.answer,
         names=request.args.get("names"),
-        verdict=marking.records[student].verdict,
+        student=student,
         rubric=written.rubric(problem),
         saved=saved,
         score=saved and written.score(problem, saved),

@@ -20,6 +20,7 @@ from autograder.batch.late import stored_lateness
 from autograder.batch.records import ROW_BASES, Decisions, RowBases, bases_of, load_row_bases
 from autograder.batch.refresh import open_graded, record_of
 from autograder.batch.roster import ROSTER
+from autograder.batch.upload import GradebookFile
 from autograder.batch.written import MARKING_FILE, MarkingFile, fingerprint, questions_in
 from autograder.errors import UserError
 from autograder.report.alike import doubts_about_the_key, way_of_failing
@@ -73,6 +74,7 @@ class Marking:
         self.questions = questions_in(key, settings.problems)
         self.records = {each: record_of(self.folder, each) for each in self.roster.students}
         verdicts = [record.verdict for record in self.records.values()]
+        self.names = _names(verdicts, self.roster.gradebook)
         self.doubts = doubts_about_the_key(verdicts)
         self.groups = _groups(verdicts)
         self.answers = _answers(verdicts, settings.seed)
@@ -189,6 +191,12 @@ class Marking:
             and all(each.name != problem for each in self._after_rows(student).unmarked)
         }
         return on_pages | by_row
+
+
+def _names(verdicts: Sequence[Result], gradebook: GradebookFile | None) -> dict[str, str]:
+    """What to call each student."""
+    better = gradebook.fill(verdicts).names if gradebook else {}
+    return {x.student: better.get(x.student) or x.name or x.student for x in verdicts}
 
 
 def _groups(verdicts: Sequence[Result]) -> dict[str, list[Target]]:

@@ -1,5 +1,6 @@
 """The pages for code: one review from the queue, and a group that fails in the same way."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +11,12 @@ from flask.typing import ResponseReturnValue
 
 from autograder.batch.records import stored_submission
 from autograder.errors import UserError
+from autograder.program import Source
 from autograder.report.code import sources_to_show
 from autograder.report.feedback import adjustment_text, feedback_on, hint_for
 from autograder.report.headlines import headline
 from autograder.report.pages import card
+from autograder.result import Failure, Symptom
 from autograder.review.forms import current_marking, page, points_in, require_unchanged, words_in
 from autograder.review.marking import Marking, Target
 
@@ -177,14 +180,29 @@ def _evidence(marking: Marking, target: Target) -> dict[str, Any]:
         if submission
         else ([], ["The stored copy is damaged. Run `grade` again to restore it."])
     )
-    highlights = {(x.file, x.cell, x.line): "suspect" for x in failure.suspects} if failure else {}
-    if failure and place:
-        is_faulty = failure.line_evidence and not failure.suspects
-        highlights[place.file, place.cell, place.line] = "faulty" if is_faulty else "suspect"
     return {
         "sources": sources,
         "notes": notes,
-        "highlights": highlights,
+        "highlights": _highlights(failure, sources) if failure else {},
         "card": problem and card(replace(feedback_on(problem), listing=())),
         "repair": problem and problem.repair,
     }
+
+
+def _highlights(
+    failure: Failure, sources: Sequence[Source]
+) -> dict[tuple[str, int | None, int], str]:
+    """The lines to look at, by file, cell and number."""
+    if failure.symptom is Symptom.UNDEFINED and failure.detail:  # it may be there by that name
+        name = re.escape(failure.detail.rpartition(".")[2])
+        return {
+            (source.file, source.cell, number): "suspect"
+            for source in sources
+            for number, line in enumerate(source.text.split("\n"), start=1)
+            if re.match(rf"\s*(def|class)\s+{name}\b", line)
+        }
+    highlights = {(x.file, x.cell, x.line): "suspect" for x in failure.suspects}
+    if place := failure.location:
+        is_faulty = failure.line_evidence and not failure.suspects
+        highlights[place.file, place.cell, place.line] = "faulty" if is_faulty else "suspect"
+    return highlights

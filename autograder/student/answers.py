@@ -14,6 +14,7 @@ from autograder.key.key import Key
 from autograder.report.feedback import unmarked_notes
 from autograder.report.headlines import remark_text
 from autograder.report.terminal import problem_text, result_text, score_line
+from autograder.report.text import plain, visible
 from autograder.result import ProblemResult, Result, Status
 from autograder.sandbox import Isolation, Sandbox
 from autograder.student import keys
@@ -104,7 +105,8 @@ def _closing_lines(result: Result) -> list[str]:
         if problem.status is Status.CORRECT
         for remark in problem.remarks
     ]
-    return [*remarks, *unmarked_notes(result), score_line(result.score_so_far, result.max_score)]
+    notes = [visible(plain(note)) for note in (*remarks, *unmarked_notes(result))]
+    return [*notes, score_line(result.score_so_far, result.max_score)]
 
 
 def serve() -> None:

@@ -48,6 +48,7 @@ def test_a_class_goes_from_download_to_upload(course: Course):
         assert "until square is fixed" in page.inner_text(".notice")
         press("a")
         assert "absent_library" in page.inner_text(".code .faulty")
+        assert PEOPLE[2].last in page.inner_text("h1")  # as the gradebook spells it
         press("g")
         press("s", "1", "Enter", "We lack that library", "Enter")
         press("q")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from marking import Marker, marking
-from small_course import WRONG, Course, run, start
+from small_course import RIGHT, WRONG, Course, run, start
 
 from autograder.batch.adjustments_file import NewRow, with_rows
 from autograder.batch.folder import OutputFolder
@@ -105,7 +105,10 @@ def test_an_adjustment_is_for_the_work_that_was_shown(tmp_path):
         form = {"seen": marker.ask(WRONG_PAGE).seen, "score": "4", "reason": "Fine"}
         for student in ("wrong", "doubtful"):
             course.hand_in(f"{student}.py", f"{WRONG}# again")
+        course.hand_in("right.py", RIGHT.replace("square_backward", "square_backwrd"))
         course.grade()
+        misspelt = marker.ask("review?student=right&problem=square").text
+        assert 'class="suspect"><code>def square_backwrd' in misspelt
         assert "has changed this" in marker.ask(WRONG_PAGE, form).text
         assert "doubtful" not in marker.scores()
         marker.save(DOUBTFUL, score="4", reason="Fine")

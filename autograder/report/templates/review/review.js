@@ -34,7 +34,7 @@ addEventListener("beforeunload", (event) => isEdited && !isSent && event.prevent
 const line = document.querySelector(".code .faulty") ?? document.querySelector(".code .suspect");
 if (line) {
   const pane = line.closest(".code");
-  pane.scrollTop = line.offsetTop - pane.clientHeight / 3;
+  pane.scrollTop = line.offsetTop - pane.clientHeight / 4;
 }
 
 const status = document.getElementById("status");
