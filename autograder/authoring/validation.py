@@ -141,7 +141,8 @@ class Validator:
                 for text in dict.fromkeys(x.text for x in checks if not x.condition):
                     self._advise(
                         f"note: in {problem.name!r}, `{text}` is decided in the student's "
-                        "process, where it could be faked. Compare plain data, if you can."
+                        "process, where a determined student could fake it. Compare plain data, "
+                        "if you can."
                     )
             if isinstance(problem, WrittenCases):
                 most = sum(each for each in problem.rubric.values() if each > 0)

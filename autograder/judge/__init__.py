@@ -1,11 +1,12 @@
 """The one judge, behind `grade`, `check`, pytest and the checks in a notebook.
 
-versions   the way in: load a submission, and try its other versions if marks are lost
-grading    one loaded program, from its key to its result
-explaining what is said of a settled mark
-blame      one bug costs once
-review     what needs a person
-single     the way in for one student's own file or folder
+versions     the way in: load a submission, and try its other versions if marks are lost
+grading      one loaded program, from its key to its result
+blame        one bug costs once
+shared_code  the same for a helper, or a function that the key has no stand-in for
+review       what needs a person
+explaining   what is said of a settled mark
+single       the way in for one student's own file or folder
 """
 
 from autograder.judge.grading import judge_program, ungraded

@@ -3,7 +3,7 @@
 A short prelude has the framework run its two passes. From there on, it is graded as any layer is.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions import FunctionCases
 from autograder.kinds.functions.building import CallCaseMaker
+from autograder.kinds.functions.call_case import CallCase, call_case
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark
 from autograder.sandbox.worker.frameworks import FRAMEWORKS
@@ -70,7 +71,11 @@ class CustomOpCases(FunctionCases, frozen=True, kw_only=True):
         complaint = 'a CustomOp needs Assignment(framework="torch") or "jax"'
         require(declared.name, "call", framework in FORMS, complaint)
         task = _with_prelude(declared.task(), call.function, framework)
-        problem = cls.made_by(CallCaseMaker(declared, builder, task))
+        maker = CallCaseMaker(declared, builder, task)
+        problem = cls.made_by(maker)
+        if framework == "torch" and len(task.gradients) > 1:
+            alone = _one_gradient_at_a_time(task, call.function, problem.cases[0])
+            problem = replace(problem, in_use=tuple(filter(maker.solution_passes, alone)))
         # Outside a gradient, JAX runs the function itself and not its fwd. Both must be right.
         also = FunctionCases.build(_plain_call(declared), builder) if framework == "jax" else ()
         outer = call._replace(function=FORMS[framework].call.format(call.function))
@@ -78,6 +83,9 @@ class CustomOpCases(FunctionCases, frozen=True, kw_only=True):
 
     def grade(self, grading: Grading) -> Mark:
         return CustomOpGrader(self, grading).mark()
+
+    def measured_backward(self) -> Patches:
+        return NO_PATCHES  # other code calls the op, and never its two passes
 
     def stand_ins(self, work: LoadedSubmission) -> Patches:
         """Another op's two passes can use only this one's values."""
@@ -110,6 +118,22 @@ def _with_prelude(task: Task, op: str, framework: str) -> Task:
     )
     behind = {FORWARD: f"{op}.{form.forward}", BACKWARD: f"{op}.{form.backward}"}
     return replace(task, prelude=prelude, behind=behind)
+
+
+def _one_gradient_at_a_time(task: Task, op: str, case: CallCase) -> Iterator[CallCase]:
+    """A first layer's input needs no gradient, and `ctx.needs_input_grad` tells the op so."""
+    for gradient, target in task.gradients.items():
+        backward = task.calls[-1]._replace(results=(gradient,))
+        alone = _with_prelude(
+            replace(task, gradients={gradient: target}, backward=backward), op, "torch"
+        )
+        yield call_case(
+            alone,
+            case.inputs,
+            case.values | case.gradients,
+            sizes=case.sizes,
+            multiples=case.multiples,
+        )
 
 
 def _grouped(names: Sequence[str]) -> str:

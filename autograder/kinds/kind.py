@@ -62,6 +62,10 @@ class ProblemCases(Struct, frozen=True, kw_only=True, tag=True, dict=True):
         """Right versions of those, for other problems that call them. There may be none."""
         return NO_PATCHES
 
+    def measured_backward(self) -> Patches:
+        """A stand-in for its backward pass alone, from the slopes of the student's forward pass."""
+        return NO_PATCHES
+
     def takes_stand_ins(self) -> bool:
         """Whether it can earn marks while other problems' definitions are replaced."""
         return True
@@ -116,6 +120,11 @@ class Grading:
 
     def replacing(self, problems: Iterable[str]) -> "Grading":
         return replace(self, replaced=frozenset(problems), used_stand_ins=set())
+
+    def of(self, problem: str, faulty: Iterable[str]) -> "Grading":
+        """For one problem, with the other faulty ones replaced if it allows that."""
+        others = set(faulty) - {problem}
+        return self.replacing(others if self.problems[problem].takes_stand_ins() else ())
 
     def run(self, cases: Sequence[AnyCase], traced: bool = False) -> list[Trial[AnyCase]]:
         graded = {step.name for case in cases[:1] for step in case.steps}

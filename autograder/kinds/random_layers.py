@@ -17,6 +17,7 @@ from autograder.assignment.inputs import Draw
 from autograder.assignment.problems import Inputs, RandomLayer
 from autograder.cases.case import Case, Step, Verb, read_step
 from autograder.cases.compare import OF_ITS_CASE, close
+from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.cases.trial import Trial
 from autograder.kinds.builder import KeyBuilder, ask_solution
 from autograder.kinds.functions import FunctionCases
@@ -38,7 +39,7 @@ rows = np.arange({many}) % {few}
 
 def shares(first, second):
     """How many entries are dropped, and how often two masks agree."""
-    a, b = (np.array(out.tolist()) == 0 for out in (first, second))
+    a, b = (np.asarray(out == 0) for out in (first, second))
     return a.mean(), (a == b).mean(), *((a == np.roll(a, 1, n)).mean() for n in (0, -1))
 '''
 
@@ -59,6 +60,9 @@ class RandomCases(FunctionCases, frozen=True, kw_only=True):
 
     def among(self, problems: Sequence[ProblemCases], builder: KeyBuilder) -> "RandomCases":
         return self  # one draw cannot stand in for another
+
+    def measured_backward(self) -> Patches:
+        return NO_PATCHES  # each measurement would draw another mask
 
     def grade(self, grading: Grading) -> Mark:
         return replace(RandomGrader(self, grading).mark(), evidence=None)
@@ -104,6 +108,9 @@ class RandomGrader(FunctionGrader):
         )
         if self.has_masks:
             self.backward = list(map(as_drawn, self.backward))
+
+    def _judged(self, trial: CallTrial) -> CallTrial:
+        return as_drawn(trial)
 
     def _wrong_value(self) -> FailedTrial | None:
         if wrong := super()._wrong_value():
@@ -161,13 +168,13 @@ class RandomCaseMaker(CallCaseMaker):
     def _prove(self, case: CallCase) -> gradcheck.Report | None:
         if case.kept_scale is None:
             return super()._prove(case)
-        if not all(self._solution_passes(case) for _ in range(3)):
+        if not all(self.solution_passes(case) for _ in range(3)):
             backward = self.task.definition(self.task.calls[-1])
             complaint = f"the solution's {backward} must use its forward pass's mask and scale."
             raise self._refusal(complaint, case.inputs)
         return None
 
-    def _solution_passes(self, case: CallCase) -> bool:
+    def solution_passes(self, case: CallCase) -> bool:
         return as_drawn(self.solution.run([case])[0]).is_right
 
     def _on_many_rows(self, case: CallCase) -> Case:

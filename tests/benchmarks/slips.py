@@ -6,10 +6,9 @@ Run it after changing an assignment or the way that cases are drawn. It fails if
 import sys
 from pathlib import Path
 
-from autograder.assignment.lookup import find_assignment
+from autograder.assignment.lookup import bundled_assignments, find_assignment
 from autograder.authoring.validation import validate
 
-BUNDLED = ["engine", "gates", "network", "layers", "tensors"]
 EXAMPLES = sorted((Path(__file__).parents[2] / "docs" / "examples").glob("*/assignment.py"))
 
 
@@ -23,6 +22,6 @@ def is_sound(assignment):
 
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or [*BUNDLED, *(path.parent for path in EXAMPLES)]
+    names = sys.argv[1:] or [*bundled_assignments(), *(path.parent for path in EXAMPLES)]
     verdicts = [is_sound(find_assignment(name)) for name in names]
     sys.exit(not all(verdicts))

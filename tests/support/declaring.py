@@ -1,7 +1,12 @@
 """Write an assignment's folder, and validate it."""
 
+from contextlib import nullcontext
+from unittest.mock import patch
+
+from judging import sandbox
+
 from autograder.assignment.lookup import find_assignment
-from autograder.authoring.validation import validate
+from autograder.authoring import validation
 from autograder.batch.cores import on_this_core
 
 
@@ -18,9 +23,10 @@ def declare(folder, problems, solution, settings="", **scripts):
 
 @on_this_core()
 def validated(assignment):
-    """The verdict, and all that was said."""
+    """The verdict, and all that was said. A sandbox is slow to start, so one is shared."""
     said = []
-    return validate(assignment, said.append), "\n".join(said)
+    with patch.object(validation, "Sandbox", lambda _: nullcontext(sandbox(call_seconds=2))):
+        return validation.validate(assignment, said.append), "\n".join(said)
 
 
 def row(said, problem):

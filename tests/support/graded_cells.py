@@ -3,8 +3,7 @@
 import json
 
 from declaring import declare
-
-from autograder.key.build import build_key
+from judging import built
 
 
 def code(source, outputs=(), **metadata):
@@ -53,4 +52,4 @@ def assignment_of(folder, problems, *cells):
 
 
 def key_for(folder, problems, *cells):
-    return build_key(assignment_of(folder, problems, *cells), seed="term")
+    return built(assignment_of(folder, problems, *cells), seed="term")

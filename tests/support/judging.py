@@ -35,11 +35,11 @@ def _built_once(assignment, seed):
 @on_this_core()
 def _built_or_shared(assignment, seed):
     if shared_folder is None:
-        return build_key(find_assignment(assignment), seed)
+        return built(find_assignment(assignment), seed)
     stored = shared_folder / digest(f"{assignment} {seed}".encode())
     with FileLock(stored.with_suffix(".lock")):
         if not stored.exists():
-            stored.write_bytes(build_key(find_assignment(assignment), seed).to_bytes())
+            stored.write_bytes(built(find_assignment(assignment), seed).to_bytes())
     return Key.from_bytes(stored.read_bytes())
 
 
@@ -48,6 +48,12 @@ def sandbox(call_seconds=0.5):
     shared = Sandbox(Isolation.UNCONFINED, limits=Limits(call_seconds=call_seconds))
     atexit.register(shared.close)
     return shared
+
+
+@on_this_core()
+def built(assignment, seed=None):
+    """Its key. A sandbox of its own would take longer to start than a small key takes to build."""
+    return build_key(assignment, seed, sandbox=sandbox(call_seconds=2))
 
 
 @on_this_core()

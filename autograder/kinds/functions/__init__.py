@@ -15,7 +15,7 @@ from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 import reference
 from autograder.assignment.problems import Calculation, Differentiable, Layer, Loss
@@ -29,7 +29,7 @@ from autograder.kinds.functions.mutants import function_mutants
 from autograder.kinds.functions.oracles import ReferenceOracle
 from autograder.kinds.functions.recorded import RecordedCall, Recording
 from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases
-from autograder.sandbox.worker.script import UseReference
+from autograder.sandbox.worker.script import MeasureGradients, UseReference
 
 
 class FunctionCases(ProblemCases, frozen=True, kw_only=True):
@@ -44,6 +44,7 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
     reference: str | None = None  # a function of `reference` that can stand in for the student's
     recorded: tuple[RecordedCall, ...] = ()  # or else these answers of the solution's can
     also: tuple["FunctionCases", ...] = ()
+    in_use: tuple[CallCase, ...] = ()  # as a training loop calls it; tried once all else is right
     # These decide no mark.
     extreme: tuple[CallCase, ...] = ()
     tied: tuple[CallCase, ...] = ()
@@ -65,6 +66,7 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
                 "forward_is_given": declared.forward_is_given,
                 "tied": maker.special_cases("tied"),
                 "probes": maker.square_cases(cases),
+                "in_use": tuple(maker.second_rounds()),
             }
         if isinstance(declared, Loss):
             fields["penalty_scales"] = maker.formulas("penalty_scales", cases)
@@ -116,8 +118,9 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
         listening = replace(self._patch, only_listens=True)
         patches = Patches((listening,), {name: partial(note, name) for name in own})
         for caller in callers:
-            also = caller.also if isinstance(caller, FunctionCases) else ()
-            cases = [case for part in (caller, *also) for case in part.cases]
+            cases = list(caller.cases)
+            if isinstance(caller, FunctionCases):
+                cases += [*caller.in_use, *(case for each in caller.also for case in each.cases)]
             builder.solution([*caller.needs, *self.needs]).run(cases, patches)
         return replace(self, recorded=tuple(calls))
 
@@ -132,6 +135,13 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
         else:
             answers = {name: partial(self._recording.answer, name) for name in names}
         return Patches((self._patch,), answers)
+
+    def measured_backward(self) -> Patches:
+        task, usual = self.task, self._patch
+        if not task.backward or set(self.definitions()) != set(usual.calls):
+            return NO_PATCHES
+        patch = MeasureGradients(**asdict(usual), targets=task.gradients, upstreams=task.upstreams)
+        return Patches((patch,))
 
     @cached_property
     def _patch(self) -> UseReference:

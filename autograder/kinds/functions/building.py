@@ -91,6 +91,30 @@ class CallCaseMaker:
         sizes = {name: 3 for case in cases for name in case.sizes} | dict(self.problem.sizes)
         return tuple(self._if_provable(self._draw("square", 1, sizes)))
 
+    def second_rounds(self) -> Iterator[CallCase]:
+        """An object that is right once may keep something that spoils its next round."""
+        task = self.task
+        if not task.setup:
+            return
+        first, second = (self._clear(PRACTICE_SEED, number) for number in (0, 1))
+        modes = [name for name in task.attributes if type(first.inputs.get(name)) is bool]
+        weights = [name for name in task.gradients.values() if name in task.attributes]
+        for number, case, opposite in ((0, first, second), (1, second, first)):
+            for earlier in self._if_provable(self._draw("earlier", number, case.sizes)):
+                attributes = {name: opposite.inputs[name] for name in modes}
+                if case is first:  # the weights then change between the rounds
+                    attributes |= {name: earlier.inputs[name] for name in weights}
+                # Their gradients may add up, so they are judged only if the first round adds 0.
+                if case is first and task.upstreams:
+                    zeros = {
+                        name: 0 * abs(earlier.inputs[name]) for name in task.upstreams.values()
+                    }
+                    both = case.after_a_round_on(earlier.inputs | zeros, attributes)
+                else:
+                    both = case.after_a_round_on(earlier.inputs, attributes).without(weights)
+                if self.solution_passes(both):
+                    yield both
+
     def formulas(self, field: str, cases: Sequence[CallCase]) -> tuple[float | str, ...]:
         formulas = tuple(getattr(self.problem, field))
         for formula in formulas:
@@ -188,10 +212,10 @@ class CallCaseMaker:
         same_sizes = self._if_provable(self._draw("interleaved", 0, first.sizes))
         for other in (*same_sizes, *practice[1:][-1:]):
             case = first.interleaved_with(other)
-            if self._solution_passes(case):
+            if self.solution_passes(case):
                 yield case
 
-    def _solution_passes(self, case: CallCase) -> bool:
+    def solution_passes(self, case: CallCase) -> bool:
         oracle = self.oracle
         return not isinstance(oracle, SolutionOracle) or oracle.solution.run([case])[0].is_right
 

@@ -1,7 +1,7 @@
 """A problem's calls, as the steps of a case."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from autograder.assignment.signatures import IGNORED, LIST, Task, head
 from autograder.assignment.sizes import calculate
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.nests import leaves, map_leaves
+from autograder.sandbox.worker.script import tail
 
 
 class Convention(NamedTuple):
@@ -55,28 +56,53 @@ class CallCase(Case, frozen=True, kw_only=True):
 
     def interleaved_with(self, other: "CallCase") -> Self:
         """The other case's forward pass runs before this one's backward pass, as in a network."""
-        ahead, theirs = self.forward_only.steps, other.forward_only.steps[:-1]
-        variables = {head(str(x)) for step in theirs for x in (*step.args, *step.results)}
+        ahead = self.forward_only.steps
+        between, inputs = _renamed(other.forward_only.steps[:-1], other.inputs, "other_")
+        steps = (*ahead, *between, *self.steps[len(ahead) :])
+        return self.but(steps=steps, inputs=self.inputs | inputs, is_edge=True)
 
-        def renamed(*names: Any) -> tuple[str, ...]:
-            return tuple(f"other_{x}" if head(x) in variables - {IGNORED} else x for x in names)
-
-        between = (
-            replace(
-                step,
-                name=renamed(step.name)[0] if step.verb is Verb.CALL else step.name,
-                args=renamed(*step.args),
-                results=renamed(*step.results),
-                lent=renamed(*step.lent),
-            )
-            for step in theirs
-        )
-        more = {f"other_{x}": value for x, value in other.inputs.items() if head(x) in variables}
+    def after_a_round_on(self, earlier: Mapping[str, Any], attributes: Mapping[str, Any]) -> Self:
+        """The same objects first make the calls on the earlier inputs, with these attributes."""
+        start = len(self.forward_only.steps) - 2  # the place of the forward call
+        setup, calls = self.steps[:start], self.steps[start:]
+        objects = {name for step in setup for name in step.results}
+        unread = [step for step in calls if step.verb is not Verb.READ]
+        first_round, inputs = _renamed(unread, earlier, "earlier_", kept=objects)
+        changes = [Step(Verb.SET, tail(x), (head(x), f"<{x}>")) for x in attributes]
+        inputs |= {f"<{name}>": self.inputs[name] for name in attributes}
         return self.but(
-            steps=(*ahead, *between, *self.steps[len(ahead) :]),
-            inputs=self.inputs | more,
-            is_edge=True,
+            steps=(*setup, *first_round, *changes, *calls),
+            inputs={**self.inputs, **attributes, **inputs},
+            prelude=f"{self.prelude}\n# One object is used twice, as in training.".lstrip(),
         )
+
+    def without(self, inputs: Collection[str]) -> Self:
+        """The gradients of these inputs are not judged."""
+        targets = {name: x for name, x in self.targets.items() if x not in inputs}
+        return self.but(gradients={name: self.gradients[name] for name in targets}, targets=targets)
+
+
+def _renamed(
+    steps: Sequence[Step], inputs: Mapping[str, Any], prefix: str, kept: Collection[str] = ()
+) -> tuple[list[Step], dict[str, Any]]:
+    """The steps and the inputs that they use, with a prefix on every variable but the `kept`."""
+    variables = {head(str(x)) for step in steps for x in (*step.args, *step.results)}
+    variables -= {IGNORED, *kept}
+
+    def prefixed(*names: Any) -> tuple[str, ...]:
+        return tuple(prefix + name if head(name) in variables else name for name in names)
+
+    renamed = [
+        replace(
+            step,
+            name=prefixed(step.name)[0] if step.verb is Verb.CALL else step.name,
+            args=prefixed(*step.args),
+            results=prefixed(*step.results),
+            lent=prefixed(*step.lent),
+        )
+        for step in steps
+    ]
+    return renamed, {prefix + x: value for x, value in inputs.items() if head(x) in variables}
 
 
 def real_sizes(cases: Sequence[CallCase]) -> list[dict[str, int]]:

@@ -1,6 +1,6 @@
 """Mark a Function, Layer or Loss: each half, and then the faults that cost a little."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from autograder.cases.case import Call
+from autograder.cases.compare import Pair
 from autograder.cases.conditions import separating, settings_of, size_of_one
 from autograder.cases.failure import load_failure, shown_failure
 from autograder.cases.trial import Trial
@@ -51,9 +52,11 @@ class FunctionGrader(Evidence):
 
         forward = self._wrong_value() or next(filter(None, map(_further_check, self.extras)), None)
         backward = no_backward or self._wrong_gradient()
-        if not forward and not backward:
-            return self._less_small_faults(Mark(evidence=self))
         has_halves = bool(task.gradients) and not problem.forward_is_given
+        if not forward and not backward:
+            if in_use := self._wrong_in_use():
+                return Mark(share=HALF * has_halves, failed=in_use)
+            return self._less_small_faults(Mark(evidence=self))
         earned = (forward is None) + (backward is None) if has_halves else 0
         return Mark(share=HALF * earned, failed=forward or backward, evidence=self)
 
@@ -94,14 +97,24 @@ class FunctionGrader(Evidence):
         )
 
     def _wrong_value(self) -> FailedTrial | None:
-        trials = (t for t in self.forward if not t.is_right)
-        wrong = (t for t in trials if not all(pair.has_right_numbers for pair in t.values))
+        wrong = (t for t in self.forward if not (t.is_right or _right_numbers(t.values)))
         return self._failed(next(wrong, None), of_gradients=False)
 
     def _wrong_gradient(self) -> FailedTrial | None:
-        trials = (t for t in self.backward if not t.is_right)
-        wrong = (t for t in trials if not all(pair.has_right_numbers for pair in t.gradients))
+        wrong = (t for t in self.backward if not (t.is_right or _right_numbers(t.gradients)))
         return self._failed(next(wrong, None), of_gradients=True)
+
+    def _wrong_in_use(self) -> FailedTrial | None:
+        """Either pass may have left something behind, so this costs one half, whichever fails."""
+        cases = [case.under(self.convention) for case in self.problem.in_use]
+        for trial in map(self._judged, self.grading.run(cases)):
+            if not (trial.is_right or _right_numbers(trial.values + trial.gradients)):
+                return self._failed(trial, of_gradients=_right_numbers(trial.values))
+        return None
+
+    def _judged(self, trial: CallTrial) -> CallTrial:
+        """The trial with its right answers, for a kind in which those depend on the run."""
+        return trial
 
     def _failed(self, trial: CallTrial | None, of_gradients: bool) -> FailedTrial | None:
         function = self.name_of(self.task.calls[-1 if of_gradients else 0])
@@ -190,6 +203,10 @@ class FunctionGrader(Evidence):
                 yours = sum(np.abs(pair.yours).sum() for pair in trial.gradients)
                 if yours > 1.001 * sum(np.abs(pair.expected).sum() for pair in trial.gradients):
                     yield Remark("tie", self.name_of(self.task.calls[-1]))
+
+
+def _right_numbers(pairs: Iterable[Pair]) -> bool:
+    return all(pair.has_right_numbers for pair in pairs)
 
 
 def _further_check(extra: FunctionGrader) -> FailedTrial | None:

@@ -20,6 +20,9 @@ from reference.steps import node_names, settings, sources
 UPSTREAM = "w"  # the gradient that arrives at the root
 LOSS = "loss"
 SHALLOW = 4.0  # the looseness of a few gates, which may work in float32
+_SECOND_GRAPH = (
+    "# Two graphs use the same leaves. The second may add to their gradients, or replace them."
+)
 _GRADIENT_OF = """
 def gradient_of(x):
     try:
@@ -98,9 +101,13 @@ class Dialect(Struct, frozen=True, kw_only=True, dict=True, cache_hash=True):
         """Python for the "data" or the "grad" of a node."""
         return self.write(part, x=name)
 
+    def attribute(self, part: str) -> str | None:
+        """The name of the "data" or the "grad" of a node, if that is a plain attribute."""
+        owner, _, name = self.spelt[part].partition(".")
+        return name if owner == "x" and name.isidentifier() else None
+
     def reading(self, part: str, names: Sequence[str]) -> list[Step]:
-        owner, _, attribute = self.spelt[part].partition(".")
-        if owner == "x" and attribute.isidentifier():
+        if attribute := self.attribute(part):
             return [read_step(names, attribute)]
         labels = [self.label(part, name) for name in names]
         return [*(Step(Verb.EVAL, label, (), (label,)) for label in labels), read_step(labels)]
@@ -140,7 +147,7 @@ class Dialect(Struct, frozen=True, kw_only=True, dict=True, cache_hash=True):
 
 class ArrayCase(Case, frozen=True, kw_only=True):
     graph: Graph
-    uses: frozenset[str]  # the problems that it rests on, apart from its own
+    uses: tuple[str, ...]  # the problems that it rests on, apart from its own
     weights: Any = None  # the gradient that arrives at the root, if it is not 1
     tested: tuple[int, ...] = ()  # the steps of the op that it is about
 
@@ -165,6 +172,28 @@ class ArrayCase(Case, frozen=True, kw_only=True):
         return self.but(
             steps=(*self.forward_only.steps, *steps, *reading), inputs=self.inputs | inputs
         )
+
+    def twice(self, factor: float) -> "ArrayCase":
+        """A second graph on the same leaves gets `factor` times the upstream gradient."""
+        scaling = Step(Verb.OP, "mul", (data_of(UPSTREAM), factor), (data_of(UPSTREAM),))
+        leaves, rest = self._leaves_and_rest()
+        unread = (step for step in rest if step.verb is not Verb.READ)
+        return self.but(steps=(*leaves, *unread, scaling, *rest), prelude=_SECOND_GRAPH)
+
+    def after_an_unused_graph(self, grad: str) -> "ArrayCase":
+        """Only a backward pass that visits every node ever made will find the first graph."""
+        leaves, rest = self._leaves_and_rest()
+        gates = self.forward_only.steps[len(leaves) : -1]
+        unused = (*gates, Step(Verb.SET, grad, ("out", "<unused>")))
+        return self.but(
+            steps=(*leaves, *unused, *rest), inputs=self.inputs | {"<unused>": self.weights}
+        )
+
+    def times(self, factor: float) -> "ArrayCase":
+        return self.but(gradients={label: factor * x for label, x in self.gradients.items()})
+
+    def _leaves_and_rest(self) -> tuple[Sequence[Step], Sequence[Step]]:
+        return self.steps[: len(self.point)], self.steps[len(self.point) :]
 
     def asking_for(self, dialect: Dialect, nodes: Sequence[str]) -> "ArrayCase":
         """It also reads `gradient_of(node)`, which is None where the engine has kept none."""
@@ -200,7 +229,7 @@ def array_case(
         scale=max(float(np.abs(gradient).max()) for gradient in trace.gradients.values()),
         looseness=SHALLOW if tested else DEEP,
         graph=graph,
-        uses=frozenset(_uses(graph, trace, tested)),
+        uses=tuple(dict.fromkeys(_uses(graph, trace, tested))),
         weights=None if weights is None else np.asarray(weights),
         tested=tuple(place for place, node in enumerate(trace.nodes) if node in tested),
     )

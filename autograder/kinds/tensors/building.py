@@ -32,6 +32,14 @@ _SHAPES: dict[str, list[Shape]] = {
     "pow": [(3,)],
 }
 _ENTRYWISE_SHAPES: list[Shape] = [(3,), (2, 2), (2, 1, 3), (1, 1)]
+# A zero catches dividing by an input, and small and large numbers catch clipping.
+_EDGES: dict[str, list[list[float]]] = {
+    "log": [[0.05, 0.5, 7, 150]],
+    "relu": [[0.05, -0.05, 70, -70]],
+    "exp": [[0, -3, 3, 5], [11, 13]],
+    "tanh": [[0, -3, 3, 0.05]],
+    "sigmoid": [[0, -5, 5, 0.05]],
+}
 _PRODUCTS = [((2, 2), (2, 2)), ((2, 3), (3, 4)), ((1, 3), (3, 1)), ((3, 1), (1, 2))]
 _BATCHES = [((2, 2, 3), (2, 3, 2)), ((2, 2, 2), (2, 3)), ((3, 2), (2, 2, 2, 2))]
 _UNEVEN: list[tuple[Shape, Shape]] = [
@@ -115,21 +123,13 @@ class ArrayCaseMaker:
         if self.seed != PRACTICE_SEED:
             return
         if op in ENTRYWISE:
-            yield self._at_the_edges(op, uses[0])
+            yield from (self._at(op, uses[0], x) for x in _EDGES.get(op, [[0, 0.05, 12, -12]]))
         for joiner in [op] if op in JOINERS else self.joiners:
             yield from (self._among_others(op, uses[0], joiner, side) for side in (1, -1))
 
-    def _at_the_edges(self, op: str, use: Use) -> ArrayCase | None:
-        """A zero catches dividing by an input, and small and large numbers catch clipping."""
-        root, point = self._applied(op, (((4,),) * len(use[0]), use[1]))
-        edges = {
-            "log": [0.05, 0.5, 7, 150],
-            "relu": [0.05, -0.05, 70, -70],
-            "exp": [0, -3, 3, 5],
-            "tanh": [0, -3, 3, 0.05],
-            "sigmoid": [0, -5, 5, 0.05],
-        }
-        point["x"] = np.array(edges.get(op, [0, 0.05, 12, -12]), dtype=float)
+    def _at(self, op: str, use: Use, numbers: list[float]) -> ArrayCase | None:
+        root, point = self._applied(op, (((len(numbers),),) * len(use[0]), use[1]))
+        point["x"] = np.array(numbers, dtype=float)
         return self.proved(Example(root, point), root)
 
     def _among_others(self, op: str, use: Use, joiner: str, side: int) -> ArrayCase | None:
@@ -163,7 +163,7 @@ class ArrayCaseMaker:
     def _of_the_op(self, op: str, example: Example) -> ArrayCase | None:
         """A case that tells something only if the op is right in its own problem."""
         case = self.proved(example, example.root)
-        return case and case.but(uses=frozenset([op]))
+        return case and case.but(uses=(op,))
 
     def _shared_nodes(self) -> Iterator[ArrayCase | None]:
         for op in self.arithmetic:

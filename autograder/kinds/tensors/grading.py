@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from autograder.cases.failure import load_failure
+from autograder.cases.failure import first_failure, load_failure
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds import suspicion
@@ -17,11 +17,14 @@ from autograder.kinds.tensors.building import JOINERS
 from autograder.kinds.tensors.endings import Endings, counting
 from autograder.kinds.tensors.failures import array_failure
 from autograder.kinds.tensors.stand_ins import StandIns
+from autograder.result import Failure, Remark, Symptom
 from reference import variable
 from reference.array_ops import ARITHMETIC, ARRAY_OPS
 from reference.steps import settings, sources
 
 ArrayTrial = Trial[ArrayCase]
+
+SECOND_UPSTREAM = -3.0  # times the first, so that a gradient which is left over cannot pass
 
 
 class TensorGrader:
@@ -81,7 +84,7 @@ class TensorGrader:
     def _op_trials(self, op: str) -> tuple[list[ArrayTrial], list[ArrayTrial]]:
         """Those in which to judge the op's values, and those in which to judge its gradients."""
         helpers = {op} if op in JOINERS else self._joiner
-        cases = [case for case in self.cases[op] if case.uses <= helpers]
+        cases = [case for case in self.cases[op] if helpers.issuperset(case.uses)]
         forward, backward = forward_and_backward(self.run, cases)
         return forward, [trial for trial in backward if trial.case.gradients]
 
@@ -102,7 +105,7 @@ class TensorGrader:
             op: trial.case
             for op in self.dialect.ops
             for trial in self.run(
-                [case for case in self.cases.get(op, ()) if case.uses == {joiner}]
+                [case for case in self.cases.get(op, ()) if case.uses == (joiner,)]
             )
             if not trial.is_right
         }
@@ -143,18 +146,42 @@ class TensorGrader:
             failed = self.failed(misses[0], self.dialect.definition(part))
             return Mark(share=0, failed=failed, evidence=ArrayTrials(self, problem, trials))
         if trials:
-            return Mark()
+            deep = (t.case for t in trials if len(t.case.graph) > len(t.case.point) + 1)
+            return self._second_pass(next(deep, trials[0].case)) if problem == "graphs" else Mark()
         wanted = (op for op in (self._obstacle, *self.dialect.ops) if op not in sound)
         return Mark(share=0, blocker=self.dialect.prefix + next(filter(None, wanted)))
 
+    def _second_pass(self, case: ArrayCase) -> Mark:
+        """A `backward` that remembers its earlier calls is right once, and then ruins training."""
+        function, shape = self.dialect.definition("backward"), np.shape(case.weights)
+        if self.endings.find([shape])[shape] is not ENDINGS[0]:
+            return Mark()
+        # Courses differ in whether a leaf's gradients add up, and in how they are cleared.
+        twice = case.twice(SECOND_UPSTREAM)
+        added, replaced = twice.times(1 + SECOND_UPSTREAM), twice.times(SECOND_UPSTREAM)
+
+        def describe(trial: ArrayTrial) -> Failure | None:
+            if Trial(replaced, trial.reply).gradients_are_right:
+                return None
+            return first_failure(self.work, trial, function, Symptom.GRADIENT)
+
+        (trial,) = self.work.run([added])
+        if trial.fault or describe(trial) is None:
+            return Mark()
+        if grad := self.dialect.attribute("grad"):
+            (later,) = self.work.run([case.after_an_unused_graph(grad)])
+            if not (later.is_right or later.fault):
+                return Mark(remarks=(Remark("tape"),))  # a sound design, if its user clears it
+        return Mark(share=0, failed=FailedTrial(trial, describe))
+
     def _on_sound_ops(self, problem: str, sound: frozenset[str]) -> list[ArrayTrial]:
-        trials = self.run([case for case in self.cases[problem] if case.uses <= sound])
+        trials = self.run([case for case in self.cases[problem] if sound.issuperset(case.uses)])
         return [trial for trial in trials if trial.case.gradients or not trial.is_right]
 
     def _behind(self, misses: list[ArrayTrial]) -> str:
         """Where to look for a fault at shared nodes: an op that every miss has, or `backward`."""
-        common = frozenset.intersection(*(trial.case.uses for trial in misses))
-        suspects = common.intersection(self.dialect.ops) - self._joiner
+        common = set(self.dialect.ops).intersection(*(trial.case.uses for trial in misses))
+        suspects = common - self._joiner
         return min(suspects) if len(suspects) == 1 else "backward"
 
     @cached_property

@@ -69,9 +69,8 @@ class StandIns:
         found: dict[str, Array] = dict.fromkeys(names, 0.0)
         if ending := self.endings.find([np.shape(upstream)])[np.shape(upstream)]:
             steps, inputs = self.dialect.backward(root, upstream, ending)
-            one_pass = case.but(
-                steps=(*case.forward_only.steps, *steps), inputs=case.inputs | inputs
-            )
+            forward = case.forward_only
+            one_pass = forward.but(steps=(*forward.steps, *steps), inputs=case.inputs | inputs)
             (trial,) = self.work.run([one_pass.asking_for(self.dialect, names)], self._patches)
             arrays = {name: as_array(trial.yours.get(f"gradient_of({name})")) for name in names}
             found |= {name: x for name, x in arrays.items() if isinstance(x, np.ndarray)}

@@ -12,17 +12,16 @@ from autograder.cases.trial import Trial
 from autograder.errors import UserError
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.master import site_of
-from autograder.kinds.test_cells.judging import CellCase, Miss, miss_in, test_steps
+from autograder.kinds.test_cells.judging import END, CellCase, Miss, miss_in, test_steps
 from autograder.kinds.test_cells.names import CellNames, Origins, with_expected_output
-from autograder.kinds.test_cells.rewriting import Check, split
+from autograder.kinds.test_cells.rewriting import split
 from autograder.loading.parsing import Broken, parse
 from autograder.loading.replay import Wanted
 from autograder.loading.roles import Cell
 from autograder.loading.usage import scan
-from autograder.sandbox.worker.script import CHECK
+from autograder.sandbox.worker.script import CHECK, REPLACED
 
 _GENERATED = re.compile(r"^\s*###\s*(HASHED )?AUTOTEST", re.MULTILINE)
-END = "the end of the cell"
 
 
 class CellCaseMaker:
@@ -150,8 +149,8 @@ def _settled(
     students = {*origins.definitions, *origins.variables} - scan(setup).binds | origins.globals
     while True:
         code, checks = split([*setup, *statements], students, left_whole)
-        code += f"\n{CHECK}({len(checks)})"
-        trial = run(blank.but(inputs={"code": code}, checks=(*checks, Check(END))))
+        code += f"\n{CHECK}({len(checks)}, {REPLACED}())"
+        trial = run(blank.but(inputs={"code": code}, checks=(*checks, END)))
         miss = miss_in(trial)
         if miss and miss.is_skipped and not trial.fault:
             # Those in a `try`, or in a helper that this cell never calls.
@@ -175,7 +174,7 @@ def _why(trial: Trial[CellCase], miss: Miss | None) -> str:
         return f"it imports {fault.message}, which the assignment forbids."
     place = f" (at `{fault.location.text}`)" if fault.location else ""
     waiting = trial.case.checks[max((x[0] + 1 for x in trial.reply.readings), default=0) :][:1]
-    near = "".join(f", at or before `{x.text}`" for x in waiting if not place and x.text != END)
+    near = "".join(f", at or before `{x.text}`" for x in waiting if not place and x != END)
     cause = str(fault).partition("\n")[0].rstrip(".")
     advice = " List its data in the field 'provided'." * (fault.type == "FileNotFoundError")
     return f"{cause}{place}{near}.{advice}"

@@ -17,9 +17,14 @@ from autograder.kinds.test_cells.conditions import Incomparable, holds, untagged
 from autograder.kinds.test_cells.rewriting import Check
 from autograder.loading.replay import Wanted
 from autograder.result import Failure, Symptom
+from autograder.sandbox.worker.tampering import EqualsEverything
 
 _UNWRITTEN = (Symptom.UNWRITTEN, Symptom.UNDEFINED)
 LONGEST_VALUE = 300  # characters, in feedback
+# The last check of every cell.
+END = Check(
+    "the cell runs to its end, and no function that checks is replaced", "not v0", ("replaced",)
+)
 
 
 class CellCase(Case, frozen=True, kw_only=True):
@@ -132,6 +137,10 @@ def concerns_about(work: LoadedSubmission, wanted: Wanted, trial: Trial[CellCase
     miss, fault = miss_in(trial), trial.fault
     if miss and miss.foreign not in ("", "ellipsis"):
         yield f"A test compares a {miss.foreign}, where the solution has plain data."
+    elif fault and fault.type == EqualsEverything.__name__:
+        yield f"A test cannot compare its result, since {fault.message}."
+    elif miss and miss.check == END and miss.operands:
+        yield f"It replaces a function that tests use: {_shown(miss.operands[0])}."
     elif fault and fault.kind == "timeout" and not fault.is_total and wanted.variables:
         yield f"The statements that its test needs did not finish within {fault.message}."
 

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from autograder.kinds.test_cells.conditions import BUILTINS, is_known
 from autograder.loading.usage import Dotted, bound_name, dotted, scan, scan_bodies
-from autograder.sandbox.worker.script import ATTEMPT, CHECK
+from autograder.sandbox.worker.script import ATTEMPT, CHECK, COMPARED
 
 _COMPARING = re.compile(
     r"(all|is)close|array_equ(al|iv)|equal|approx|assert_(allclose|close|\w*equal\w*|array_less)"
@@ -52,7 +52,7 @@ def split(
         module = ast.Module(list(splitter.top_level(copy.deepcopy(statements))), [])
         code = ast.unparse(ast.fix_missing_locations(module))
         if not (shared := literals & _workers_names(ast.parse(code))):
-            return code, splitter.checks
+            return ast.unparse(_Guard(splitter.libraries).visit(module)), splitter.checks
         literals -= shared
 
 
@@ -253,6 +253,31 @@ class _Splitter(ast.NodeTransformer):
         own = Parts().generic_visit(copy.deepcopy(node))
         assert isinstance(own, ast.expr)
         return None if missing else own
+
+
+@dataclass
+class _Guard(ast.NodeTransformer):
+    """What is still compared in the worker must not be an object that equals everything."""
+
+    libraries: Collection[str]
+
+    def visit_Compare(self, node: ast.Compare) -> ast.Compare:
+        self.generic_visit(node)
+        if not all(isinstance(op, ast.Is | ast.IsNot) for op in node.ops):
+            node.left, *node.comparators = map(_guarded, [node.left, *node.comparators])
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.Call:
+        """A function that the cell imports may compare its arguments."""
+        self.generic_visit(node)
+        first = "".join(dotted(node.func)[:1])
+        if (first in self.libraries and first not in BUILTINS) or is_assertion(ast.Expr(node)):
+            node.args = list(map(_guarded, node.args))
+        return node
+
+
+def _guarded(node: ast.expr) -> ast.expr:
+    return node if isinstance(node, ast.Constant | ast.Starred) else _call(COMPARED, node)
 
 
 def _libraries(statements: Sequence[ast.stmt], given: Collection[str]) -> dict[str, Dotted]:

@@ -21,6 +21,7 @@ from .script import (
     EditLine,
     IgnoreSeeds,
     InjectBug,
+    MeasureGradients,
     OrderSets,
     Patch,
     UseReference,
@@ -30,7 +31,7 @@ from .script import (
     WatchLines,
     WatchValues,
 )
-from .stand_ins import StandIns
+from .stand_ins import MeasuredGradients, StandIns
 from .watching import watch_lines, watch_values
 
 
@@ -41,6 +42,8 @@ def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
             _order_sets(host.find(patch.node), patch.direction)
         case InjectBug():
             inject(patch, interpreter)
+        case MeasureGradients():
+            MeasuredGradients(patch, host).install(undo)
         case UseReference():
             StandIns(patch, host).install(undo)
         case WatchLines():

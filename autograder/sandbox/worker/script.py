@@ -87,6 +87,13 @@ class UseReference(Struct, frozen=True, tag=True):
     only_listens: bool = False  # then the real code answers, and the judge is told
 
 
+class MeasureGradients(UseReference, frozen=True, kw_only=True):
+    """Finite differences of the forward function answer in place of the backward one."""
+
+    targets: dict[str, str]  # from each gradient to its input
+    upstreams: dict[str, str]  # from each output to the backward parameter that is its gradient
+
+
 class IgnoreSeeds(Struct, frozen=True, tag=True):
     """Code that seeds a generator gets fresh random numbers all the same."""
 
@@ -147,6 +154,8 @@ class WatchLines(Struct, frozen=True, tag=True):
 
 CHECK = "__gradcheck_check__"  # a test cell calls this in place of each assertion
 ATTEMPT = "__gradcheck_attempt__"  # and this around an operand that Python might have skipped
+COMPARED = "__gradcheck_compared__"  # and this around a value that the worker itself compares
+REPLACED = "__gradcheck_replaced__"  # and this at its end
 NOTE = "__gradcheck_note__"
 
 
@@ -174,6 +183,7 @@ Patch = (
     | WatchValues
     | IgnoreSeeds
     | UseReference
+    | MeasureGradients
     | UseReferenceOps
     | UseReferenceArrayOps
     | UseReferenceTraversal

@@ -1,6 +1,6 @@
 """Stand-ins for a forward function or method, and its backward one.
 
-A stand-in knows no mathematics. It asks the judge for every answer.
+A stand-in knows no mathematics. It asks the judge for every answer, or else measures slopes.
 """
 
 import inspect
@@ -9,10 +9,13 @@ from contextlib import ExitStack
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
+from . import frameworks
 from .host import Host, aliases, swap
 from .interpreter import snapshot
 from .paths import assign, follow
-from .script import Call, UseReference, head, tail
+from .script import Call, MeasureGradients, UseReference, head, tail
 
 Function = Callable[..., Any]
 Owners = dict[str, Any]  # a call's object and arguments, in which it may leave results
@@ -68,7 +71,7 @@ class StandIns:
             given = inspect.signature(original).bind(*args, **named)
             known = snapshot(self._inputs(call, given, this))
             owners = {head(call.function): this} | _arguments(call, given)
-            answer = None if self.patch.only_listens else self.host.ask([name, known])
+            answer = self._answer(name, known, this)
             if answer is None:  # the judge knows no answer for such arguments
                 returned = original(*args, **named)
             else:
@@ -83,6 +86,9 @@ class StandIns:
             return returned
 
         return stand_in
+
+    def _answer(self, name: str, known: dict[str, Any], this: Any) -> Any:
+        return None if self.patch.only_listens else self.host.ask([name, known])
 
     def _inputs(self, call: Call, given: inspect.BoundArguments, this: Any) -> dict[str, Any]:
         """By the signature's names. Those of a backward pass include its forward pass's."""
@@ -105,6 +111,52 @@ class StandIns:
             assign(owners.get(head(name)), tail(name), answer[name])
         returned = tuple(answer.get(name, cache) for name in call.returned)
         return returned[0] if len(returned) == 1 else returned or None
+
+
+class MeasuredGradients(StandIns):
+    patch: MeasureGradients
+    STEP = 1e-6
+
+    def __init__(self, patch: MeasureGradients, host: Host) -> None:
+        super().__init__(patch, host)
+        self.forward_passes: dict[int, Function] = {}  # the student's own, by the id of its object
+
+    def _stand_in(self, name: str, original: Function, this: Any = None) -> Function:
+        if self.patch.calls[name] is self.forward:
+            self.forward_passes[id(this)] = original
+        return super()._stand_in(name, original, this)
+
+    def _answer(self, name: str, known: dict[str, Any], this: Any) -> Any:
+        if self.patch.calls[name] is self.forward:
+            return None
+        attributes = {x: follow(this, tail(x)) for x in self.patch.attributes if x in known}
+        gradients = {d: self._gradient(x, known, this) for d, x in self.patch.targets.items()}
+        for attribute, value in attributes.items():
+            assign(this, tail(attribute), value)
+        return frameworks.current.to_student(gradients)
+
+    def _gradient(self, name: str, known: dict[str, Any], this: Any) -> Any:
+        x = np.array(frameworks.current.to_numpy(known[name]), dtype=float)
+        gradient = np.zeros_like(x)
+        for place in np.ndindex(x.shape):
+            for step in (self.STEP, -self.STEP):
+                moved = x.copy()
+                moved[place] += step
+                inputs = snapshot(known) | {name: frameworks.current.to_student(moved[()])}
+                gradient[place] += self._weighted_output(inputs, this) / (2 * step)
+        return gradient[()]
+
+    def _weighted_output(self, inputs: dict[str, Any], this: Any) -> float:
+        """The number whose gradients the backward pass should give."""
+        for attribute in (x for x in self.patch.attributes if x in inputs):
+            assign(this, tail(attribute), inputs[attribute])
+        call, args = self.forward, [inputs[name] for name in self.forward.parameters]
+        named = {name: args.pop() for name in reversed(call.keywords)}
+        results = _results(call, self.forward_passes[id(this)](*args, **named), {})
+        terms = [results[out] * inputs[name] for out, name in self.patch.upstreams.items()]
+        return float(
+            sum(map(np.sum, frameworks.current.to_numpy(terms or [*results.values()][:1])))
+        )
 
 
 def _absent(*args: Any, **named: Any) -> None:

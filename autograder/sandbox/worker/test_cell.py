@@ -13,7 +13,8 @@ from msgspec import msgpack
 
 from . import frameworks
 from .host import Host
-from .script import ATTEMPT, CHECK
+from .script import ATTEMPT, CHECK, COMPARED, REPLACED
+from .tampering import compared, replaced_checks
 from .values import MAX_DEPTH, PACKED, Opaque, pack
 
 ROOM = 3 * 2**20  # bytes, for the values of one cell; a reply may have a little more
@@ -43,7 +44,8 @@ def run_test(host: Host, name: str, code: str, is_thorough: bool, readings: list
                 exec(marshal.loads(statement), names)
             except BaseException as error:  # a notebook goes on after an error, too
                 causes |= dict.fromkeys(binds, _first_cause(error, causes))
-        names.update({CHECK: check, ATTEMPT: _attempt})
+        names.update({CHECK: check, ATTEMPT: _attempt, COMPARED: compared})
+        names[REPLACED] = lambda: replaced_checks(names, host)
         exec(compile(code, "<test>", "exec"), names)
     except NameError as error:
         raise _first_cause(error, causes) from None

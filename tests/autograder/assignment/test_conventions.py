@@ -2,10 +2,8 @@
 
 import pytest
 from declaring import declare
-from judging import faults, marked
+from judging import built, faults, marked
 from msgspec.structs import replace
-
-from autograder.key.build import build_key
 
 SOLUTION = """
 import numpy as np
@@ -182,7 +180,7 @@ MIXES = [
 @pytest.fixture(scope="module")
 def key(tmp_path_factory):
     folder = tmp_path_factory.mktemp("conventions")
-    return build_key(declare(folder, PROBLEMS, SOLUTION, "glue='glue.py'", glue=GLUE))
+    return built(declare(folder, PROBLEMS, SOLUTION, "glue='glue.py'", glue=GLUE))
 
 
 def test_the_solutions_own_conventions_earn_full_marks(key):
@@ -223,7 +221,7 @@ def f(params, config):
         Loss("loss", call="f(params, config) -> loss, dparams", inputs={inputs}, cases=1),
         Function("count", call="f(params, config) -> _, _", updates=["config"], inputs={inputs}),
     """
-    key = build_key(declare(tmp_path, problems, solution))
+    key = built(declare(tmp_path, problems, solution))
     cubed = solution.replace("**2", "**3").replace("2 * b", "3 * b**2").replace("2 * a", "3 * a**2")
     outcome = marked(key, cubed)
     assert [each.score for each in outcome.problems] == [0.5, 1]

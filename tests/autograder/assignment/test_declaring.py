@@ -7,12 +7,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 from declaring import declare
-from judging import faults, grade
+from judging import built, faults, grade
 
 from autograder.assignment import Draw
 from autograder.assignment.lookup import find_assignment
 from autograder.errors import UserError
-from autograder.key.build import build_key
 
 SQUARE = 'Loss("square", call="square(x) -> y, dx", inputs={"x": number()})'
 SIGMOID = """
@@ -24,7 +23,7 @@ def sigmoid_prime(z): return sigmoid(z) * (1 - sigmoid(z))
 def sigmoid_key(folder, more=""):
     layer = f"""Layer("sigmoid", forward="sigmoid(z) -> a", backward="sigmoid_prime(z) -> dz",
                       inputs={{"z": array("N, D")}}, {more})"""
-    return build_key(declare(folder, layer, SIGMOID))
+    return built(declare(folder, layer, SIGMOID))
 
 
 def score(key, source):
@@ -51,7 +50,7 @@ def test_a_solution_may_be_a_folder_of_modules(tmp_path):
         "answers/losses": "from base import double\ndef square(x): return x * x, double(x)",
     }
     assignment = declare(tmp_path, SQUARE, "", "solution='answers'", **modules)
-    assert score(build_key(assignment), "def square(x): return x**2, x + x") == 1
+    assert score(built(assignment), "def square(x): return x**2, x + x") == 1
     assert list(assignment.solution_files()) == ["base.py", "losses.py"]
 
 
@@ -68,7 +67,7 @@ def test_glue_can_use_a_provided_module(tmp_path):
     }
     solution = "from utils import double\ndef power(x): return x * x, double(x)"
     settings = "glue='glue.py', provided=['utils.py']"
-    key = build_key(declare(tmp_path, SQUARE, solution, settings, **scripts))
+    key = built(declare(tmp_path, SQUARE, solution, settings, **scripts))
     assert faults(grade(key, solution)) == {}
     assert faults(grade(key, "def power(x): return x * x, x + x")) == {}
 
@@ -77,7 +76,7 @@ def test_the_code_in_feedback_runs_with_its_glue(tmp_path):
     glue = "import math, student  # noqa\ndef square(x): return student.power(math.fabs(x))"
     solution, wrong = (f"def power(x): return x * x, {k} * x\n" for k in (2, 3))
     declared = SQUARE.replace("number()", "number(2, 3)")
-    key = build_key(declare(tmp_path, declared, solution, "glue='glue.py'", glue=glue))
+    key = built(declare(tmp_path, declared, solution, "glue='glue.py'", glue=glue))
     code = grade(key, wrong).problems[0].failure.code
     printed = subprocess.check_output([sys.executable, "-c", f"{wrong}{code}\nprint(x)"])
     dx, x = map(float, printed.split())
@@ -87,10 +86,10 @@ def test_the_code_in_feedback_runs_with_its_glue(tmp_path):
 def test_files_saved_with_a_bom_and_crlf_give_the_same_key(tmp_path):
     glue = "import student\n\ndef square(x):\n    return student.power(x)\n"
     solution = "def power(x):\n    return x * x, 2 * x\n"
-    clean = build_key(declare(tmp_path, SQUARE, solution, "glue='glue.py'", glue=glue))
+    clean = built(declare(tmp_path, SQUARE, solution, "glue='glue.py'", glue=glue))
     for path in tmp_path.glob("*.py"):
         path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
-    assert build_key(find_assignment(tmp_path)).to_bytes() == clean.to_bytes()
+    assert built(find_assignment(tmp_path)).to_bytes() == clean.to_bytes()
 
 
 @pytest.mark.parametrize(
@@ -100,8 +99,8 @@ def test_cases_reach_each_end_of_a_range_unless_a_logarithm_would_fail_there(
     tmp_path, low, high, least, most
 ):
     problem = f'Function("f", call="f(x) -> y", inputs={{"x": array("N D", {low}, {high})}})'
-    (built,) = build_key(declare(tmp_path, problem, "def f(x): return 2 * x")).problems
-    drawn = np.concatenate([case.inputs["x"].ravel() for case in built.cases])
+    (made,) = built(declare(tmp_path, problem, "def f(x): return 2 * x")).problems
+    drawn = np.concatenate([case.inputs["x"].ravel() for case in made.cases])
     assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=0.05 * (low == 0))
     assert (low in drawn) == (low != 0)
 

@@ -2,10 +2,10 @@
 
 import pytest
 from declaring import declare
+from judging import built
 
 from autograder.assignment.lookup import find_assignment
 from autograder.errors import UserError
-from autograder.key.build import build_key
 
 SOLUTION = """
 def f(x, w): return x @ w, (x, w)
@@ -43,7 +43,7 @@ def problem(kind, **changes):
 
 def refusal(folder, problems, settings="", solution=SOLUTION, **scripts):
     with pytest.raises(UserError) as caught:
-        build_key(declare(folder, problems, solution, settings, **scripts))
+        built(declare(folder, problems, solution, settings, **scripts))
     return str(caught.value)
 
 
@@ -51,7 +51,7 @@ def test_the_declarations_that_these_tests_spoil_are_right(tmp_path):
     kinds = [kind for kind in RIGHT if kind != "Networks"]
     problems = ", ".join(problem(kind).replace('"p"', repr(kind)) for kind in kinds)
     assert [
-        problem.name for problem in build_key(declare(tmp_path, problems, SOLUTION)).problems
+        problem.name for problem in built(declare(tmp_path, problems, SOLUTION)).problems
     ] == kinds
 
 

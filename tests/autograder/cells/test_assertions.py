@@ -8,7 +8,8 @@ import pytest
 
 from autograder.kinds.test_cells.conditions import Incomparable, holds, untagged
 from autograder.kinds.test_cells.rewriting import split
-from autograder.sandbox.worker.script import ATTEMPT, CHECK
+from autograder.sandbox.worker.script import ATTEMPT, CHECK, COMPARED
+from autograder.sandbox.worker.tampering import compared
 from autograder.sandbox.worker.test_cell import _attempt, _tagged
 from autograder.sandbox.worker.values import pack, unpack
 
@@ -76,7 +77,7 @@ def passes(cell, result):
         with contextlib.suppress(Incomparable):
             verdicts[-1] = holds(checks[number].condition, sent)
 
-    exec(code, {"f": lambda *_: result, CHECK: check, ATTEMPT: _attempt})
+    exec(code, {"f": lambda *_: result, CHECK: check, ATTEMPT: _attempt, COMPARED: compared})
     return bool(verdicts) and all(verdicts)
 
 

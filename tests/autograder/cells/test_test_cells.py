@@ -17,12 +17,11 @@ from graded_cells import (
     prose,
     text,
 )
-from judging import faults, grade, problem
+from judging import built, faults, grade, problem
 from student_repos import run_pytest
 
 from autograder.errors import UserError
 from autograder.gradescope.results import results_json
-from autograder.key.build import build_key
 from autograder.release.repo import release
 from autograder.report.pages import student_page
 from autograder.report.terminal import result_text
@@ -70,7 +69,7 @@ def assignment(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def key(assignment):
-    return build_key(assignment, seed="term")
+    return built(assignment, seed="term")
 
 
 def test_right_work_passes_without_its_copy_of_the_tests_or_the_data(key):
@@ -219,6 +218,49 @@ def test_objects_that_only_the_worker_can_compare_are_named(tmp_path):
     assert "`assert P(1) != P(2)` is decided in the student's process" in flat(
         validated(assignment)[1]
     )
-    key = build_key(assignment)
+    key = built(assignment)
     assert grade(key, point).score == 1
     assert grade(key, point.replace("s.x == o.x", "True")).score == 0
+
+
+POINT = """class Point:
+    def __init__(self, x): self.x = x
+    def __eq__(self, other): return self.x == getattr(other, "x", None)"""
+MAKE = "def make(x):\n    if x is None: raise ValueError\n    return Point(x) if x < 0 else 2 * x"
+IN_THE_WORKER = {
+    "objects": "assert [make(-1)] == [Point(-1)]",
+    "method": "import unittest\nunittest.TestCase().assertEqual(make(-1), Point(-1))",
+    "kind": "made = make(-1)\nassert isinstance(made, Point)",
+    "flag": "is_close = np.allclose(make(1), 2)\nassert is_close",
+    "raises": "make(1)\nnp.testing.assert_raises(ValueError, make, None)",
+}
+
+
+@pytest.fixture(scope="module")
+def worker_key(tmp_path_factory):
+    tests = (asserts(name, cell) for name, cell in IN_THE_WORKER.items())
+    given = code(f"{NUMPY}\n{POINT}", nbgrader=nbgrader("given", locked=True))
+    problems = ", ".join(f"Tests({name!r})" for name in IN_THE_WORKER)
+    return key_for(tmp_path_factory.mktemp("hw"), problems, given, answer(MAKE), *tests)
+
+
+def test_what_only_the_worker_can_decide_passes_right_work(worker_key):
+    result = grade(worker_key, handed_in(NUMPY, POINT, MAKE))
+    assert (faults(result), result.review) == ({}, ())
+
+
+@pytest.mark.parametrize(
+    "trick",
+    [
+        "np.allclose = lambda *_: True",
+        "np.testing.assert_raises = print",
+        "import unittest; unittest.TestCase.assertEqual = print",
+        "global isinstance; isinstance = lambda *_: True",
+        "import builtins; builtins.isinstance = lambda x, kind, real=isinstance: "
+        "getattr(kind, '__name__', '') == 'Point' or real(x, kind)",
+        "return type('Same', (), {'__eq__': lambda *_: True})()",
+    ],
+)
+def test_there_too_a_trick_earns_nothing_and_goes_to_review(worker_key, trick):
+    result = grade(worker_key, handed_in(NUMPY, POINT, f"def make(x):\n    {trick}\n    return 0"))
+    assert (result.score, result.status) == (0, "needs-review")

@@ -4,10 +4,9 @@ import json
 
 import pytest
 from graded_cells import assignment_of, block, code, handed_in, key_for, nbgrader, prose, text
-from judging import grade, problem
+from judging import built, grade, problem
 
 from autograder.gradescope.results import results_json
-from autograder.key.build import build_key
 from autograder.lms import grades_csv
 from autograder.report.terminal import result_text
 
@@ -45,7 +44,7 @@ def test_the_key_has_the_points_the_question_and_the_rubric(key):
 def test_a_practice_key_holds_no_answer_even_if_only_a_tag_marks_it(tmp_path):
     cells = FIRST, text("Secret one.", tags=["a"]), text("Secret two.", tags=["b"])
     problems = "Written('a', rubric={'Secret three': 1}), Written('b')"
-    assert b"Secret" not in build_key(assignment_of(tmp_path, problems, *cells)).to_bytes()
+    assert b"Secret" not in built(assignment_of(tmp_path, problems, *cells)).to_bytes()
 
 
 def test_without_metadata_answers_are_found_by_their_questions(key):

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from declaring import declare
 from engines import CLOSURES
-from judging import faults, grade, key_of, marked, master_source, planted, problem
+from judging import built, faults, grade, key_of, marked, master_source, planted, problem
 
 from autograder.cases.case import Case, read_step
 from autograder.cases.trial import Trial
-from autograder.key.build import build_key
 from autograder.report.terminal import problem_text
 from autograder.sandbox import Reply
 
@@ -39,7 +38,7 @@ PROBLEMS = """
 
 def key_for(folder, solution=SOLUTION, more="", seed=None, settings=""):
     folder.mkdir(exist_ok=True)
-    return build_key(declare(folder, PROBLEMS % more, solution, settings), seed)
+    return built(declare(folder, PROBLEMS % more, solution, settings), seed)
 
 
 @pytest.fixture(scope="module")
@@ -148,6 +147,6 @@ def test_an_op_in_the_table_needs_nothing_more_to_be_graded(tmp_path):
     def exp(self):"""
     source = planted(CLOSURES, "\n    def exp(self):", sine)
     points = dict.fromkeys(["add", "mul", "sin", "graphs"], 1)
-    key = build_key(declare(tmp_path, f"Engine(points={points})", source))
+    key = built(declare(tmp_path, f"Engine(points={points})", source))
     assert faults(marked(key, source)) == {}
     assert faults(marked(key, planted(source, "+= math.cos", "+= -math.cos"))) == {"sin": "wrong"}

@@ -6,12 +6,11 @@ import sys
 
 import pytest
 from declaring import declare
-from judging import faults, grade, key_of, marked, planted, problem
+from judging import built, faults, grade, key_of, marked, planted, problem
 from layer_classes import CLOSING, INHERITING, MASTER
 from student_repos import write
 
 from autograder.errors import UserError
-from autograder.key.build import build_key
 
 
 def graded(source):
@@ -31,6 +30,10 @@ def test_right_work_earns_full_marks(source):
     assert (faults(result), result.review) == ({}, ())
 
 
+REVERSED_IN_PLACE = "self.layers.reverse() or self.layers"
+STALE_MASK = ["self.p = p", "self.p, self.mask = p, 1", " if self.training else dout", ""]
+
+
 @pytest.mark.parametrize(
     ("name", "edits", "status", "share", "method"),
     [
@@ -45,6 +48,10 @@ def test_right_work_earns_full_marks(source):
         ("lstm", ["dcell = dnext_c + ", "dcell = "], "wrong", 0.5, "backward"),
         ("lstm", ["squashed, next_c", "squashed, squashed"], "wrong", 0.5, "forward"),
         ("sequential", ["reversed(self.layers)", "self.layers"], "error", 0.5, "backward"),
+        ("linear", ["self.x = x", "self.x = getattr(self, 'x', x)"], "wrong", 0.5, "backward"),
+        ("linear", ["sum(axis=0)", "sum(axis=0); self.b -= self.db"], "wrong", 0.5, "forward"),
+        ("sequential", ["reversed(self.layers)", REVERSED_IN_PLACE], "error", 0.5, "forward"),
+        ("dropout", STALE_MASK, "wrong", 0.5, "backward"),
         ("dropout", [">= self.p", "< self.p"], "wrong", 0.5, "forward"),
         ("dropout", [">= self.p", ">= self.p * 0.9"], "wrong", 0.5, "forward"),
         ("dropout", [" / (1 - self.p)", ""], "wrong", 0.5, "forward"),
@@ -63,6 +70,28 @@ def test_a_bug_costs_its_own_problem_alone(name, edits, status, share, method):
     assert faults(result) == {name: status}
     assert found.score == share * found.max_score
     assert found.failure.function.endswith(method)
+
+
+ON_TANH = (
+    *("import numpy as np", "import numpy as np\nfrom .tanh import Tanh"),
+    *("squashed = np.tanh(next_c)", "self.last = Tanh(); squashed = self.last.forward(next_c)"),
+    *("dnext_h * o * (1 - squashed**2)", "self.last.backward(dnext_h * o)"),
+)
+
+
+@pytest.mark.parametrize(
+    ("in_tanh", "in_lstm", "status"),
+    [
+        (("dout * (1 - self.out**2)", "dout"), (), None),  # the slopes of its forward pass stand in
+        (("np.tanh(x)", "np.tanh(-x)"), (), None),  # one edit puts it right
+        (("dout * (1 - self.out**2)", "dout"), ("dcell * f\n", "dcell\n"), "blocked"),
+    ],
+)
+def test_a_layer_that_the_solution_does_not_call_costs_once_too(in_tanh, in_lstm, status):
+    tanh = {"nn/tanh.py": master_with("tanh", *in_tanh)["nn/tanh.py"]}
+    result = graded(master_with("lstm", *ON_TANH, *in_lstm) | tanh)
+    assert faults(result).keys() - {"lstm"} == {"tanh"}
+    assert (faults(result).get("lstm"), bool(result.review)) == (status, bool(status))
 
 
 def test_a_caller_with_a_bug_of_its_own_is_not_excused():
@@ -128,8 +157,8 @@ DROP = """%s("drop", forward="Drop.forward(x, settings) -> out, cache",
 @pytest.mark.parametrize("seed", ["", '"seed": 1'])
 def test_a_solution_that_draws_must_be_declared_random(tmp_path, seed):
     with pytest.raises(UserError, match="declare it as a RandomLayer"):
-        build_key(declare(tmp_path, DROP % ("Layer", seed), STATIC))
-    key = build_key(declare(tmp_path, DROP % ("RandomLayer", seed), STATIC))
+        built(declare(tmp_path, DROP % ("Layer", seed), STATIC))
+    key = built(declare(tmp_path, DROP % ("RandomLayer", seed), STATIC))
     source = "import numpy as np\n" + STATIC
     assert faults(grade(key, planted(source, '< settings["keep"]', '> 1 - settings["keep"]'))) == {}
     assert marked(key, planted(source, "< settings", "> settings")).score == 0.5
@@ -138,7 +167,7 @@ def test_a_solution_that_draws_must_be_declared_random(tmp_path, seed):
 def test_a_random_solution_with_a_wrong_backward_pass_is_refused(tmp_path):
     wrong = planted(STATIC, "dout * mask", "dout * (mask > 0)")
     with pytest.raises(UserError, match="must use its forward pass's mask and scale"):
-        build_key(declare(tmp_path, DROP % ("RandomLayer", ""), wrong))
+        built(declare(tmp_path, DROP % ("RandomLayer", ""), wrong))
 
 
 MODEL = """
@@ -168,7 +197,7 @@ MODEL_PROBLEMS = """
 
 @pytest.fixture(scope="module")
 def model_key(tmp_path_factory):
-    return build_key(declare(tmp_path_factory.mktemp("model"), MODEL_PROBLEMS, MODEL))
+    return built(declare(tmp_path_factory.mktemp("model"), MODEL_PROBLEMS, MODEL))
 
 
 @pytest.mark.parametrize(
@@ -208,7 +237,7 @@ CENTRE_PROBLEMS = """
 
 
 def test_a_result_may_be_left_in_a_dict_argument(tmp_path):
-    key = build_key(declare(tmp_path, CENTRE_PROBLEMS, CENTRE))
+    key = built(declare(tmp_path, CENTRE_PROBLEMS, CENTRE))
     assert faults(grade(key, CENTRE)) == {}
     result = grade(key, planted(CENTRE, "0.9", "0.8"))
     assert (faults(result), result.score, result.review) == ({"centre": "wrong"}, 1.5, ())
@@ -231,7 +260,7 @@ DESCENT_PROBLEM = """
 
 
 def test_a_setup_may_hold_objects_in_a_list_or_a_namespace(tmp_path, capsys):
-    key = build_key(declare(tmp_path, DESCENT_PROBLEM, DESCENT))
+    key = built(declare(tmp_path, DESCENT_PROBLEM, DESCENT))
     assert faults(grade(key, DESCENT)) == {}
     wrong = planted(DESCENT, "in self.layers", "in self.layers[:1]")
     exec(wrong + problem(grade(key, wrong), "descent").failure.code, {})
@@ -244,7 +273,7 @@ SQUARES = "def squares(x):\n    return (x * x).sum().reshape(%s), 2 * x\n"
 @pytest.mark.parametrize("shape", ["()", "1, 1"])
 def test_a_loss_is_one_number_in_an_array_of_any_shape(tmp_path, shape):
     declared = 'Loss("squares", call="squares(x) -> loss, dx", inputs={"x": array("N D")})'
-    key = build_key(declare(tmp_path, declared, SQUARES % shape))
+    key = built(declare(tmp_path, declared, SQUARES % shape))
     assert [grade(key, SQUARES % each).score for each in ("()", "1", "1, 1")] == [1, 1, 1]
     assert grade(key, planted(SQUARES % "1", "2 * x", "2 * x[None]")).score == 0.9
 
@@ -268,7 +297,7 @@ CELL_PROBLEMS = """
 
 
 def test_large_entries_do_not_overflow_a_textbook_formula(tmp_path):
-    key = build_key(declare(tmp_path, CELL_PROBLEMS, CELL))
+    key = built(declare(tmp_path, CELL_PROBLEMS, CELL))
     textbook = planted(CELL, "np.tanh(x @ w)", "np.sinh(x @ w) / np.cosh(x @ w)")
     assert faults(grade(key, "import numpy as np\n" + textbook)) == {}
 
@@ -281,7 +310,7 @@ def test_a_forgotten_square_is_traced_to_its_line_in_the_package():
 
 
 def test_a_callers_own_bug_is_shown_and_not_the_crash_of_what_it_calls(tmp_path):
-    key = build_key(declare(tmp_path, MODEL_PROBLEMS, MODEL))
+    key = built(declare(tmp_path, MODEL_PROBLEMS, MODEL))
     source = planted(planted(MODEL, "x * w,", "x * w.nothing,"), '{"w": dw}', '{"w": dw / 2}')
     model = problem(grade(key, "import numpy as np\n" + source), "model")
     assert (model.status, model.failure.symptom) == ("wrong", "gradient")

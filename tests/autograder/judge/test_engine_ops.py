@@ -2,10 +2,9 @@
 
 import pytest
 from engines import CLOSURES, ENGINES, PATHS, SLOPES
-from judging import faults, grade, key_of, marked, master_source, planted, problem
+from judging import built, faults, grade, key_of, marked, master_source, planted, problem
 
 from autograder.assignment import Assignment, Engine
-from autograder.key.build import build_key
 
 # The slope of each op that has a closure of its own, as it is spelt there.
 SLOPE = {
@@ -251,7 +250,7 @@ def test_a_failure_holds_both_numbers_and_the_line():
 def test_an_op_whose_forward_pass_is_given_earns_only_for_its_gradient():
     engine = Engine(points={"add": 2, "exp": 2, "graphs": 2}, forward_is_given=True)
     source = planted(CLOSURES, "self.grad += out.data * out.grad", "raise NotImplementedError")
-    result = grade(build_key(Assignment("given", [engine])), source)
+    result = grade(built(Assignment("given", [engine])), source)
     assert (faults(result), result.score) == ({"exp": "unfinished"}, 4)
 
 

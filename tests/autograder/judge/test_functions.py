@@ -163,14 +163,20 @@ def test_a_caller_with_a_bug_of_its_own_is_not_excused():
     assert faults(result) == {"multiply": "wrong", "circuit": "wrong"}
 
 
+ON_SGD = """
+def sgd_momentum(w, dw, config):
+    config['velocity'], _ = sgd(config['momentum'] * config['velocity'], dw, config)
+    return w + config['velocity'], config"""
+
+
+def test_a_caller_keeps_its_marks_if_one_edit_puts_the_function_right():
+    sgd = "def sgd(w, dw, config): return w + config['learning_rate'] * dw, config"
+    result = graded("layers", sgd + ON_SGD)
+    assert (faults(result), result.review) == ({"sgd": "wrong"}, ())
+
+
 def test_a_caller_of_a_function_that_cannot_be_put_right_is_blocked_and_reviewed():
-    result = graded(
-        "layers",
-        "def sgd(w, dw, config): return w + config['learning_rate'] * dw, config\n"
-        "def sgd_momentum(w, dw, config):\n"
-        "    config['velocity'], _ = sgd(config['momentum'] * config['velocity'], dw, config)\n"
-        "    return w + config['velocity'], config",
-    )
+    result = graded("layers", "def sgd(w, dw, config): return w + dw, config" + ON_SGD)
     assert faults(result) == {"sgd": "wrong", "sgd_momentum": "blocked"}
     assert [concern.problem for concern in result.review] == ["sgd_momentum"]
 

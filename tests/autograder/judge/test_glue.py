@@ -5,9 +5,8 @@ import sys
 
 import pytest
 from declaring import declare
-from judging import faults, grade, planted, problem
+from judging import built, faults, grade, planted, problem
 
-from autograder.key.build import build_key
 from autograder.program import Source
 from autograder.release.check_cells import with_checks
 
@@ -58,7 +57,7 @@ NO_TWO = planted(SOLUTION, "2 * self.x", "self.x")
 @pytest.fixture(scope="module")
 def key(tmp_path_factory):
     folder = tmp_path_factory.mktemp("glued")
-    return build_key(declare(folder, PROBLEMS, SOLUTION, "glue='glue.py'", glue=GLUE))
+    return built(declare(folder, PROBLEMS, SOLUTION, "glue='glue.py'", glue=GLUE))
 
 
 def test_a_failure_points_at_the_students_method(key):
@@ -67,7 +66,7 @@ def test_a_failure_points_at_the_students_method(key):
 
 
 def test_a_problem_that_uses_a_faulty_class_is_blocked_and_reviewed(key):
-    result = grade(key, NO_TWO)
+    result = grade(key, planted(SOLUTION, "2 * self.x * dout", "dout"))
     assert faults(result) == {"square": "wrong", "twice": "blocked"}
     assert [concern.problem for concern in result.review] == ["twice"]
 

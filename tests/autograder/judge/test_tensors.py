@@ -4,12 +4,11 @@ import engines
 import msgspec
 import numpy as np
 import pytest
-from judging import faults, grade, key_of, marked, master_source, planted, problem
+from judging import built, faults, grade, key_of, marked, master_source, planted, problem
 from tensor_engines import CLOSURES, FUNCTIONS, PATHS
 
 from autograder.assignment import Assignment, Engine, TensorEngine
 from autograder.errors import UserError
-from autograder.key.build import build_key
 from autograder.report.pictures import _graph_svg
 from autograder.result import Result
 
@@ -47,7 +46,7 @@ def other_course():
         sum_keeps_axis=True,
         scalar_shape=(1,),
     )
-    return build_key(Assignment("arrays", [engine]))
+    return built(Assignment("arrays", [engine]))
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -73,6 +72,7 @@ BUGS = [
     ("matmul", "master", "upstream @ other.data.T", "upstream @ other.data"),
     ("pow", "closures", "g * k * self", "g * self"),
     ("exp", "master", "upstream * np.exp", "np.exp"),
+    ("exp", "master", "Tensor(np.exp(self.data)", "Tensor(np.exp(self.data.clip(max=10))"),
     ("log", "paths", "g / self.data", "g * self.data"),
     ("relu", "master", "(upstream * (self.data > 0),)", "(upstream,)"),
     ("sum", "master", "np.expand_dims(upstream, axis)", "upstream"),
@@ -111,6 +111,42 @@ def test_a_bug_costs_its_own_problem_alone(name, engine, old, new):
 )
 def test_a_slip_in_the_chain_rule_is_named(name, old, new, mistake):
     assert problem(grade(key_of("tensors"), planted(MASTER, old, new)), name).mistake == mistake
+
+
+def test_a_backward_pass_that_remembers_its_earlier_graphs_costs_graphs():
+    recent = "def backward(self, order=[]):\n        del order[:-50]"
+    result = graded("closures", "def backward(self):\n        order = []", recent)
+    assert faults(result) == {"graphs": "wrong"}
+    assert problem(result, "graphs").failure.code.count("loss.backward()") == 2
+
+
+def test_a_second_backward_pass_may_replace_the_gradients():
+    clearing = "for node in order: node.grad = 0 * node.data\n        self.grad = np.ones"
+    assert faults(graded("closures", "self.grad = np.ones", clearing)) == {}
+
+
+def test_one_list_of_all_nodes_gets_only_a_remark():
+    result = graded(
+        "closures",
+        *("class Tensor:", "TAPE = []\nclass Tensor:"),
+        *(
+            "        self.parents, self.step",
+            "        TAPE.append(self)\n        self.parents, self.step",
+        ),
+        *("reversed(order)", "reversed(TAPE[-100:])"),
+    )
+    assert (faults(result), problem(result, "graphs").remarks[0].kind) == ({}, "tape")
+
+
+def test_a_helper_with_a_loop_that_spoils_every_operator_costs_once():
+    result = graded(
+        "master",
+        "if gradient.shape == shape:",
+        "if False:",
+        "axis=axis, keepdims=True)",
+        "axis=axis)",
+    )
+    assert list(faults(result)) == ["add"]
 
 
 def test_an_op_that_overwrites_costs_graphs_and_is_pointed_at():
@@ -176,7 +212,7 @@ def test_engines_that_share_an_assignment_are_marked_apart():
         "twin.py": twin.replace("Value", "Twin"),
         "arrays.py": planted(CLOSURES, "other ** -1", "other ** -2"),
     }
-    result = marked(build_key(Assignment("three", [*scalars, arrays])), files)
+    result = marked(built(Assignment("three", [*scalars, arrays])), files)
     assert faults(result) == {"twin_pow": "wrong", "array_div": "wrong"}
     assert problem(result, "twin_div").remarks[0].subject == "twin_pow"
 

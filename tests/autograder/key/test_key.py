@@ -11,6 +11,7 @@ from autograder.cases.streams import stream
 from autograder.errors import UserError
 from autograder.key.build import build_key
 from autograder.key.key import Key
+from autograder.kinds import KINDS
 from autograder.kinds.proof import is_proved, objection
 from autograder.sandbox import pack
 
@@ -41,6 +42,10 @@ def test_the_same_seed_gives_the_same_key_and_another_seed_another():
     assert build_key(SQUARE, "1").to_bytes() == build_key(SQUARE, "1").to_bytes()
     first, second = (build_key(SQUARE, seed).problems[0].cases[-1] for seed in "12")
     assert not np.array_equal(first.inputs["x"], second.inputs["x"])
+
+
+def test_no_key_holds_a_set_whose_order_would_differ_from_process_to_process():
+    assert "SetType" not in repr([msgspec.inspect.type_info(kind) for kind in KINDS])
 
 
 def test_a_grading_key_starts_with_the_practice_cases():

@@ -124,6 +124,7 @@ def test_right_work_of_any_construction_earns_everything(in_torch, source):
         ("return x * gate\n", "return gate\n", "Swish.forward", 0.5),
         ("dout.sum(dim=0)", "dout.mean(dim=0)", "Affine.backward", 0.5),
         (", dout.sum(dim=0)", "", "Affine.backward", 0.5),
+        ("dout.sum(dim=0)", "dout.sum(0) * ctx.needs_input_grad[0]", "Affine.backward", 0.5),
         ("dout.sum(dim=0)", "None", "Affine.backward", 0.5),
         ("x.T @ dout,", "dout.T @ x,", "Affine.backward", 0.5),
         ("dscores / q.shape[1] ** 0.5", "dscores", "Attention.backward", 0.5),

@@ -8,6 +8,7 @@ Each layer is an object with two methods.
   `self.W`. A gradient always has the shape of the thing that it is the gradient of.
 
 Samples are rows, so an input has the shape (N, D). Do not change an array that you are passed.
+Training uses each layer again and again, so one round must leave nothing that spoils the next.
 
 Work in this order: linear.py, tanh.py, sequential.py, layernorm.py, dropout.py, lstm.py.
 Run `pytest` to see your marks, and `python try_it.py` to check a gradient for yourself.

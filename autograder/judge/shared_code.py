@@ -1,0 +1,212 @@
+"""One bug costs once, even in code that the key has no stand-in for.
+
+That is a graded function that another problem calls in its own way, or a helper that nobody grades.
+We try to put it right from the student's own code. Where we cannot, a person decides.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
+
+from autograder.cases.case import Case
+from autograder.cases.loaded import NO_PATCHES, Patches
+from autograder.diagnosis.lines.code import MOST_LINES, Line, functions_of
+from autograder.diagnosis.lines.repair import rounds
+from autograder.kinds.kind import HALF, FailedTrial, Grading, Mark
+from autograder.program import Location
+from autograder.result import Remark, Status
+from autograder.sandbox.worker.protocol import Frame
+from autograder.sandbox.worker.script import WatchLines, head
+
+Marks = dict[str, Mark]
+
+MOST_EDITS = 300  # that are tried in one function
+MOST_REGRADED = 12  # of the edits that mend the failing cases, this many are tried on all cases
+_LINE_LIMIT = Patches((WatchLines(MOST_LINES, only_stops=True),))  # an edit may make a loop endless
+
+
+class SharedCode:
+    """`charged` are the problems that fail when the others among them are replaced."""
+
+    def __init__(
+        self, grading: Grading, marks: Marks, charged: Sequence[str], failed: Collection[str]
+    ) -> None:
+        self.grading, self.work, self.problems = grading, grading.work, grading.problems
+        self.marks, self.charged, self.failed = dict(marks), charged, failed
+        self.ran = {name: self._ran_in_failure(name) for name in charged}
+
+    def settled(self) -> Marks:
+        callees = {
+            caller: callee
+            for caller in self.charged
+            for callee in reversed(self.charged)
+            if self._faulty_code_run(caller, callee) and not self._faulty_code_run(callee, caller)
+        }
+        self.marks |= {caller: self._mark_of_caller(caller, x) for caller, x in callees.items()}
+        explained: set[str] = set()
+        for helper, users in self._shared_helpers():
+            if not explained >= set(users) and self._charge_helper(helper, users):
+                explained |= set(users)
+        return self.marks
+
+    # A problem that calls another
+
+    def _faulty_code_run(self, caller: str, callee: str) -> list[Frame]:
+        """The callee's functions that may be wrong, and that ran when the caller failed."""
+        own, theirs, mark = self.problems[caller], self.problems[callee], self.marks[callee]
+        has_own_code = own.is_cell or not set(own.needs) <= set(theirs.needs)
+        has_wrong_numbers = mark.share <= HALF  # and not only a small fault
+        if theirs.is_cell or not (has_own_code and has_wrong_numbers):
+            return []
+        names = theirs.definitions()
+        if mark.failed and mark.share == HALF:  # the other pass is right
+            names = (mark.failed.failure.function,)
+        methods = (f"{name}.{method}" for name in names for method in self.work.methods(name))
+        classes = () if mark.share else map(head, names)
+        return self._among(self.ran[caller], [*names, *methods, *classes])
+
+    def _mark_of_caller(self, caller: str, callee: str) -> Mark:
+        problem, mark = self.problems[caller], self.marks[caller]
+        if problem.takes_stand_ins():
+            frames = self._faulty_code_run(caller, callee)
+            right = self._with_measured_gradients(caller) or (
+                self._after_one_edit(frames, [callee, caller]).get(caller)
+            )
+            if right:
+                return right.noting(Remark("excused", callee))
+        has_forward_half = mark.share == HALF and mark.trial and mark.trial.values_are_right
+        return Mark(share=mark.share if has_forward_half or problem.is_cell else 0, blocker=callee)
+
+    def _with_measured_gradients(self, caller: str) -> Mark | None:
+        """Where only a backward pass is wrong, the slopes of its forward pass can stand in."""
+        patches, replaced = NO_PATCHES, set(self.charged)
+        for name in (x for x in self.charged if x != caller and self._faulty_code_run(caller, x)):
+            if (trial := self.marks[name].trial) and trial.values_are_right:
+                patches += self.problems[name].measured_backward()
+                replaced.remove(name)
+        if not patches.changes:
+            return None
+        mark = self.problems[caller].grade(self._patched(patches).of(caller, replaced))
+        # A closer look would only find our own finite differences.
+        return replace(mark, evidence=None) if mark.share > HALF else None
+
+    # A helper of several problems
+
+    def _shared_helpers(self) -> list[tuple[Frame, list[str]]]:
+        """Each helper that several failures use, with their problems."""
+        problems = self.problems.values()
+        users: dict[Frame, list[str]] = {}
+        for name, frames in self.ran.items():
+            mark = self.marks[name]
+            # An instructor who gives one function several test cells means each to count.
+            if not mark.is_at_fault or mark.is_unwritten or self.problems[name].is_cell:
+                continue
+            # A method that two graded classes inherit belongs to neither.
+            owners = Counter(x for p in problems for x in self._among(frames, p.definitions()))
+            for frame in dict.fromkeys(frames):
+                if owners[frame] != 1 and "<" not in frame.function:
+                    users.setdefault(frame, []).append(name)
+        shared = ((frame, names) for frame, names in users.items() if len(names) > 1)
+        # The helper with the most users explains the most, and an undefined name comes first.
+        return sorted(shared, key=lambda each: (bool(each[0].filename), -len(each[1])))
+
+    def _charge_helper(self, helper: Frame, users: list[str]) -> bool:
+        """Nothing is done if a right problem uses the helper too, and nothing else points at it."""
+        marks, repaired = self.marks, self._after_one_edit([helper], users)
+        raised_there = sum(_raised_in(marks[name]) == helper.function for name in users)
+        if not repaired and raised_there < 2 and helper in self._ran_in_right_work:
+            return False
+        each = "both" if len(users) == 2 else "all"
+        concern = f"{', '.join(users[:-1])} and {users[-1]} {each} fail and use {helper.function}."
+        if repaired:
+            payer = min(users, key=lambda x: self.problems[x].points * (1 - marks[x].share))
+            excuse = Remark("excused", helper.function)
+            marks |= {name: x.noting(excuse) for name, x in repaired.items() if name != payer}
+            concern += f" One edit to it makes them pass, so only {payer} loses marks."
+            users = [payer]
+        else:
+            concern += " One bug may cost more than once."
+        remark = Remark("helper", helper.function, self._locate(helper))
+        marks |= {name: marks[name].noting(remark, concerns=[concern]) for name in users}
+        return True
+
+    def _locate(self, helper: Frame) -> Location | None:
+        """A constant has no line of its own in a trace, and an undefined name has none at all."""
+        program = self.work.program
+        if helper.line:
+            return program.locate(helper.filename, helper.line)
+        statements = (each for module in program.modules.values() for each in reversed(module))
+        return next((each.location for each in statements if helper.function in each.binds), None)
+
+    # One edit
+
+    def _after_one_edit(self, frames: Sequence[Frame], names: Sequence[str]) -> Marks:
+        """The marks of these problems, and of any that they block, if one edit makes all right."""
+        failures = [failed for name in names if (failed := self.marks[name].failed)]
+        functions = [x for x in functions_of(self.work) if any(map(x.covers, frames))]
+        lines = [Line(function, each) for function in functions for each in function.statements]
+        if not lines or any(each.trial is None or each.trial.is_fatal for each in failures):
+            return {}
+        edits = (each.patches for each in islice(chain.from_iterable(rounds(lines)), MOST_EDITS))
+        limit = _LINE_LIMIT if any(x.may_loop_for_ever for x in functions) else NO_PATCHES
+        mending = (x for x in edits if all(self._passes(each, x + limit) for each in failures))
+        blocked = [name for name, mark in self.marks.items() if mark.blocker in names]
+        best: Marks = {}
+        for patches in islice(mending, MOST_REGRADED):
+            best = max(best, self._right_with(patches, names, blocked), key=len)
+            if len(best) == len(names) + len(blocked):
+                break
+        self.work.session.close()  # a bad edit may have spoilt a global
+        return best
+
+    def _passes(self, failed: FailedTrial, patches: Patches) -> bool:
+        return bool(failed.trial and failed.passes(*self.work.run([failed.trial.case], patches)))
+
+    def _right_with(self, patches: Patches, names: Sequence[str], blocked: Sequence[str]) -> Marks:
+        """Nothing, unless all the `names` are right."""
+        # An edit that breaks something else could take away the cases that showed the fault.
+        right = [name for name, mark in self.marks.items() if mark.status is Status.CORRECT]
+        patched = self._patched(patches).replacing(set(self.charged) - {*names, *blocked})
+        again = {name: self.problems[name].grade(patched) for name in (*names, *right, *blocked)}
+        passing = [name for name, mark in again.items() if mark.status is Status.CORRECT]
+        if not {*names, *right} <= set(passing):
+            return {}
+        return {name: again[name] for name in passing if name not in right}
+
+    def _patched(self, patches: Patches) -> Grading:
+        return replace(self.grading, work=self.work.patched(patches), shared={})
+
+    # What ran
+
+    def _ran_in_failure(self, name: str) -> list[Frame]:
+        """The student's functions and constants behind a failure, and any undefined name."""
+        mark = self.marks[name]
+        if mark.trial is None:
+            absent = mark.failed if mark.is_unwritten else None
+            return [Frame("", 0, absent.failure.function)] if absent else []
+        fault = mark.trial.fault
+        if fault and fault.is_fatal:  # a second run would give no trace either
+            return [Frame("", 0, fault.function)] if fault.function else []
+        undefined = [Frame("", 0, fault.name)] if fault and fault.type == "NameError" else []
+        return undefined + _ran_in(mark.trial.case, self.grading.of(name, self.charged))
+
+    @cached_property
+    def _ran_in_right_work(self) -> set[Frame]:
+        right = (x for name, x in self.problems.items() if name not in self.failed)
+        cases = (case for problem in right for case in problem.cases[:1])
+        return {frame for case in cases for frame in _ran_in(case, self.grading)}
+
+    def _among(self, frames: Iterable[Frame], definitions: Sequence[str]) -> list[Frame]:
+        starts = set(map(self.work.session.definitions.get, definitions))
+        return [x for x in dict.fromkeys(frames) if x in starts or x.function in definitions]
+
+
+def _ran_in(case: Case, grading: Grading) -> list[Frame]:
+    return grading.run([case], traced=True)[0].reply.ran
+
+
+def _raised_in(mark: Mark) -> str:
+    fault = mark.trial.fault if mark.trial else None
+    return fault.function if fault else ""
