@@ -26,6 +26,18 @@ OTHER_SCALE = -2  # changes both the size and the sign of upstream, and rounds n
 
 
 def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol: float) -> Report:
+    report = _judge(objective, vjp, rng, rtol)
+    reasons = {doubt.reason for doubt in report.doubts if report.verdict is not Verdict.FAIL}
+    is_excused = bool(reasons & {Reason.SATURATION, Reason.LOST_DIGITS})
+    if is_excused and objective.gain > 1 and objective.can_afford(c.SCALE_BUDGET):
+        # The rounding of a tiny output, scaled up, can excuse a real bug in an ordinary one.
+        objective.stop_scaling_up()
+        second = _judge(objective, vjp, rng, rtol)
+        report = second if second.verdict is Verdict.FAIL else report
+    return replace(report, evaluations=objective.evaluations, random_upstream=True)
+
+
+def _judge(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol: float) -> Report:
     upstream = objective.upstream(objective.weights)
     objective.gradient = lambda x: vjp(x, objective.upstream(objective.weights))
     claims = _first_backward(objective, vjp, upstream)
@@ -49,10 +61,7 @@ def judge_backward(objective: WeightedObjective, vjp: Vjp, rng: Generator, rtol:
         report = _note_ignored_upstream(
             report, objective, claims, [OTHER_SCALE * g for g in scaled[0]]
         )
-    findings = (*report.findings, *broken)
-    return replace(
-        report, findings=findings, evaluations=objective.evaluations, random_upstream=True
-    )
+    return replace(report, findings=(*report.findings, *broken))
 
 
 def _ask_in_other_ways(

@@ -54,22 +54,25 @@ class FarProbe:
         return change, norm(steepest[np.isfinite(steepest)]) / norm(direction)
 
 
-def claim_noise(objective: Objective, leaf: Leaf) -> Array:
-    """For each element, how far the claim strays from a smooth curve while the leaf moves.
+def claim_noise(objective: Objective) -> dict[Leaf, Array]:
+    """For each element, how far the claim is from a smooth curve while all of x moves a little.
 
     A formula that has lost digits moves in jumps. A formula that is simply wrong moves smoothly.
     """
-    direction = c.NOISE_REACH * _random_direction(evened_sizes(leaf.values))
-    # These steps are uneven, so they cannot all land on the same part of a jump.
+    leaves = objective.leaves
+    moves = {leaf: c.NOISE_REACH * _random_direction(evened_sizes(leaf.values)) for leaf in leaves}
+    # These steps are uneven, so they cannot all land on the same part of a stair.
     steps = np.cos(np.linspace(0, np.pi, c.NOISE_POINTS))
-    claims = np.empty((steps.size, direction.size))
-    for row, step in enumerate(steps):
-        claim = objective.claim_at(leaf, leaf.moved(np.arange(direction.size), step * direction))
+    claims = []
+    for step in steps:
+        claim = objective.claim_at([leaf.values + step * moves[leaf] for leaf in leaves])
         if claim is None:
-            return np.zeros(direction.size)
-        claims[row] = claim[objective.leaves.index(leaf)]
+            return {leaf: np.zeros(1) for leaf in leaves}
+        claims.append(claim)
     curves, _ = np.linalg.qr(np.vander(steps, c.NOISE_POINTS // 2))
-    return np.asarray(np.abs(claims - curves @ (curves.T @ claims)).max(axis=0))
+    remove_curves = np.eye(steps.size) - curves @ curves.T
+    by_leaf = zip(leaves, zip(*claims, strict=True), strict=True)
+    return {leaf: np.abs(remove_curves @ np.array(rows)).max(axis=0) for leaf, rows in by_leaf}
 
 
 def _random_direction(lengths: Array) -> Array:

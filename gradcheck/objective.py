@@ -90,13 +90,13 @@ class Objective:
         """The same, with one term for each output of f."""
         return np.array([self.rise(argument)])
 
-    def claim_at(self, leaf: Leaf, values: Array) -> Claims | None:
-        """The claimed gradient when one leaf has other values, or None if there is none."""
+    def claim_at(self, values: list[Array]) -> Claims | None:
+        """The claim when the leaves have other values, or None if there is none."""
         # f goes first, since its gradient may read a cache.
-        if self.gradient is None or self.call(self.point.copy(leaf, values)) is None:
+        if self.gradient is None or self.call(self.point.at(map(np.copy, values))) is None:
             return None
         try:
-            return self.point.flatten(self.gradient(self.point.copy(leaf, values)))
+            return self.point.flatten(self.gradient(self.point.at(values)))
         except OutOfEvaluationsError:
             raise
         except Exception:

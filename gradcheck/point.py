@@ -46,7 +46,8 @@ class Point:
 
     def at(self, values: Iterable[Array]) -> Any:
         """Another point, from one flat array for each leaf. Masked elements stay as they are."""
-        parts = iter(values)
+        pairs = zip(values, self.leaves, strict=True)
+        parts = (array.astype(leaf.values.dtype, copy=False) for array, leaf in pairs)
         return nest.rebuild(self.x, [g.restore(g.join(parts)) for g in self._given])
 
     def all_nan(self) -> Any:

@@ -23,7 +23,7 @@ class Scales:
     """The sizes of x, of f and of the whole claimed gradient."""
 
     def __init__(self, objective: Objective, claims: Claims, rtol: float) -> None:
-        self.rtol = rtol
+        self._objective, self.rtol = objective, rtol
         values = [leaf.values for leaf in objective.leaves]
         self.largest_x = max(map(largest, values), default=0.0)
         self.largest_claim = max(map(largest, claims), default=0.0)
@@ -34,6 +34,10 @@ class Scales:
         self.sensitivity = norm(np.array(changes))
         # f(x) may be small only because its terms cancel; the sensitivity shows their size.
         self.term_size = objective.size + self.sensitivity
+
+    @cached_property
+    def claim_noise(self) -> dict[Leaf, Array]:
+        return claim_noise(self._objective)
 
 
 class Tolerances:
@@ -96,13 +100,10 @@ class Tolerances:
             return Reason.SATURATION
         # More noise than terms near 1 would leave comes from something else, such as a kink.
         most = c.CLAIM_ROUNDINGS * epsilon * gain
-        if gap < most and gap < c.SAFETY * largest(self._claim_noise[self._claim_noise < most]):
-            return Reason.LOST_DIGITS
-        return None
-
-    @cached_property
-    def _claim_noise(self) -> Array:
-        return claim_noise(self.objective, self.leaf)
+        if not gap < most:
+            return None
+        noise = self.scales.claim_noise[self.leaf]
+        return Reason.LOST_DIGITS if gap < c.SAFETY * largest(noise[noise < most]) else None
 
     def _from_rtol(self, where: Array) -> Array:
         """An approximation is no better where the gradient crosses zero, so the median counts."""

@@ -52,6 +52,11 @@ class WeightedObjective(Objective):
         self._used = np.flatnonzero((self.weights != 0) & ~self.masks)
         self.size = norm(self.weights[self._used] * self._flat_base[self._used])
 
+    def stop_scaling_up(self) -> None:
+        """From now on, give small outputs no more weight than the others."""
+        self.gain = 1.0
+        self.weigh(self._modest_weights)
+
     def weights_for_constant_masks(self) -> Array:
         """Random weights for the masked outputs that do not depend on x, and zero elsewhere.
 
@@ -92,10 +97,12 @@ class WeightedObjective(Objective):
         self.masks, self._moving = masks & (self.unchecked is None), slopes > 0
         wanted &= ~masks & ~np.isnan(base)
         weights = c.UPSTREAM_SIZE * random_weights(self._rng, base.size) * wanted
+        self._modest_weights = weights
         if slopes[wanted].any():
             gains = self._gains(slopes * wanted, noise, wanted)
+            self._modest_weights = weights * np.minimum(gains, 1)
             self.gain = float(gains[wanted].max())
-            weights *= gains
+            weights = weights * gains
         self.weigh(weights)
 
     def _slopes_and_noise(self) -> tuple[Array, Array]:
@@ -149,9 +156,7 @@ class WeightedObjective(Objective):
         )
 
     def _outputs_at(self, values: list[Array]) -> Array:
-        pairs = zip(values, self.leaves, strict=True)
-        x = self.point.at(array.astype(leaf.values.dtype) for array, leaf in pairs)
-        return self._flat_like_base(self.call(x))
+        return self._flat_like_base(self.call(self.point.at(values)))
 
     def _flat_like_base(self, output: Any) -> Array:
         """All NaN if f gave no answer, or one of another shape or kind than f(x)."""

@@ -198,6 +198,24 @@ def test_a_wrong_formula_in_a_tiny_output_fails(slope):
     assert report.verdict == "fail"
 
 
+def test_the_digits_that_a_tiny_output_loses_do_not_excuse_a_bug_in_a_large_one():
+    def vjp(x, upstream):
+        return 1.01 * upstream[0] * np.cos(x) + upstream[1] * (1 - 1 / (1 + np.exp(x - 45)))
+
+    report = check_vjp(lambda x: (np.sin(x), np.logaddexp(0, x - 45)), vjp, X[0])
+    assert [finding.factor for finding in report.findings] == [pytest.approx(1.01)]
+
+
+def test_digits_that_are_lost_through_another_input_are_excused_too():
+    def vjp(p, upstream):
+        a, b = p
+        return upstream[0] + upstream[1] * (np.exp(b) - 1), upstream[1] * a * np.exp(b)
+
+    x = (X[0], 1e-13 * X[1])
+    report = check_vjp(lambda p: (p[0], p[0] * np.expm1(p[1])), vjp, x)
+    assert report.verdict != "fail"
+
+
 def test_a_backward_pass_that_forgets_a_small_output_fails():
     def f(x):
         return {"pascal": 1e6 * np.exp(x), "fraction": np.sin(x)}
