@@ -11,6 +11,7 @@ from student_repos import (
     cloned,
     fill_in,
     notebook,
+    quick_pytest,
     run_pytest,
     write,
 )
@@ -28,7 +29,7 @@ def repo(tmp_path):
 
 
 def with_counter(repo):
-    """Makes the submission leave a mark each time that it is loaded."""
+    """Makes the submission write a letter each time that it is loaded."""
     marks = repo.parent / "marks"
     marks.write_text("")
     counted = f"TWO = open({str(marks)!r}, 'a').write('x') + 1\n" + SQUARE.replace("2 *", "TWO *")
@@ -55,15 +56,17 @@ def test_x_stops_at_the_first_failure_and_lf_returns_to_it(repo):
 
 def test_k_matches_a_problems_name_and_not_the_files(repo):
     (repo / "hw3.ipynb").rename(repo / "mse_homework.ipynb")
-    run = run_pytest(repo, "-k", "mse", "--assignment", "hw3", "--submission", "mse_homework.ipynb")
+    run = quick_pytest(
+        repo, "-k", "mse", "--assignment", "hw3", "--submission", "mse_homework.ipynb"
+    )
     assert (run.code, run.statuses) == (0, {"mse": "correct"})
 
 
 def test_collecting_runs_no_student_code_and_a_listed_id_selects_its_test(repo):
     loads = with_counter(repo)
-    listed = run_pytest(repo, "--collect-only", "-q").output.split("\n")
+    listed = quick_pytest(repo, "--collect-only", "-q").output.split("\n")
     assert (listed[:2], loads()) == (["hw3.ipynb::square", "hw3.ipynb::mse"], 0)
-    assert (run_pytest(repo, listed[1]).statuses, loads()) == ({"mse": "correct"}, 1)
+    assert (quick_pytest(repo, listed[1]).statuses, loads()) == ({"mse": "correct"}, 1)
 
 
 def test_xdist_judges_at_most_once_in_each_worker_and_still_ends_with_the_score(repo):
@@ -130,7 +133,7 @@ def test_a_named_assignment_is_not_disturbed_by_the_tests_that_lie_around(tmp_pa
     ],
 )
 def test_a_slip_on_the_command_line_gets_one_line(repo, arguments, message):
-    run = run_pytest(repo, *arguments)
+    run = quick_pytest(repo, *arguments)
     assert run.code == pytest.ExitCode.USAGE_ERROR
     assert message in run.last_line and "Traceback" not in run.output
 
@@ -197,6 +200,6 @@ def test_check_outside_a_notebook_points_to_pytest():
 def test_a_blockers_error_is_shown_once_when_its_own_test_does_not_run(tmp_path):
     source = PATHS.replace("self.grad += up", "slef.grad += up")
     repo = write(cloned("engine", tmp_path), {"engine.ipynb": notebook(source)})
-    run = run_pytest(repo, "-k", "tanh or mul", CI="true")
+    run = quick_pytest(repo, "-k", "tanh or mul", CI="true")
     assert run.faults == {"mul": "blocked", "tanh": "blocked"}
     assert run.output.count("name 'slef' is not defined") == 1

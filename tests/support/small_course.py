@@ -1,18 +1,27 @@
 """An assignment whose key takes no time to build, answers to it, and ways to run `grade`."""
 
+import atexit
 import csv
 import io
 import json
 import subprocess
 import sys
 import time
-from contextlib import redirect_stderr, redirect_stdout
+from concurrent.futures import Future
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 
+from autograder.batch.cores import on_this_core
+from autograder.batch.pool import Pool
+from autograder.batch.tasks import carry_out
 from autograder.cli import main
+from autograder.key.key import Key
+from autograder.sandbox import Sandbox
 
 DECLARATION = """
 def gate(name, points, reference):
@@ -82,6 +91,27 @@ def run(*arguments):
     return Ran(status, out.getvalue(), err.getvalue())
 
 
+@cache
+def _shared_sandbox(isolation):
+    sandbox = Sandbox(isolation)
+    atexit.register(sandbox.close)
+    return sandbox
+
+
+@contextmanager
+def _pool_in_this_process(settings, jobs):
+    """Starting a judge and proving its sandbox take far longer than grading a small class."""
+    key = Key.from_bytes(settings.key)
+
+    def submit(task):
+        done, sandbox = Future(), _shared_sandbox(settings.isolation)
+        with on_this_core():
+            done.set_result(carry_out(task, key, sandbox, settings.problems))
+        return done
+
+    yield Pool(submit, lambda: 1)
+
+
 def start(*arguments, **options):
     command = [sys.executable, "-m", "autograder", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -132,12 +162,16 @@ class Course:
         paths = (self.assignment, self.submissions, "--out", self.out)
         return ("grade", *paths, "--jobs", 1, *ISOLATION, *options)
 
-    def attempt(self, *options):
-        return run(*self.arguments(*options))
+    def attempt(self, *options, own_judges=False):
+        """Student code runs in a real sandbox. With `own_judges`, the run starts its own."""
+        if own_judges:
+            return run(*self.arguments(*options))
+        with patch("autograder.batch.run.local_pool", _pool_in_this_process):
+            return run(*self.arguments(*options))
 
-    def grade(self, *options):
+    def grade(self, *options, own_judges=False):
         """What the run printed."""
-        ran = self.attempt(*options)
+        ran = self.attempt(*options, own_judges=own_judges)
         assert (ran.status, ran.err) == (0, ""), ran
         return ran.out
 

@@ -1,23 +1,28 @@
 """Released repos, and real pytest runs and Jupyter kernels inside them."""
 
 import atexit
+import io
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 from xml.etree import ElementTree
 
 import nbformat
+import pytest
 from judging import key_of
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from autograder.assignment.lookup import find_assignment
 from autograder.release.repo import release
+from gradcheck_student.child import Child
 
 DECLARATION = """
 print("an instructor's stray print")
@@ -138,6 +143,39 @@ def run_pytest(folder, *arguments, command=(sys.executable, "-P", "-m", "pytest"
         )
         cases = ElementTree.parse(report).iter("testcase") if report.exists() else []
     return PytestRun(done.returncode, done.stdout, {c.get("name"): _status(c) for c in cases})
+
+
+@cache
+def _shared_child():
+    child = Child()
+    atexit.register(child.close)
+    return SimpleNamespace(ask=child.ask, close=lambda: None)
+
+
+def quick_pytest(folder, *arguments, **variables):
+    """A real session in this process, with one judge for all of them: start-ups add up.
+
+    That judge remembers each submission by its path, and the folder's own modules are not loaded.
+    """
+    reports, output = [], io.StringIO()
+    only_ours = ["-pgradcheck", "-pno:cacheprovider", "-pno:unraisableexception", "--assert=plain"]
+
+    class Listener:
+        def pytest_runtest_logreport(self, report):
+            reports.append(report)
+
+    with (
+        chdir(folder),
+        patch.dict(os.environ, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", NO_COLOR="1", **variables),
+        patch("gradcheck_student.practice.Child", _shared_child),
+        redirect_stdout(output),
+        redirect_stderr(output),
+    ):
+        code = pytest.main([*only_ours, "-s", *map(str, arguments)], plugins=[Listener()])
+    calls = [report for report in reports if report.when == "call"]
+    statuses = {r.nodeid.partition("::")[2]: dict(r.user_properties)["status"] for r in calls}
+    assert [r.passed for r in calls] == [status == "correct" for status in statuses.values()]
+    return PytestRun(code, output.getvalue(), statuses)
 
 
 def _status(case):

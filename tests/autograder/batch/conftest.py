@@ -9,7 +9,7 @@ def graded_once(tmp_path_factory):
     root = tmp_path_factory.mktemp("graded")
     course = Course(root, right=RIGHT, wrong=WRONG, doubtful=IN_REVIEW)
     course.hand_in("broken.ipynb", '{"cells": [')
-    course.grade()
+    course.grade(own_judges=True)
     return root
 
 

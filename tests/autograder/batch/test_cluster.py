@@ -60,5 +60,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_files_of_a_local_run(cluster, t
 
     on_the_cluster = published(course.out)
     course.out = tmp_path / "local"
-    course.grade("--seed", "1", "--jobs", "2")
+    course.grade("--seed", "1")
     assert published(course.out) == on_the_cluster

@@ -44,7 +44,7 @@ def judge(key, submission, *rest):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     course = Course(tmp_path_factory.mktemp("unbroken"), **WORK)
-    course.grade("--seed", "1", "--jobs", "2")
+    course.grade("--seed", "1", "--jobs", "2", own_judges=True)
     return published(course.out)
 
 

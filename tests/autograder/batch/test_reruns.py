@@ -179,7 +179,7 @@ def test_a_submission_cannot_read_a_classmate_the_assignment_or_the_key(graded):
     ]
     for n, path in enumerate(secrets):
         graded.hand_in(f"spy{n}.py", RIGHT.replace("x * x", f"open({str(path)!r}) and x * x"))
-    graded.grade()
+    graded.grade(own_judges=True)
     for n in range(len(secrets)):
         assert "PermissionError" in graded.result(f"spy{n}")["problems"][0]["failure"]["detail"]
 

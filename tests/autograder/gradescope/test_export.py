@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from functools import cache
 from zipfile import ZipFile
 
 import pytest
@@ -13,6 +14,14 @@ from autograder.cli import main
 from autograder.errors import UserError
 from autograder.gradescope.export import write_autograder
 from autograder.key.key import Key
+from autograder.release.wheel import build_wheel
+
+wheel = cache(build_wheel)
+
+
+@pytest.fixture(autouse=True)
+def the_wheel_is_built_once(monkeypatch):
+    monkeypatch.setattr("autograder.gradescope.export.build_wheel", wheel)
 
 
 @pytest.fixture

@@ -6,19 +6,17 @@ import sys
 import sysconfig
 import venv
 import zipfile
-from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import nbformat
 import pytest
 import yaml
 from judging import grade, key_of, sandbox
 from student_repos import (
-    PytestRun,
     assignment_called,
     cloned,
     fill_in,
+    quick_pytest,
     run_in_kernel,
     run_pytest,
     shown,
@@ -28,8 +26,6 @@ from autograder.judge import judge
 from autograder.key.key import Key
 from autograder.lms import read_submission
 from autograder.release.wheel import build_wheel
-from gradcheck_student import practice
-from gradcheck_student.child import Child
 
 SAMPLE_CLASS = Path(__file__).parents[2] / "data" / "sample-class" / "engine"
 SAMPLES = (
@@ -38,12 +34,6 @@ SAMPLES = (
     "right_module_beside_notebook",
     "truncated_upload.ipynb",
     "unfinished_log_relu_sgd.ipynb",
-)
-ONLY_OUR_PLUGIN = (
-    "-pgradcheck",
-    "-pno:cacheprovider",
-    "-pno:unraisableexception",
-    "--assert=plain",
 )
 RELEASED = ("engine", "gates", "layers", "network", "hw3")
 BUGS = {
@@ -67,48 +57,18 @@ open(os.path.join(sys.prefix, "starts"), "a").write(sys.orig_argv[-1] + "\\n")
 """
 
 
-@pytest.fixture(scope="module")
-def child():
-    with closing(Child()) as shared:
-        yield shared
-
-
-@pytest.fixture
-def quick_pytest(child, monkeypatch):
-    """Real pytest sessions in this process, with one checker process: start-ups add up."""
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    kept_open = SimpleNamespace(ask=child.ask, close=lambda: None)
-    monkeypatch.setattr(practice, "Child", lambda: kept_open)
-
-    def run(repo, *arguments):
-        reports = []
-
-        class Listener:
-            def pytest_runtest_logreport(self, report):
-                reports.append(report)
-
-        monkeypatch.chdir(repo)
-        code = pytest.main([*ONLY_OUR_PLUGIN, *map(str, arguments)], plugins=[Listener()])
-        calls = [report for report in reports if report.when == "call"]
-        statuses = {r.nodeid.partition("::")[2]: dict(r.user_properties)["status"] for r in calls}
-        assert [r.passed for r in calls] == [status == "correct" for status in statuses.values()]
-        return PytestRun(code, "", statuses)
-
-    return run
-
-
 @pytest.mark.parametrize("name", BUGS)
-def test_the_starter_fails_every_problem_in_two_lines(name, tmp_path, quick_pytest, capsys):
-    starter, output = quick_pytest(cloned(name, tmp_path)), capsys.readouterr().out
+def test_the_starter_fails_every_problem_in_two_lines(name, tmp_path):
+    starter = quick_pytest(cloned(name, tmp_path))
     problems = assignment_called(name).problem_names
     assert list(starter.faults) == problems
-    assert output.splitlines()[-1].startswith("Score: 0 /")
-    failures = output.partition(" FAILURES ")[2].partition("\n=")[0]
+    assert starter.last_line.startswith("Score: 0 /")
+    failures = starter.output.partition(" FAILURES ")[2].partition("\n=")[0]
     assert len(failures.split("\n")[1:]) == 2 * len(problems)  # a heading and a line for each
 
 
 @pytest.mark.parametrize("name", BUGS)
-def test_a_bug_fails_its_own_problem_and_the_rest_pass(name, tmp_path, quick_pytest):
+def test_a_bug_fails_its_own_problem_and_the_rest_pass(name, tmp_path):
     problem, *bug = BUGS[name]
     fill_in(repo := cloned(name, tmp_path), name, *bug)
     all_right = dict.fromkeys(assignment_called(name).problem_names, "correct")
@@ -126,7 +86,7 @@ def test_a_filled_in_starter_runs_in_a_kernel_and_earns_full_marks(name, tmp_pat
     assert (result.status, result.score) == ("graded", result.max_score)
 
 
-def test_pytest_and_grade_agree_on_samples_of_each_kind(tmp_path, quick_pytest):
+def test_pytest_and_grade_agree_on_samples_of_each_kind(tmp_path):
     repo, key = cloned("engine", tmp_path), key_of("engine", "1")
     (repo / "practice.key").write_bytes(key.to_bytes())
     for path in (SAMPLE_CLASS / name for name in SAMPLES):
@@ -141,13 +101,13 @@ def test_the_requirements_install_and_work_without_anything_that_only_linux_has(
     repo, home = cloned("engine", tmp_path), tmp_path / "environment"
     venv.create(home, symlinks=True)
     python = home / "bin" / "python"
-    (wheel,) = repo.glob("*.whl")
+    kernel, wheel = (repo / "requirements.txt").read_text().split()
+    assert kernel == "ipykernel"
     # The libraries are borrowed, since a test cannot count on a network.
     (packages,) = home.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     install = ["-m", "pip", "install", "--no-index", "--no-deps", "--no-compile"]
     subprocess.run([python, *install, "--ignore-installed", wheel], cwd=repo, check=True)
-    subprocess.run([python, *install, "-r", "requirements.txt"], cwd=repo, check=True)
     assert (packages / "gradcheck_student").is_dir()
     (packages / "not_linux.py").write_text(NOT_LINUX)
     (packages / "not_linux.pth").write_text("import not_linux")
