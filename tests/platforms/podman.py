@@ -153,10 +153,13 @@ def try_the_commands():
 
     grade("first", "landlock+seccomp")
     grade("second", "other-user+seccomp", WITHOUT_LANDLOCK)
-    again = autograder("grade", "squares", "class, 1", "--out", "second", prelude=WITHOUT_LANDLOCK)
+    command = ("grade", "squares", "class, 1", "--out", "second", "--groups", "none")
+    again = autograder(*command, prelude=WITHOUT_LANDLOCK)
     assert "2 unchanged" in again and "Building" not in again
     assert "are the same" in autograder("replay", "second", "ann", prelude=WITHOUT_LANDLOCK)
     autograder("check", "gates", "class, 1/ann.py", prelude=WITHOUT_LANDLOCK, status=1)
+    Path("class, 1/cy.py").write_text("from ann import square")
+    autograder("check", "squares", "class, 1/cy.py")
     assert "Cannot open absent " in autograder("grade", "squares", "absent", "--out=no", status=2)
     assert not Path("no").exists()
 
