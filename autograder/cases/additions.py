@@ -5,29 +5,26 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from autograder.cases.edits import Changes, Edit, EditKind, local_names, own_nodes
-from gradcheck.locating.trees import but, with_nodes
-
-REDUCTIONS = {"sum", "mean", "max", "min", "var", "std", "amax"}
+from gradcheck.locating import slips
+from gradcheck.locating.trees import block, but, expression, loaded, with_nodes
 
 
 def additions(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
     """Cheapest first. The statement lies in `function`."""
-    numbers = list(_numbers_at(statement, function))
+    operands = list(_operands_at(statement, function))
     found = [Edit(kind, statement, new) for kind, new in _of_statement(statement)]
     for node in own_nodes(statement):
         found += [Edit(kind, node, new) for kind, new in _of_node(node)]
         found += [Edit(EditKind.FAR_NAME, node, new) for new in _siblings(node, function)]
     if statement is function.body[-1] and not isinstance(statement, ast.Return):
-        endings = (
-            ast.If(ast.Constant(True), [statement, ast.Return(x)], []) for x in _names(function)
-        )
+        endings = (block(statement, ast.Return(expression(x))) for x in local_names(function))
         found += [Edit(EditKind.RETURNED, statement, ending) for ending in endings]
     for value in values_of(statement):
-        found += [Edit(kind, value, new) for kind, new in _of_value(value, numbers)]
-    found += [Edit(kind, statement, new) for kind, new in _of_indices(statement, numbers)]
+        found += [Edit(kind, value, new) for kind, new in _of_value(value, operands)]
+    found += [Edit(kind, statement, new) for kind, new in _of_indices(statement, operands)]
     for node in own_nodes(statement):
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-            scaled = ((x, new) for x in (node.left, node.right) for new in _scaled(x, numbers))
+            scaled = ((x, new) for x in (node.left, node.right) for new in _scaled(x, operands))
             found += [Edit(EditKind.FACTOR_OF_A_TERM, term, new) for term, new in scaled]
     return sorted(found, key=lambda edit: edit.kind)
 
@@ -35,54 +32,32 @@ def additions(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
 def _of_statement(statement: ast.stmt) -> Changes:
     if isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr):
         yield EditKind.DELETED, ast.Pass()
+    yield from ((EditKind.COPY, new) for new in slips.not_in_place(statement))
     match statement:
         case ast.Assign([ast.Name() as target], value):
             yield EditKind.ADDED_TO, ast.AugAssign(target, ast.Add(), value)
-        case ast.AugAssign(target, op, value):  # a new array, and not the caller's
-            yield EditKind.COPY, ast.Assign([target], ast.BinOp(loaded(target), op, value))
         case ast.For(iter=items):
-            yield EditKind.ORDER, but(statement, iter=_filled("[*_][::-1]", items))
+            yield EditKind.ORDER, but(statement, iter=expression("[*_][::-1]", items))
         case ast.Expr(ast.Call(ast.Attribute(owner, "append"), [item])):
-            yield EditKind.ORDER, ast.Expr(_filled("_.insert(0, _)", owner, item))
+            yield EditKind.ORDER, ast.Expr(expression("_.insert(0, _)", owner, item))
         case ast.Expr(ast.Call(ast.Attribute(owner, "insert"), [_, item])):
-            yield EditKind.ORDER, ast.Expr(_filled("_.append(_)", owner, item))
+            yield EditKind.ORDER, ast.Expr(expression("_.append(_)", owner, item))
         case ast.Expr(value):
             yield EditKind.RETURNED, ast.Return(value)
 
 
 def _of_node(node: ast.AST) -> Changes:
+    yield from ((EditKind.BRACKETS, new) for new in slips.regrouped(node))
+    yield from ((EditKind.ADDED_AXIS, new) for new in slips.with_axis(node))
     if isinstance(node, ast.BinOp):
-        inner = node.left
-        while isinstance(inner, ast.BinOp):  # such as n * x ** (n - 1) for n * x ** n - 1
-            inner = inner.right
-            bracketed = {inner: ast.BinOp(inner, node.op, node.right)}
-            yield EditKind.BRACKETS, with_nodes(node.left, bracketed)
-        if isinstance(inner := node.right, ast.BinOp):
-            left = ast.BinOp(node.left, node.op, inner.left)
-            yield EditKind.BRACKETS, ast.BinOp(left, inner.op, inner.right)
         if isinstance(node.op, ast.Add | ast.Mult):
             yield EditKind.ORDER, ast.BinOp(node.right, node.op, node.left)
         for operand in (x for x in (node.left, node.right) if not isinstance(x, ast.Constant)):
             powers = (ast.BinOp(operand, ast.Pow(), ast.Constant(n)) for n in (2, 0.5))
             yield from ((EditKind.POWER, with_nodes(node, {operand: x})) for x in powers)
-    for count in _counts(node):
-        for way in (ast.Add, ast.Sub):
-            yield (
-                EditKind.OFF_BY_ONE,
-                with_nodes(node, {count: ast.BinOp(count, way(), ast.Constant(1))}),
-            )
-    match node:
-        case ast.BinOp(ast.Call(args=[argument]) as call, ast.Add() as op, term):
-            yield EditKind.BRACKETS, but(call, args=[ast.BinOp(argument, op, term)])
-        case ast.Call(args=[ast.BinOp(argument, ast.Add() as op, term)]):
-            yield EditKind.BRACKETS, ast.BinOp(but(node, args=[argument]), op, term)
-    match node:
-        case ast.Call(ast.Attribute(attr=name), keywords=given) if name in REDUCTIONS:
-            keepdims = [ast.keyword("keepdims", ast.Constant(True))]
-            axes = [[ast.keyword("axis", ast.Constant(axis))] for axis in (0, 1)]
-            for more in [keepdims, *axes, *(axis + keepdims for axis in axes)]:
-                if {each.arg for each in given}.isdisjoint(each.arg for each in more):
-                    yield EditKind.ADDED_AXIS, but(node, keywords=given + more)
+    for count in _whole_numbers(node):
+        neighbours = (ast.BinOp(count, op(), ast.Constant(1)) for op in (ast.Add, ast.Sub))
+        yield from ((EditKind.OFF_BY_ONE, with_nodes(node, {count: x})) for x in neighbours)
 
 
 def _siblings(node: ast.AST, function: ast.FunctionDef) -> list[ast.expr]:
@@ -110,8 +85,8 @@ def _members(function: ast.FunctionDef) -> dict[ast.Attribute | ast.Subscript, t
     return found
 
 
-def _counts(node: ast.AST) -> list[ast.expr]:
-    """Its parts that are whole numbers, and not written as such."""
+def _whole_numbers(node: ast.AST) -> list[ast.expr]:
+    """Its parts that must be whole numbers, such as the ends of a slice. Not the literal ones."""
     parts: list[ast.expr | None] = []
     match node:
         case ast.Call(ast.Name("range"), arguments):
@@ -135,24 +110,24 @@ def values_of(statement: ast.stmt) -> list[ast.expr]:
     return [part for part in parts if not isinstance(part, ast.Starred)]
 
 
-def _of_value(value: ast.expr, numbers: list[ast.expr]) -> Changes:
-    yield EditKind.COPY, _filled("_.copy()", value)
+def _of_value(value: ast.expr, operands: list[ast.expr]) -> Changes:
+    yield EditKind.COPY, expression("_.copy()", value)
     for form in ("_[:, None]", "_.T", "_.ravel()", "_.sum(0)"):
-        yield EditKind.ADDED_AXIS, _filled(form, value)
-    for like in numbers[:5]:  # the first few are the arguments, or come from the cache
-        yield EditKind.ADDED_AXIS, _filled("_.reshape(_.shape)", value, like)
+        yield EditKind.ADDED_AXIS, expression(form, value)
+    for like in operands[:5]:  # the first few are the arguments, or come from the cache
+        yield EditKind.ADDED_AXIS, expression("_.reshape(_.shape)", value, like)
     yield EditKind.FACTOR, ast.UnaryOp(ast.USub(), value)
-    yield from ((EditKind.FACTOR, new) for new in _scaled(value, numbers))
-    for number in numbers:
-        yield from ((EditKind.TERM, ast.BinOp(value, op(), number)) for op in (ast.Add, ast.Sub))
+    yield from ((EditKind.FACTOR, new) for new in _scaled(value, operands))
+    for term in operands:
+        yield from ((EditKind.TERM, ast.BinOp(value, op(), term)) for op in (ast.Add, ast.Sub))
 
 
-def _scaled(value: ast.expr, numbers: list[ast.expr]) -> Iterator[ast.expr]:
-    for number in [*numbers, ast.Constant(2)]:
-        yield from (ast.BinOp(value, op(), number) for op in (ast.Mult, ast.Div))
+def _scaled(value: ast.expr, operands: list[ast.expr]) -> Iterator[ast.expr]:
+    for factor in [*operands, ast.Constant(2)]:
+        yield from (ast.BinOp(value, op(), factor) for op in (ast.Mult, ast.Div))
 
 
-def _of_indices(statement: ast.stmt, numbers: list[ast.expr]) -> Changes:
+def _of_indices(statement: ast.stmt, operands: list[ast.expr]) -> Changes:
     """An index is scaled wherever it occurs, as by a stride."""
     if isinstance(statement, ast.Assign | ast.AugAssign):
         indices = (x.slice for x in ast.walk(statement) if isinstance(x, ast.Subscript))
@@ -160,9 +135,9 @@ def _of_indices(statement: ast.stmt, numbers: list[ast.expr]) -> Changes:
         for index in (x for each in indices for x in ast.walk(each) if _is_a_span(x)):
             for name in (x for x in ast.walk(index) if isinstance(x, ast.Name)):
                 uses.setdefault(name.id, []).append(name)
-        for number in (x for x in numbers if isinstance(x, ast.Name)):
+        for factor in (x for x in operands if isinstance(x, ast.Name)):
             for names in uses.values():
-                scaled = {x: ast.BinOp(x, ast.Mult(), number) for x in names}
+                scaled = {x: ast.BinOp(x, ast.Mult(), factor) for x in names}
                 yield EditKind.SCALED_INDEX, with_nodes(statement, scaled)
 
 
@@ -170,11 +145,7 @@ def _is_a_span(node: ast.AST) -> bool:
     return isinstance(node, ast.Slice | ast.BinOp)
 
 
-def _names(function: ast.FunctionDef) -> list[ast.expr]:
-    return [ast.Name(name, ast.Load()) for name in local_names(function)]
-
-
-def _numbers_at(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[ast.expr]:
+def _operands_at(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[ast.expr]:
     """The local names so far, and the attributes that the function reads of them."""
     names = [name for name, line in local_names(function).items() if line <= statement.lineno]
     read = [
@@ -190,21 +161,3 @@ def _numbers_at(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[ast.
     yield from (
         ast.Attribute(ast.Name(x, ast.Load()), y, ast.Load()) for x, y in dict.fromkeys(read)
     )
-
-
-def loaded(target: ast.expr) -> ast.expr:
-    """The target of an assignment, as something to read."""
-    new: ast.expr = but(target, ctx=ast.Load())
-    return new
-
-
-def _filled(form: str, *parts: ast.expr) -> ast.expr:
-    """The expression `form`, with the parts in place of its underscores."""
-    tree = ast.parse(form, mode="eval").body
-    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == "_"]
-    blanks = sorted(names, key=lambda name: name.col_offset)
-    for node in ast.walk(tree):
-        for position in node._attributes:  # it takes that of the node which it replaces
-            delattr(node, position)
-    filled: ast.expr = with_nodes(tree, dict(zip(blanks, parts, strict=True)))
-    return filled

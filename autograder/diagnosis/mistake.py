@@ -23,7 +23,7 @@ class Mistake:
         """Decorates a function that recognises this mistake in one kind of evidence."""
         return lambda recogniser: self.recognisers.append((kind, recogniser))
 
-    def is_mended_by(self, rewriter: Rewriter) -> None:
+    def is_repaired_by(self, rewriter: Rewriter) -> None:
         """Decorates a function that offers edits. If the cases confirm one, this is the mistake."""
         self.rewriters.append(rewriter)
 

@@ -24,7 +24,7 @@ from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.classifiers import classifier_in
 from autograder.diagnosis.mistakes.crashes import Crash
 from autograder.diagnosis.mistakes.engines import WRONG_ORDERS
-from autograder.diagnosis.mistakes.optimizers import Descent
+from autograder.diagnosis.mistakes.optimizers import OptimizerSteps
 from autograder.diagnosis.mistakes.pooling import pooling_in
 from autograder.diagnosis.mistakes.slips import slip_of
 from autograder.diagnosis.mistakes.training import Training
@@ -61,10 +61,17 @@ def diagnose(
     # These two read the whole submission, so what they find is not remembered.
     shown = ShownFailure(mark.failed.failure, mark.trial, mark.evidence, grading.work)
     crash = Crash(mark.trial.fault, grading.work) if mark.trial and mark.trial.fault else None
-    fitting = _safely(
-        lambda: _fitting([shown]) | found.by_numbers or found.by_line or _fitting([crash])
-    )
+    fitting = _safely(lambda: _best_founded(found, shown, crash))
     return Diagnosis(_narrowest(fitting or ()), found.lines)
+
+
+def _best_founded(
+    found: Examination, shown: ShownFailure, crash: Crash | None
+) -> frozenset[Mistake]:
+    """Numbers say more than an edit, unless it narrows their mistake down. An error says least."""
+    by_numbers = _fitting([shown]) | found.by_numbers
+    narrower = {x for x in found.by_line if any(each.id in x.refines for each in by_numbers)}
+    return by_numbers | narrower or found.by_line or _fitting([crash])
 
 
 def _examine(
@@ -75,7 +82,7 @@ def _examine(
 
     def search() -> Examination:
         finding = find_line(problem, mark, grading, cleared, _REWRITERS, is_out_of_order)
-        by_line = _fitting([finding, finding.repair]) or _named_by(finding.repair)
+        by_line = _fitting([finding]) or _named_by(finding.repair)
         return Examination(by_line=by_line, lines=finding.report(grading.work))
 
     found = _safely(search) or Examination(is_complete=False)
@@ -134,6 +141,6 @@ def _evidence(mark: Mark) -> Iterator[object]:
         case ArrayTrials() if grader.problem in ENTRYWISE:
             yield TensorGates(grader)
         case OptimizerGrader() if not trial.case.is_edge:
-            yield Descent(grader)
+            yield OptimizerSteps(grader)
         case TrainingGrader():
             yield Training(grader)

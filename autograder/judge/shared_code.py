@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 
 from autograder.cases.case import Case
 from autograder.cases.loaded import NO_PATCHES, Patches
+from autograder.diagnosis.lines.candidates import Candidates
 from autograder.diagnosis.lines.code import MOST_LINES, Line, functions_of
-from autograder.diagnosis.lines.repair import rounds
 from autograder.kinds.kind import HALF, FailedTrial, Grading, Mark
 from autograder.program import Location
 from autograder.result import Remark, Status
@@ -149,7 +149,7 @@ class SharedCode:
         lines = [Line(function, each) for function in functions for each in function.statements]
         if not lines or any(each.trial is None or each.trial.is_fatal for each in failures):
             return {}
-        edits = (each.patches for each in islice(chain.from_iterable(rounds(lines)), MOST_EDITS))
+        edits = (each.patches for each in islice(Candidates(lines), MOST_EDITS))
         limit = _LINE_LIMIT if any(x.may_loop_for_ever for x in functions) else NO_PATCHES
         mending = (x for x in edits if all(self._passes(each, x + limit) for each in failures))
         blocked = [name for name, mark in self.marks.items() if mark.blocker in names]

@@ -30,6 +30,17 @@ def direction(label: str, like: Any) -> Any:
     return found if np.ndim(like) else float(found)
 
 
+def loss_of(trial: Trial[Case]) -> float:
+    """The student's outputs, each weighed by its upstream gradient. NaN if they do not fit."""
+    case = trial.case
+    weighed = {output: np.ravel(case.inputs[name]) for output, name in case.upstreams.items()}
+    if not weighed:  # then the last value is the loss
+        output = list(case.values)[-1]
+        weighed = {output: np.ones(np.size(case.values[output]))}
+    weights, out = np.concatenate(list(weighed.values())), trial.numbers(*weighed)
+    return float(out @ weights) if np.shape(out) == weights.shape else np.nan
+
+
 def is_own_derivative(run: Run, trials: Sequence[Trial[Case]]) -> bool:
     """Whether the gradients are those of the student's own forward pass, right or wrong."""
     confirmed = False
@@ -48,15 +59,9 @@ def is_own_derivative(run: Run, trials: Sequence[Trial[Case]]) -> bool:
 def _check_one_direction(run: Run, trial: Trial[Case]) -> gradcheck.Verdict:
     """Each evaluation is a call into another process, so one direction stands for them all."""
     case = trial.case
-    weighed = {output: np.ravel(case.inputs[name]) for output, name in case.upstreams.items()}
-    if not weighed:  # then the last value is the loss
-        output = list(case.values)[-1]
-        weighed = {output: np.ones(np.size(case.values[output]))}
-    weights = np.concatenate(list(weighed.values()))
 
     def forward(distance: float) -> float:
-        out = run([moved(case, distance).forward_only])[0].numbers(*weighed)
-        return float(out @ weights) if np.shape(out) == weights.shape else np.nan
+        return loss_of(run([moved(case, distance).forward_only])[0])
 
     slope, yours = 0.0, {pair.label: pair.yours for pair in trial.gradients}
     for name, target in case.targets.items():

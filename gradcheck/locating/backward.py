@@ -6,20 +6,20 @@ pass that reproduces those slopes is that array's true gradient, whatever it is 
 
 import math
 import re
-import time
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from gradcheck.locating import names
 from gradcheck.locating.network import Network, Parameter
-from gradcheck.locating.probes import Probe, probe
+from gradcheck.locating.probes import DIRECTIONS, Probe, probe
 from gradcheck.locating.source import Sources, Statement
 from gradcheck.locating.tracing import Recorder, Value, traced
 from gradcheck.locating.verdicts import Claims
 from gradcheck.nest import Array
 
-SECONDS = 3
+MOST_COST = 300_000  # of measuring the slopes, in lines run
 
 
 @dataclass(frozen=True)
@@ -104,15 +104,12 @@ class BackwardPass:
 
     def _measure(self) -> dict[Value, Probe]:
         """The slopes along each array that the loss depends on, starting at the loss."""
-        slopes, deadline = {}, time.process_time() + SECONDS
-        for position, value in reversed(list(enumerate(self.forward.values))):
-            if time.process_time() > deadline:
-                break
-            if value.array.flags.writeable and not self._network.state.holds(value.array):
-                found = self._probe(position, value.copy)
-                if found.has_effect:
-                    slopes[value] = found
-        return slopes
+        is_stored = self._network.state.holds
+        values = reversed(list(enumerate(self.forward.values)))
+        computed = ((n, x) for n, x in values if x.array.flags.writeable and not is_stored(x.array))
+        count = math.ceil(MOST_COST / (1 + 2 * DIRECTIONS * self.forward.cost))
+        probes = ((x, self._probe(position, x.copy)) for position, x in islice(computed, count))
+        return {value: slopes for value, slopes in probes if slopes.has_effect}
 
     def _probe(self, position: int, start: Array) -> Probe:
         def loss_at(values: Array) -> float:
@@ -152,7 +149,7 @@ class BackwardPass:
         if sum(x.name == value.name for x in self.backward.values) > 1:
             return False
         return not any(value in x.inputs for x in self.matches) and any(
-            slopes.is_sharp
+            slopes.is_precise
             and array.shape == value.copy.shape
             and _names_gradient_of(value.name, name)
             for name, array, slopes in self._known

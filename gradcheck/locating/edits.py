@@ -1,24 +1,28 @@
-"""Small edits of a statement, any of which might undo a slip."""
+"""The edits to try on a statement. The values that it ran with show which of them could fit."""
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from types import FunctionType, MethodType
+from typing import Any
 
 import numpy as np
 
+from gradcheck.locating import slips
 from gradcheck.locating.source import Statement, is_reference
 from gradcheck.locating.state import is_learners
-from gradcheck.locating.trees import but
+from gradcheck.locating.trees import expression
+
+Replacements = Iterator[Any]  # each is a node, or its source
 
 
 class Size(IntEnum):
-    """The smaller the edit that mends a line, the likelier that the line is the faulty one."""
+    """The smaller the edit that repairs a line, the likelier it is that the line is at fault."""
 
     TOKEN = 0  # something that is written is changed or taken out
-    MARK = 1  # a sign, a transpose or a constant is added, which often works on several lines
+    ADDITION = 1  # of a sign, a transpose or a constant, which often works on several lines
     FACTOR = 2
     TERM = 3
 
@@ -31,23 +35,18 @@ class Edit:
     size: Size
 
 
-_OPERATORS: dict[type, list[type]] = {
-    ast.Add: [ast.Sub, ast.Mult],
-    ast.Sub: [ast.Add, ast.Mult],
-    ast.Mult: [ast.Div, ast.Add, ast.Sub, ast.MatMult],
-    ast.Div: [ast.Mult],
-    ast.FloorDiv: [ast.Div],
-    ast.MatMult: [ast.Mult],
-    ast.Pow: [ast.Mult],
-}
-_COMPARISONS = (ast.Gt, ast.Lt, ast.GtE, ast.LtE, ast.Eq, ast.NotEq)
-_CONFUSED = (
-    ("sum", "mean", "max"),
-    ("dot", "multiply", "outer"),
-    ("zeros", "ones"),
-    ("zeros_like", "ones_like"),
-    ("maximum", "minimum"),
-    ("exp", "log", "tanh", "sqrt", "square"),
+_TOKEN_SLIPS = (
+    slips.other_operators,
+    slips.swapped,
+    slips.without_a_part,
+    slips.regrouped,
+    slips.without_sign,
+    slips.without_transpose,
+    slips.without_axis,
+    slips.other_constants,
+    slips.other_functions,
+    slips.other_accumulation,
+    slips.not_in_place,
 )
 _LOCAL_GRADIENTS = ("{0}", "(1 - {0})", "({0} > 0)", "(1 - {0} ** 2)", "{0} * (1 - {0})")
 # Only functions with such names are ever called in a new place: another might save or delete.
@@ -60,69 +59,31 @@ def edits(statement: Statement, size: Size) -> Iterator[Edit]:
         return  # a call for its effect, such as printing or saving
     if not isinstance(node, ast.Assign | ast.AugAssign | ast.Return | ast.For | ast.If | ast.Expr):
         return
-    if size is Size.TOKEN:
-        yield from (Edit(statement, node, new, size) for new in _assignments(node))
-    make = (_tokens, _marks, _factors, _terms)[size]
-    for old in statement.expressions:
-        if not isinstance(getattr(old, "ctx", None), ast.Store):
+    make: Callable[[Any, Statement], Replacements] = (_tokens, _additions, _factors, _terms)[size]
+    for old in [node, *statement.expressions]:
+        if size is Size.TOKEN or _is_read(old):
             for new in make(old, statement):
-                parsed = ast.parse(new, mode="eval").body if isinstance(new, str) else new
-                yield Edit(statement, old, parsed, size)
+                yield Edit(statement, old, expression(new) if isinstance(new, str) else new, size)
 
 
-def _assignments(node: ast.stmt) -> Iterator[ast.stmt]:
-    if isinstance(node, ast.AugAssign):
-        yield from (but(node, op=other()) for other in _OPERATORS.get(type(node.op), ()))
-        yield ast.Assign([node.target], node.value)
-        before = ast.parse(ast.unparse(node.target), mode="eval").body
-        yield ast.Assign([node.target], ast.BinOp(before, node.op, node.value))
-    elif isinstance(node, ast.Assign):
-        if isinstance(target := node.targets[0], ast.Name | ast.Attribute | ast.Subscript):
-            yield from (
-                ast.AugAssign(target, op, node.value) for op in (ast.Add(), ast.Sub(), ast.Mult())
-            )
-        elif isinstance(target, ast.Tuple):
-            yield from (but(node, targets=[but(target, elts=x)]) for x in _swaps(target.elts))
+def _is_read(node: ast.AST) -> bool:
+    return isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store)
 
 
-def _swaps(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
-    for n in range(len(items) - 1):
-        yield [*items[:n], items[n + 1], items[n], *items[n + 2 :]]
-
-
-def _tokens(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
+def _tokens(node: Any, statement: Statement) -> Replacements:
+    yield from (new for changed in _TOKEN_SLIPS for new in changed(node))
     match node:
-        case ast.BinOp(left, op, right):
-            yield from (but(node, op=other()) for other in _OPERATORS.get(type(op), ()))
-            yield from (ast.BinOp(right, op, left), left, right)
-            if isinstance(left, ast.BinOp):  # forgotten brackets
-                yield ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right))
-            if isinstance(right, ast.BinOp):
-                yield ast.BinOp(ast.BinOp(left, op, right.left), right.op, right.right)
-        case ast.UnaryOp(operand=inner) | ast.Attribute(inner, "T"):
-            yield inner
-        case ast.Compare(ops=[_]):
-            yield from (but(node, ops=[other()]) for other in _COMPARISONS)
-        case ast.Constant(bool(value)):
-            yield ast.Constant(not value)
-        case ast.Constant(int(value) | float(value)):
-            others = dict.fromkeys((value + 1, value - 1, -value, 0, 1, 2, 0.5))
-            yield from (ast.Constant(other) for other in others if other != value)
-        case ast.Tuple(items):
-            yield from (but(node, elts=x) for x in _swaps(items))
-        case ast.Call(function, arguments):
-            yield from (but(node, args=x) for x in _swaps(arguments))
-            if isinstance(function, ast.Attribute):
-                yield function.value
-                for group in (group for group in _CONFUSED if function.attr in group):
-                    yield from (but(node, func=but(function, attr=other)) for other in group)
-    if is_reference(node) and (text := ast.unparse(node)) in statement.scope:
+        case ast.Assign([ast.Name() | ast.Attribute() | ast.Subscript() as target], value):
+            yield from (ast.AugAssign(target, op(), value) for op in (ast.Add, ast.Sub, ast.Mult))
+        case ast.Constant(int(number) | float(number)) if not isinstance(number, bool):
+            yield from (ast.Constant(other) for other in (-number, 0, 1, 2, 0.5) if other != number)
+    if _is_read(node) and is_reference(node) and (text := ast.unparse(node)) in statement.scope:
         kind = _kind(text, statement.scope[text])
         if kind is not None:
             yield from (x for x in _named(statement, kind) if x != text)
 
 
-def _marks(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
+def _additions(node: ast.expr, statement: Statement) -> Replacements:
     text = f"({ast.unparse(node)})"
     value = statement.scope.get(ast.unparse(node))
     if isinstance(value, np.ndarray):
@@ -137,11 +98,7 @@ def _marks(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
         yield from (f"{text} ** 2", f"1 - {text}")
     if isinstance(node, ast.Call):
         yield from (x for x in node.args if not isinstance(x, ast.Starred))
-        for keyword in ("axis", 0), ("axis", 1), ("keepdims", True):
-            if ast.unparse(node.func).endswith(("sum", "mean", "max")):
-                added = ast.keyword(keyword[0], ast.Constant(keyword[1]))
-                if all(each.arg != added.arg for each in node.keywords):
-                    yield but(node, keywords=[*node.keywords, added])
+        yield from slips.with_axis(node)
     if isinstance(statement.node, ast.For) and node is statement.node.iter:
         yield f"reversed(list({text}))"
     elif _is_result(node, statement):
@@ -167,7 +124,7 @@ def _activations(statement: Statement) -> list[str]:
     return [*_named(statement, "function"), *(["np.tanh", "np.exp"] if has_numpy else [])]
 
 
-def _factors(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
+def _factors(node: ast.expr, statement: Statement) -> Replacements:
     if not _is_result(node, statement) and not _is_product(node):
         return
     text, arrays = f"({ast.unparse(node)})", _arrays(statement)
@@ -179,7 +136,7 @@ def _factors(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
         yield from (f"{text} * {form.format(array)}" for form in forms)
 
 
-def _terms(node: ast.expr, statement: Statement) -> Iterator[ast.expr | str]:
+def _terms(node: ast.expr, statement: Statement) -> Replacements:
     if _is_result(node, statement):
         text = f"({ast.unparse(node)})"
         yield from (f"{text}.sum(axis={axis})" for axis in (0, 1))

@@ -17,7 +17,7 @@ from gradcheck.locating.report import LocateReport, RightValue, SourceLine
 from gradcheck.locating.source import Statement
 from gradcheck.locating.state import Snapshot
 from gradcheck.locating.suspects import EditSearch
-from gradcheck.locating.verdicts import Claims, judge, rate_of
+from gradcheck.locating.verdicts import Claims, rate_of, verdicts_on
 
 MOST_FEEDING, MOST_RIGHT = 8, 3
 
@@ -26,15 +26,15 @@ def locate(loss: Callable[[], Any], gradients: Callable[[], Any], parameters: An
     """Check a network's gradients, and point at the line that makes them wrong.
 
     `loss()` returns a number. `parameters` is a nest of the arrays that it reads, or an object
-    that holds them; they are nudged in place and put back. `gradients()` returns a matching nest
+    that holds them; they are changed in place and put back. `gradients()` returns a matching nest
     ("dW1" matches "W1"), or returns None after taking one descent step in place, at any rate.
     """
     for name, function in ("loss", loss), ("gradients", gradients):
         if not callable(function):
-            raise TypeError(f"{name} must be a function with no arguments: write `lambda: ...`")
+            raise TypeError(f"{name} must be a function with no arguments. Write `lambda: ...`.")
     state = Snapshot(parameters, loss, gradients)
     try:
-        # The functions run thousands of times, and whatever they print would bury the report.
+        # The functions run thousands of times, and whatever they print would hide the report.
         with (
             redirect_stdout(io.StringIO()),
             redirect_stderr(io.StringIO()),
@@ -54,7 +54,7 @@ def _examine(network: Network) -> LocateReport:
     network.prepare()
     claims = network.claims(network.call_gradients())
     rate = rate_of(network, claims)
-    results = judge(network, claims, rate)
+    results = verdicts_on(network, claims, rate)
     report = LocateReport(
         parameters=tuple(results.values()),
         unchecked=tuple(x.name for x in network.probes if x not in claims and x.start.ndim),
@@ -79,8 +79,8 @@ def _with_lines(
     if repairs:
         first = repairs[0].statement
         suspects = tuple(_line(each.statement, each.line) for each in repairs)
-        is_rough = repairs[0].rank.is_rough and not network.stepped
-        report = replace(report, suspects=suspects, is_mended=True, leaves_factor=is_rough)
+        leaves_factor = repairs[0].rank.leaves_factor and not network.stepped
+        report = replace(report, suspects=suspects, is_repaired=True, leaves_factor=leaves_factor)
     elif feeding:
         first = feeding[0]
         lines = tuple(_line(each, each.node.lineno) for each in feeding)

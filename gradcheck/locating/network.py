@@ -94,7 +94,7 @@ class Network:
         }
 
     def _probe(self, candidates: list[Parameter]) -> dict[Parameter, Probe]:
-        """Measure the loss's slopes, and drop the caches: the loss overwrites those unread."""
+        """Measure the loss's slopes. A cache is left out: the loss replaces it unread."""
         probes = {}
         for each in candidates:
             self.loss()
@@ -114,8 +114,8 @@ class Network:
                 probes[each] = slopes
         if not any(each.has_effect for each in probes.values()):
             raise ValueError(
-                "parameters holds no array of floats that loss() reads. "
-                "Pass the network's own arrays, not copies, or the object that holds them."
+                "loss() does not change when the arrays in `parameters` change. Pass the "
+                "network's own arrays, not copies. You can also pass the object that holds them."
             )
         return probes
 
@@ -141,8 +141,8 @@ class Network:
         claimed = moved if self.stepped else list(self._sources)
         if not claimed:
             raise ValueError(
-                "gradients() returned no gradient for any parameter, and changed none. "
-                "Return the gradients, or take one descent step on the arrays in parameters."
+                "gradients() returned no gradient, and it changed no parameter. "
+                "It must return the gradients, or update the arrays in `parameters` once."
             )
         return [each for each in self.probes if each in claimed or each.needs_gradient]
 
@@ -151,7 +151,7 @@ def _number(loss: Any) -> float:
     array = np.asarray(loss)
     if array.size != 1 or array.dtype.kind not in "fiu":
         found = f"an array of shape {array.shape}" if array.ndim else type(loss).__name__
-        raise TypeError(f"loss() must return one number, not {found}")
+        raise TypeError(f"loss() must return one number. It returned {found}.")
     return float(array.item())
 
 
@@ -173,8 +173,8 @@ def _candidates(root: Any, state: Snapshot) -> list[Parameter]:
             found.setdefault(key, Parameter(leaf, [], holders, start)).paths.append(leaf.path)
         elif start.size and not leaf.in_object:
             raise TypeError(
-                f"{Parameter(leaf, [], [], start).name} cannot be nudged in place. "
-                "Make it a writable array of floats, with np.array(..., dtype=float)."
+                f"{Parameter(leaf, [], [], start).name} cannot be changed by a small amount. "
+                "Make it an array of floats, with np.array(..., dtype=float)."
             )
     return list(found.values())
 

@@ -27,7 +27,7 @@ class Probe:
         return float(np.linalg.norm(self.errors)) / size if size > 0 else math.inf
 
     @property
-    def is_sharp(self) -> bool:
+    def is_precise(self) -> bool:
         return self.relative_error < 0.05
 
     def agrees(self, gradient: Array, factor: float, rounding: float = 0) -> bool:
@@ -38,7 +38,7 @@ class Probe:
 
     def factor(self, gradient: Array, rounding: float = 0) -> float | None:
         """The constant by which the gradient is a multiple of the true one, if it is one."""
-        if not self.is_sharp or gradient.size != self.directions.shape[1]:
+        if not self.is_precise or gradient.size != self.directions.shape[1]:
             return None
         along = self.directions @ gradient.ravel()
         factor = float(along @ self.slopes / (self.slopes @ self.slopes))

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -12,17 +12,18 @@ from gradcheck.locating.verdicts import ParameterResult
 MOST_SHOWN = 8
 CONTEXT = 12  # lines on each side of a marked one
 
+_NOT_FINITE = "Look for log(0), or for a number that grows too large."
 REASONS = {
-    Reason.RANDOMNESS: "loss() gives another value at each call. Seed its generator inside loss() "
-    "and gradients(), or turn dropout off.",
-    Reason.KINK: "the loss has a kink here, as ReLU has at 0. Add small random numbers to the "
-    "parameters, and use float64.",
-    Reason.EDGE: "the loss is NaN or infinite here or close by. Look for log(0) or an overflow.",
-    Reason.OVERFLOW: "the loss is infinite here. Look for log(0) or an overflow.",
+    Reason.RANDOMNESS: "loss() returns a different number each time. Turn dropout off, or set the "
+    "same seed at the start of loss() and of gradients().",
+    Reason.KINK: "The loss has a sharp corner here, as ReLU has at 0. Add small random numbers to "
+    "the parameters, and use float64.",
+    Reason.EDGE: f"The loss is NaN or infinite at these parameters, or near them. {_NOT_FINITE}",
+    Reason.OVERFLOW: f"The loss is infinite at these parameters. {_NOT_FINITE}",
 }
 TOO_SMALL = (
-    "rounding hides the slope or the step. Use float64, a larger rate, or weights that do not "
-    "saturate the network."
+    "It is too small to measure, because of rounding. Use float64, smaller weights, or a larger "
+    "learning rate."
 )
 
 
@@ -59,8 +60,8 @@ class LocateReport:
     rate: float | None = None  # of the descent step, if one was taken
     is_random: bool = False
     suspects: tuple[SourceLine, ...] = ()  # likeliest first
-    is_mended: bool = False  # one edit of a suspect makes every gradient right
-    leaves_factor: bool = False  # or rather, right but for one constant factor
+    is_repaired: bool = False  # one edit of a suspect makes every gradient right
+    leaves_factor: bool = False  # that edit leaves them off by one constant factor
     feeding: tuple[SourceLine, ...] = ()  # where to look, if there is no suspect
     right: tuple[RightValue, ...] = ()  # what is still right before those lines
     has_source: bool = True
@@ -91,15 +92,20 @@ def _fill(text: str) -> str:
     return textwrap.fill(text, 88, break_long_words=False, break_on_hyphens=False)
 
 
+def _subject(report: LocateReport) -> str:
+    return "gradient" if report.rate is None else "update"
+
+
 def _headline(report: LocateReport) -> str:
     def named(verdict: Verdict) -> str:
         return _listed([each.name for each in report.parameters if each.verdict is verdict])
 
-    subject = "the gradient" if report.rate is None else "the step"
+    subject = f"the {_subject(report)}"
     right, doubtful = named(Verdict.PASS), named(Verdict.INCONCLUSIVE)
     if report:
         return f"PASS: {subject} is right for {right}."
-    facts = f"is wrong for {named(Verdict.FAIL)}" if report.wrong else f"is in doubt for {doubtful}"
+    wrong = named(Verdict.FAIL)
+    facts = f"is wrong for {wrong}" if wrong else f"could not be checked for {doubtful}"
     rest = f" It is right for {right}." if right else ""
     return f"{report.verdict.upper()}: {subject} {facts}.{rest}"
 
@@ -107,24 +113,24 @@ def _headline(report: LocateReport) -> str:
 def _where(report: LocateReport) -> Iterator[str]:
     if report.suspects:
         first, *others = report.suspects
-        but = ", but for one constant factor" if report.leaves_factor else ""
+        but = ", except for one constant factor" if report.leaves_factor else ""
         yield (
             f"One small change to the marked line makes every gradient right{but}."
-            if report.is_mended
-            else "The marked line is where right values first give a wrong one."
+            if report.is_repaired
+            else "The marked line gets right values, but its result is wrong."
         )
         yield _listing([first])
         if others:
-            yield "\n    ".join(["A change to one of these would also do:", *map(repr, others)])
+            yield "\n    ".join(["A change to one of these lines also works:", *map(repr, others)])
     elif report.feeding:
-        yield "No single line could be blamed. The marked lines feed the first wrong value."
+        yield "The faulty line was not found. The first wrong value comes from the marked lines."
         for listing in dict.fromkeys((x.file, x.listing) for x in report.feeding):
             yield _listing([x for x in report.feeding if (x.file, x.listing) == listing])
     elif report.wrong:
-        why = "" if report.has_source else ", because the source of the running code was not found"
-        yield f"No line could be blamed{why}."
+        why = "" if report.has_source else ", because the source code is not available"
+        yield f"The faulty line was not found{why}."
     if report.right:
-        yield "\n    ".join(["Still right before that:", *map(_right, report.right)])
+        yield "\n    ".join(["These earlier values are right:", *map(_right, report.right)])
 
 
 def _listing(marked: list[SourceLine]) -> str:
@@ -153,48 +159,49 @@ def _numbers(report: LocateReport) -> Iterator[str]:
         if (x := each.worst)
     ][:MOST_SHOWN]
     if rows:
-        rows.insert(0, ("", "yours" if report.rate is None else "step / rate", "true"))
+        rows.insert(0, ("", "yours" if report.rate is None else "update / rate", "true"))
         width = max(len(row[0]) for row in rows)
         yield "\n".join(f"    {name:{width}}  {a:>13}  {b:>13}" for name, a, b in rows)
 
 
 def _notes(report: LocateReport) -> Iterator[str]:
-    subject = "gradient" if report.rate is None else "step"
     factors = [each.factor or math.nan for each in report.parameters]
     if factors[0] > 0 and all(math.isclose(x, factors[0], rel_tol=1e-3) for x in factors):
         yield (
             f"Every gradient is {factors[0]:.4g} times the true one. The direction is right, so "
-            "training works, as if with another learning rate. Does one of loss() and gradients() "
-            "take a mean where the other takes a sum, or leave out a 2 or a 1/2?"
+            "training works as if the learning rate were different. Compare loss() with "
+            "gradients(). Does one take a mean and the other a sum? Is a 2 or a 1/2 missing?"
         )
     else:
         faults: dict[str, list[str]] = {}
         for each in report.parameters:
             faults.setdefault(_fault(each), []).append(each.name)
         yield from (
-            f"The {subject} for {_listed(x)} {fault}" for fault, x in faults.items() if fault
+            f"The {_subject(report)} for {_listed(x)} {fault}"
+            for fault, x in faults.items()
+            if fault
         )
     if report.rate is not None and any(x.verdict is Verdict.PASS for x in report.parameters):
-        yield f"gradients() took a descent step at a rate of {report.rate:.4g}."
+        yield f"gradients() updated the parameters with a learning rate of {report.rate:.4g}."
     if report.is_random:
-        yield "loss() draws random numbers, so every call was given the same ones."
+        yield "loss() uses random numbers. For this check, every call got the same ones."
     if report.unchecked:
-        yield f"Taken to be data, and not checked: {_listed(list(report.unchecked))}."
+        yield f"These arrays look like data, so they were not checked: {_listed(report.unchecked)}."
 
 
 def _fault(result: ParameterResult) -> str:
     if result.reason:
-        return f"could not be checked: {REASONS.get(result.reason, TOO_SMALL)}"
+        return f"could not be checked. {REASONS.get(result.reason, TOO_SMALL)}"
     if result.shapes:
-        return "has shape {}, but should have shape {}.".format(*result.shapes)
+        return "has shape {}. It should have shape {}.".format(*result.shapes)
     if result.is_zero:
-        return "is missing or all zero, yet the loss depends on it."
+        return "is missing, or it is all zeros. The true one is not zero."
     if result.factor and math.isclose(result.factor, -1, rel_tol=1e-3):
-        return "has its sign flipped."
+        return "has the wrong sign."
     return f"is {result.factor:.4g} times the true one." if result.factor else ""
 
 
-def _listed(names: list[str]) -> str:
+def _listed(names: Sequence[str]) -> str:
     if len(names) > MOST_SHOWN:
         names = [*names[: MOST_SHOWN - 1], f"{len(names) - MOST_SHOWN + 1} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from typing import cast
 
 from gradcheck.locating.state import is_learners, nested_code
-from gradcheck.locating.trees import but, with_nodes
+from gradcheck.locating.trees import but, placed, with_nodes
 
 
 @dataclass(eq=False)
@@ -41,8 +41,7 @@ class Function:
     @contextmanager
     def edited(self, new: Mapping[ast.AST, ast.AST]) -> Iterator[None]:
         """While this lasts, the function runs as if each key of `new` were its value."""
-        placed = {old: ast.fix_missing_locations(node) for old, node in new.items()}
-        code = self._compile(with_nodes(self.node, placed))
+        code = self._compile(with_nodes(self.node, placed(new)))
         originals = [(function, function.__code__) for function in self._users]
         try:
             for function, original in originals:

@@ -16,6 +16,7 @@ from gradcheck.locating.state import MISSING, is_learners
 from gradcheck.nest import Array
 
 MOST_VALUES = 5_000
+ELEMENTS_FOR_A_LINE = 200  # NumPy takes about as long over so many as Python takes over one line
 
 
 class TooLongError(Exception):
@@ -69,9 +70,8 @@ class Recorder:
 
     def __init__(self, sources: Sources, visit: Callable[[int, Array], None] | None = None) -> None:
         self.values: list[Value] = []
-        self.statements: dict[
-            Statement, int
-        ] = {}  # how many values precede the end of its first run
+        self.statements: dict[Statement, int] = {}  # with the count of values as each first ends
+        self.cost = 0.0  # in lines. Unlike a time, it is the same on every machine.
         self._sources, self._visit = sources, visit
         self._running: dict[FrameType, _Running] = {}
         self._latest: dict[int, Value] = {}
@@ -93,11 +93,15 @@ class Recorder:
 
     def _start(self, frame: FrameType, statement: Statement) -> None:
         self._running[frame] = running = _Running(statement)
+        self.cost += 1
         if self._visit is None and len(self.values) < MOST_VALUES:
             statement.scope = statement.scope or _scope(frame, statement)
             for text in _reads(statement):
                 if value := self._latest.get(id(_evaluate(text, frame))):
                     running.inputs.append(value)
+            operands = (_evaluate(text, frame) for text in _operands(statement))
+            elements = sum(x.size for x in operands if isinstance(x, np.ndarray))
+            self.cost += elements / ELEMENTS_FOR_A_LINE
 
     def _finish(self, frame: FrameType, running: _Running, returned: Any) -> None:
         self.statements.setdefault(running.statement, len(self.values))
@@ -147,6 +151,15 @@ def _reads(statement: Statement) -> list[str]:
     if isinstance(statement.node, ast.Assign):
         nodes = [x for x in nodes if x not in statement.node.targets]
     return [ast.unparse(x) for x in nodes]
+
+
+@lru_cache(maxsize=256)
+def _operands(statement: Statement) -> list[str]:
+    """What it computes with. In `X[i]` and in `X.shape`, that is not the whole of X."""
+    nodes = statement.expressions
+    partly = [x.value for x in nodes if isinstance(x, ast.Subscript)]
+    partly += [x.value for x in nodes if isinstance(x, ast.Attribute) and x.attr == "shape"]
+    return [ast.unparse(x) for x in nodes if is_reference(x) and x not in partly]
 
 
 @lru_cache(maxsize=256)

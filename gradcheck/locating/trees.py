@@ -1,7 +1,7 @@
-"""Changed copies of syntax trees. The original is never touched, so it can be edited again."""
+"""New syntax trees, and changed copies. The original is left alone, so it can be edited again."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +18,10 @@ def with_nodes(tree: ast.AST, new: Mapping[Any, ast.AST]) -> Any:
 
     A search makes thousands of these, so only the nodes above the replaced ones are copied.
     """
-    above = {node for old in new for node in ancestors(old, tree)}
+    parents, above = _parents(tree), set()
+    for node in new:
+        while node := parents.get(node):
+            above.add(node)
 
     def copied(node: Any) -> Any:
         if node in new or node not in above:
@@ -31,15 +34,46 @@ def with_nodes(tree: ast.AST, new: Mapping[Any, ast.AST]) -> Any:
     return copied(tree)
 
 
-def ancestors(node: ast.AST, tree: ast.AST) -> list[ast.AST]:
-    """From the node's parent up to the root. There are none if it is not in the tree."""
-    parents, found = _parents(tree), []
-    while node in parents:
-        node = parents[node]
-        found.append(node)
-    return found
-
-
 @lru_cache(maxsize=64)
 def _parents(tree: ast.AST) -> dict[ast.AST, ast.AST]:
     return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+
+
+def placed(new: Mapping[Any, ast.AST]) -> dict[Any, ast.AST]:
+    """Each new node at the position of its key. Without a position, it would not compile."""
+    return {
+        old: ast.fix_missing_locations(ast.copy_location(but(node), old))
+        for old, node in new.items()
+    }
+
+
+def parse_statement(source: str) -> Any:
+    """It has no position in a file, so it can take that of the node which it replaces."""
+    (tree,) = ast.parse(source).body
+    for node in ast.walk(tree):
+        for position in node._attributes:
+            delattr(node, position)
+    return tree
+
+
+def expression(source: str, *parts: ast.expr) -> Any:
+    """The parts, if there are any, take the places of the underscores: `_.reshape(_.shape)`."""
+    tree = parse_statement(source).value
+    return with_nodes(tree, dict(zip(_blanks(tree), parts, strict=True))) if parts else tree
+
+
+def _blanks(node: ast.AST) -> Iterator[ast.Name]:
+    if isinstance(node, ast.Name) and node.id == "_":
+        yield node
+    for child in ast.iter_child_nodes(node):
+        yield from _blanks(child)
+
+
+def block(*statements: ast.stmt) -> ast.stmt:
+    """Several statements in the place of one."""
+    return ast.If(ast.Constant(True), list(statements), [])
+
+
+def loaded(target: ast.expr) -> Any:
+    """The target of an assignment, as something to read."""
+    return but(target, ctx=ast.Load())

@@ -27,7 +27,7 @@ class ParameterResult:
     reason: Reason | None = None  # why it is inconclusive
 
 
-def judge(network: Network, claims: Claims, rate: float) -> dict[Parameter, ParameterResult]:
+def verdicts_on(network: Network, claims: Claims, rate: float) -> dict[Parameter, ParameterResult]:
     fitting = [each for each, claim in claims.items() if claim.shape == each.start.shape]
     report = (
         check(
@@ -40,7 +40,7 @@ def judge(network: Network, claims: Claims, rate: float) -> dict[Parameter, Para
     )
 
     # A rate is only as exact as the probes that it was read from.
-    errors = [network.probes[p].relative_error for p in claims if network.probes[p].is_sharp]
+    errors = [network.probes[p].relative_error for p in claims if network.probes[p].is_precise]
     rate_error = min(errors, default=0.05) if network.stepped else 0
 
     def result(each: Parameter) -> ParameterResult:
@@ -54,9 +54,9 @@ def judge(network: Network, claims: Claims, rate: float) -> dict[Parameter, Para
         slack = (SLACK + rate_error) * size + rounding
         mismatches = [x for x in report.mismatches if x.path == path]
         wrong = [x for x in mismatches if not abs(x.claimed - x.estimate) <= slack + x.uncertainty]
-        is_close = probe.is_sharp and probe.agrees(claim, 1, rounding)
+        is_close = probe.is_precise and probe.agrees(claim, 1, rounding)
         is_flagged = any(finding.path == path for finding in report.findings)
-        is_far = probe.is_sharp and not is_close
+        is_far = probe.is_precise and not is_close
         if wrong or (is_flagged and not mismatches) or (mismatches and is_far):
             return ParameterResult(
                 name=name,
@@ -79,7 +79,7 @@ def judge(network: Network, claims: Claims, rate: float) -> dict[Parameter, Para
 def common_factor(network: Network, claims: Claims) -> float | None:
     """The multiple of the true gradient that most claims are: for a descent step, its rate."""
     found = {p: network.probes[p].factor(x, _rounding(network, p)) for p, x in claims.items()}
-    # A single number is a multiple of anything, so arrays have the first say.
+    # A single number is a multiple of anything, so arrays count first.
     votes = [(p.start.size > 1, factor) for p, factor in found.items() if factor is not None]
 
     def support(factor: float) -> tuple[int, bool, bool, int]:

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from gradcheck import locate
+from gradcheck.locating.suspects import EditSearch
 
 FUNCTIONS = """\
 import numpy as np
@@ -135,12 +136,25 @@ def test_the_faulty_line_comes_first(load, source, right, wrong, names):
     assert f"> {line:4}" in str(report)
 
 
-def test_a_line_that_no_edit_mends_is_found_from_the_forward_pass(load, monkeypatch):
+def test_a_line_that_no_edit_repairs_is_found_from_the_forward_pass(load, monkeypatch):
     monkeypatch.setattr("gradcheck.locating.suspects.MOST_TRIES", 50)
     report = locate(*load(FUNCTIONS, "(1 - a1**2)", "np.cos(a1 / 3)"))
     assert [each.line for each in report.suspects] == [22]
-    assert not report.is_mended
+    assert not report.is_repaired
     assert "`da1` (line 21) is the true gradient of `a1`" in str(report)
+
+
+def test_a_network_with_larger_arrays_gets_fewer_tries(load, monkeypatch):
+    tries, real = [], EditSearch._try
+    monkeypatch.setattr("gradcheck.locating.suspects.MOST_COST", 1_000)
+    monkeypatch.setattr(EditSearch, "_try", lambda *x: tries.append(x) or real(*x))
+
+    def count(samples):
+        tries.clear()
+        locate(*load(FUNCTIONS.replace("size=(5,", f"size=({samples},"), "a1**2", "a1**5"))
+        return len(tries)
+
+    assert count(5) == count(5) > 4 * count(1_000) > 0
 
 
 def test_a_sum_for_a_mean_is_explained(load):
@@ -246,7 +260,7 @@ def test_randomness_that_cannot_be_repeated_is_inconclusive():
     w = np.ones(3)
     report = locate(lambda: w @ np.random.default_rng().random(3), lambda: w, w)
     assert report.verdict == "inconclusive"
-    assert "Seed" in str(report)
+    assert "same seed" in str(report)
 
 
 def test_bad_input_is_explained():

@@ -53,7 +53,6 @@ PLANTED = {
             "other.grad = 1.0",
         ),
         plant("closures.mul", "other.grad += self.data", "other.grad = self.data"),
-        plant("slopes.graphs", "source.grad +=", "source.grad ="),
     ],
     "upstream-dropped": [
         plant("closures.exp", "out.data * out.grad", "out.data"),
@@ -107,12 +106,6 @@ PLANTED = {
             "if users[source] == 0:",
             "if users[source] >= 0:\n                    users[source] = -1",
         ),
-    ],
-    "backward-on-wrong-node": [
-        plant("closures.tanh", "out.push = push  # tanh", "self.push = push"),
-        plant("tuples.mul", "out.push = push  # mul", "self.push = push"),
-        plant("tuples.add", "out.push = push  # add", "self.push = push"),
-        plant("closures.pow", "out.push = push  # pow", "self.push = push"),
     ],
     "seed-missing": [
         plant("closures.graphs", "self.grad = 1.0", "self.grad == 1.0"),
@@ -222,11 +215,7 @@ PLANTED = {
         plant("course.learner", "a @ self.W + self.c", "a @ self.W"),
     ],
     "transpose-missing": [
-        plant("layers.affine", "dout @ w.T", "dout @ w"),
-        plant("layers.affine", "rows.T @ dout", "rows @ dout"),
         plant("layers.affine", "rows.T @ dout", "dout.T @ rows"),
-        plant("loops.affine", "w.dot(dout[n])", "dout[n].dot(w)"),
-        plant("network.linear", "W.T @ dout", "W @ dout"),
         plant("gates.hinge", "dscores.T @ X + 2 * reg * W", "X.T @ dscores + 2 * reg * W.T"),
     ],
     "flat-vector-broadcast": [
@@ -587,13 +576,29 @@ CROP = "pad:pad+x.shape[2], pad:pad+x.shape[3]"
 ROOT = 'np.sqrt(var + bn_param["eps"])'
 CORRECTED = 'c["m"] / (1 - c["beta1"] ** c["t"]), c["v"] / (1 - c["beta2"] ** c["t"])'
 
-# These are named by the edit that mends them.
-MENDED = {
+# These are named by the edit that repairs them.
+REPAIRED = {
+    "backward-on-wrong-node": [
+        plant("closures.tanh", "out.push = push  # tanh", "self.push = push"),
+        plant("tuples.mul", "out.push = push  # mul", "self.push = push"),
+        plant("tuples.add", "out.push = push  # add", "self.push = push"),
+        plant("closures.pow", "out.push = push  # pow", "self.push = push"),
+    ],
+    "grad-overwrite": [
+        plant("slopes.graphs", "source.grad +=", "source.grad ="),
+    ],
+    "transpose-missing": [
+        plant("layers.affine", "dout @ w.T", "dout @ w"),
+        plant("layers.affine", "rows.T @ dout", "rows @ dout"),
+        plant("loops.affine", "w.dot(dout[n])", "dout[n].dot(w)"),
+        plant("network.linear", "W.T @ dout", "W @ dout"),
+    ],
     "rule-not-attached": [
         plant("closures.pow", "out.push = push  # pow", "out.rule = push"),
         plant("closures.pow", "out.push = push  # pow", "out.backward = push"),
         plant("closures.tanh", "out.push = push  # tanh", "out.push = push()"),
         plant("closures.tanh", "out.push = push  # tanh", ""),
+        plant("closures.exp", "out.push = push  # exp", "out.push  # exp"),
     ],
     "inputs-not-recorded": [
         plant("tuples.exp", "exp(self.data), (self,))", "exp(self.data))"),
@@ -603,6 +608,7 @@ MENDED = {
     "node-for-number": [
         plant("closures.exp", "+= out.data * out.grad", "+= out * out.grad"),
         plant("closures.exp", "+= out.data * out.grad", "= out * out.grad"),
+        plant("closures.div", "return self * other ** -1", "return self.data * other.data ** -1"),
     ],
     "empty-crop": [plant("loops.conv", CROP, "pad:-pad, pad:-pad")],
     "padding-not-cropped": [
@@ -610,6 +616,11 @@ MENDED = {
         plant("loops.conv", f"dxp[:, :, {CROP}]", "dxp"),
     ],
     "stride-forgotten": [plant("layers.max_pool", "i * stride, j * stride", "i, j")],
+    "window-size": [
+        plant(
+            "layers.max_pool", "top + height, left : left + width", "top + 2, left : left + stride"
+        )
+    ],
     "output-size": [plant("loops.max_pool", "(x.shape[2] - ph) // s + 1", "x.shape[2] // ph")],
     "epsilon-missing": [plant("layers.batchnorm", ROOT, 'np.sqrt(var); eps = bn_param["eps"]')],
     "epsilon-misplaced": [
@@ -645,7 +656,10 @@ MENDED = {
         plant("network.train", EPOCH_RATE, "epoch_rate = rate"),
         plant("network.train", EPOCH_RATE, "epoch_rate = decayed_rate(rate, decay, epoch + 1)"),
     ],
-    "setting-ignored": [plant("loops.conv", "(pad, pad), (pad, pad)", "(1, 1), (pad, pad)")],
+    "setting-ignored": [
+        plant("loops.conv", "(pad, pad), (pad, pad)", "(1, 1), (pad, pad)"),
+        plant("loops.adam", '+ c["epsilon"]), c', '+ 1e-7), {**c, "epsilon": c["epsilon"]}'),
+    ],
     "wrong-sign": [plant("layers.sigmoid", "out * (1 - out)", "out * (1 + out)")],
     "wrong-operation": [plant("loops.max_pool", "x[place].max())", "x[place].min())")],
     "wrong-variable": [

@@ -39,7 +39,7 @@ class Graph:
         return [place for place, pair in pairs if not pair.is_right]
 
     @property
-    def is_silent(self) -> bool:
+    def gives_no_gradient(self) -> bool:
         """The backward pass ran to its end, and no gradient reached an input."""
         return not self.trial.fault and not np.nan_to_num(self.gradients[self.inputs]).any()
 

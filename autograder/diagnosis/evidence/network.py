@@ -17,7 +17,7 @@ from autograder.nests import leaves
 from reference.arrays import Array
 from reference.layers import ACTIVATIONS
 
-Turn = Callable[[Array], Array]  # between the assignment's layout and ours
+Layout = Callable[[Array], Array]  # between the assignment's layout and ours
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ def _curve(z: Array, *, out: Array, slope: Array) -> tuple[Array, reference.Back
     return out, lambda upstream: (upstream * slope,)
 
 
-def flows(layers: Sequence[Layer], upstream: Array, slopes: Sequence[Array] = ()) -> list[Array]:
+def gradients_at_z(
+    layers: Sequence[Layer], upstream: Array, slopes: Sequence[Array] = ()
+) -> list[Array]:
     """The gradient at each layer's z, by the true slopes unless others are given."""
     node, zs = reference.constant(layers[0].x), []
     for n, layer in enumerate(layers):
@@ -57,12 +59,14 @@ class Rebuilt:
     upstream: Array
     weights: list[Answer]  # layer by layer
     biases: list[Answer]
-    turn: Turn
+    layout: Layout
 
     def gives(self, backward: Backward, numbers: Callable[[Answer], Array]) -> bool:
         """Whether that backward pass gives these numbers. It knows of no penalty."""
         dzs = backward(self.layers, self.upstream)
-        predicted = [self.turn(dz @ layer.x.T) for dz, layer in zip(dzs, self.layers, strict=True)]
+        predicted = [
+            self.layout(dz @ layer.x.T) for dz, layer in zip(dzs, self.layers, strict=True)
+        ]
         predicted += [dz.sum(axis=1) for dz in dzs]
         return all(
             close(np.squeeze(numbers(answer)), np.squeeze(gradient))
@@ -91,7 +95,7 @@ class Network:
                 np.where(np.isin(layer.kinds, kinds), slope(layer), layer.slope)
                 for layer in layers[place]
             ]
-            return flows(layers, upstream, slopes)
+            return gradients_at_z(layers, upstream, slopes)
 
         everywhere, hidden, last = slice(None), slice(-1), slice(-1, None)
         choices = [(list(ACTIVATIONS), place) for place in (everywhere, hidden, last)]
@@ -105,30 +109,32 @@ def network_in(calls: Calls) -> Network | None:
         return None
     rebuilt = {}
     for trial in sorted(calls.trials, key=lambda trial: trial.is_right):
-        nets = _rebuildings(calls.values_of(trial)[0], calls.gradients_of(trial))
-        net = next((net for net in nets if net.gives(flows, lambda a: a.right - a.penalty)), None)
+        nets = _possible_networks(calls.values_of(trial)[0], calls.gradients_of(trial))
+        net = next(
+            (net for net in nets if net.gives(gradients_at_z, lambda a: a.right - a.penalty)), None
+        )
         if net is None:
             return None
         rebuilt[trial] = net
     return Network(rebuilt)
 
 
-def _rebuildings(value: Answer, answers: list[Answer]) -> Iterator[Rebuilt]:
+def _possible_networks(value: Answer, answers: list[Answer]) -> Iterator[Rebuilt]:
     """Every way in which these inputs could make a network."""
     weights = [a for a in answers if a.x.ndim == 2 and not is_vector(a.x)] or answers[:1]
     biases = [a for a in answers if a not in weights]
     if len(biases) > len(weights):
         return
     columns = [a.x.reshape(-1, 1) for a in biases]
-    for (x, target, turn_data), turn in product(_data(value.trial), (np.asarray, np.transpose)):
-        matrices = [turn(np.atleast_2d(a.x)) for a in weights]
+    for (x, target, data_layout), layout in product(_data(value.trial), (np.asarray, np.transpose)):
+        matrices = [layout(np.atleast_2d(a.x)) for a in weights]
         widths = [len(matrix) for matrix in matrices]
         is_chain = x.ndim == 2 and [w.shape[1] for w in matrices] == [len(x), *widths[:-1]]
         if is_chain and [len(b) for b in columns] == widths[: len(columns)]:
             for kinds in _kinds(value.trial, widths):
                 layers = list(_forward(matrices, columns, kinds, x))
-                for upstream in _upstreams(value, layers[-1].out, target, turn_data):
-                    yield Rebuilt(layers, upstream, weights, biases, turn)
+                for upstream in _upstreams(value, layers[-1].out, target, data_layout):
+                    yield Rebuilt(layers, upstream, weights, biases, layout)
 
 
 def _forward(ws: list[Array], bs: list[Array], kinds: list[Any], x: Array) -> Iterator[Layer]:
@@ -139,15 +145,15 @@ def _forward(ws: list[Array], bs: list[Array], kinds: list[Any], x: Array) -> It
         x = layer.out
 
 
-def _data(trial: CallTrial) -> Iterator[tuple[Array, Array, Turn]]:
+def _data(trial: CallTrial) -> Iterator[tuple[Array, Array, Layout]]:
     """The samples, and then the targets or the upstream gradient."""
     inputs, parameters = trial.case.inputs, trial.case.targets.values()
     arrays = [x for n, x in inputs.items() if n not in parameters and isinstance(x, np.ndarray)]
     numbers = [x for n, x in inputs.items() if n not in parameters and isinstance(x, float)]
-    for (x, target), turn in product(
+    for (x, target), layout in product(
         permutations(arrays or numbers, 2), (np.asarray, np.transpose)
     ):
-        yield turn(np.atleast_2d(x)), target, turn
+        yield layout(np.atleast_2d(x)), target, layout
 
 
 def _kinds(trial: CallTrial, widths: Sequence[int]) -> Iterator[list[Any]]:
@@ -162,10 +168,10 @@ def _kinds(trial: CallTrial, widths: Sequence[int]) -> Iterator[list[Any]]:
             yield [*[hidden] * (len(widths) - 1), last]
 
 
-def _upstreams(value: Answer, out: Array, target: Array, turn: Turn) -> Iterator[Array]:
+def _upstreams(value: Answer, out: Array, target: Array, layout: Layout) -> Iterator[Array]:
     """What arrives at the last layer: a given gradient, or that of one of the usual losses."""
     is_index = np.asarray(target).dtype.kind == "i" and np.ndim(target) == 1
-    y = target == np.arange(len(out))[:, None] if is_index else turn(np.atleast_2d(target))
+    y = target == np.arange(len(out))[:, None] if is_index else layout(np.atleast_2d(target))
     if y.shape != out.shape:
         return
     y = y.astype(float)

@@ -1,13 +1,16 @@
 """Find the faulty line. A wrong line is worse than none, so each claim rests on evidence.
 
-search   leads the way
-code     the statements that the failing case runs
-feeding  those of them that feed the wrong result
-slopes   the values on the way that are true gradients already
-repair   the small edits to try
-rewriting  the edits that known mistakes offer
-mending  puts edits to the cases, on a budget
-engines  what is particular to an engine
+search      tries each kind of evidence in turn; start reading here
+finding     what it returns
+code        the statements that the failing case runs
+suspects    those of them that may be at fault, found with the next two
+feeding     which statements feed a result
+slopes      which values on the way are true gradients already
+repair      a change to try, from one of the next three
+candidates  general changes
+rewriting   the changes that known mistakes offer
+engines     the changes and the evidence that are particular to an engine
+trying      tries the changes on the cases, within a budget
 """
 
 from autograder.diagnosis.lines.finding import Finding, LineReport

@@ -4,15 +4,16 @@ import ast
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from queue import Queue
+from typing import Any
 
 from autograder.cases.edits import Edit, EditKind, edits, own_nodes
 from autograder.cases.loaded import Patches
 from autograder.diagnosis.lines.code import Function, Line, Trace
 from autograder.diagnosis.lines.repair import Repair
 from autograder.sandbox.worker.script import EngineNames
-from gradcheck.locating.trees import but, with_nodes
+from gradcheck.locating.trees import block, but, expression, parse_statement, with_nodes
 
-_OF_CONTAINERS = {
+_CONTAINER_METHODS = {
     name for kind in (list, set, dict, deque, Queue) for name in (kind.__name__, *dir(kind))
 }
 
@@ -26,32 +27,15 @@ def engine_repairs(
 
 def _edits(line: Line, names: EngineNames) -> Iterator[Edit]:
     statement, function = line.statement, line.function.node
+    parameters = [expression(each.arg) for each in function.args.args[:2]]
     if statement in function.body and isinstance(statement, ast.For | ast.While | ast.Expr):
-        root = ast.Name(function.args.args[0].arg if function.args.args else "self", ast.Load())
-        seed = ast.Assign([ast.Attribute(root, names.grad, ast.Store())], ast.Constant(1.0))
-        yield Edit(EditKind.SEED, statement, ast.If(ast.Constant(True), [seed, statement], []))
-    parameters: list[ast.expr] = [ast.Name(each.arg, ast.Load()) for each in function.args.args[:2]]
-    nodes = list(own_nodes(statement))
-    owners = {id(node.value) for node in nodes if isinstance(node, ast.Attribute)}
-    bare = [x for x in nodes if isinstance(x, ast.Name) and id(x) not in owners]
-    for name in dict.fromkeys(x.id for x in bare if isinstance(x.ctx, ast.Load)):
-        uses = [x for x in bare if x.id == name and isinstance(x.ctx, ast.Load)]
-        numbers = {x: ast.Attribute(x, names.data, ast.Load()) for x in uses}
-        mended = with_nodes(statement, numbers)
-        yield Edit(EditKind.NODE_OR_NUMBER, statement, mended)
-        match mended:  # the same line may overwrite its gradient too
-            case ast.Assign([ast.Attribute(attr=names.grad) as gradient], value):
-                adding = ast.AugAssign(gradient, ast.Add(), value)
-                yield Edit(EditKind.NODE_OR_NUMBER, statement, adding)
-    for node in nodes:
+        root = parameters[0].id if parameters else "self"
+        seed = parse_statement(f"{root}.{names.grad} = 1.0")
+        yield Edit(EditKind.SEED, statement, block(seed, statement))
+    yield from (Edit(EditKind.NODE_OR_NUMBER, *x) for x in _nodes_and_numbers(statement, names))
+    for node in own_nodes(statement):
         match node:
-            case ast.Name(ctx=ast.Load()) if id(node) not in owners:
-                yield Edit(
-                    EditKind.NODE_OR_NUMBER, node, ast.Attribute(node, names.data, ast.Load())
-                )
-            case ast.Attribute(owner, names.data, ast.Load()):
-                yield Edit(EditKind.NODE_OR_NUMBER, node, owner)
-            case ast.Call(args=[_, *rest], keywords=named) if _calls(node, names.node):
+            case ast.Call(ast.Name(names.node), [_, *rest], named):
                 for inputs in (ast.Tuple(parameters[:n], ast.Load()) for n in (1, 2)):
                     for old in [*rest, *(each.value for each in named)]:
                         yield Edit(EditKind.INPUTS, old, inputs)
@@ -59,8 +43,26 @@ def _edits(line: Line, names: EngineNames) -> Iterator[Edit]:
                         yield Edit(EditKind.INPUTS, node, but(node, args=[*node.args, inputs]))
 
 
-def _calls(call: ast.Call, name: str) -> bool:
-    return isinstance(call.func, ast.Name) and call.func.id == name
+def _nodes_and_numbers(statement: ast.stmt, names: EngineNames) -> Iterator[tuple[Any, Any]]:
+    """Old and new nodes, with `x.data` for `x` or the other way round: everywhere, or once."""
+    attributes = [x for x in own_nodes(statement) if isinstance(x, ast.Attribute)]
+    read = (x for x in own_nodes(statement) if isinstance(x, ast.Name) and _is_read(x))
+    bare = [x for x in read if all(x is not each.value for each in attributes)]
+    as_numbers = {x: ast.Attribute(x, names.data, ast.Load()) for x in bare}
+    as_nodes = {x: x.value for x in attributes if x.attr == names.data and _is_read(x)}
+    for name in dict.fromkeys(x.id for x in bare):
+        changed = with_nodes(statement, {x: as_numbers[x] for x in bare if x.id == name})
+        yield statement, changed
+        match changed:  # the same line may overwrite its gradient too
+            case ast.Assign([ast.Attribute(attr=names.grad) as gradient], value):
+                yield statement, ast.AugAssign(gradient, ast.Add(), value)
+    yield from (*as_numbers.items(), *as_nodes.items())
+    if len(as_nodes) > 1:
+        yield statement, with_nodes(statement, as_nodes)
+
+
+def _is_read(node: ast.Name | ast.Attribute) -> bool:
+    return isinstance(node.ctx, ast.Load)
 
 
 def _accumulating_everywhere(
@@ -88,20 +90,33 @@ def _accumulating_everywhere(
             return
 
 
-def unattached_rule(function: Function, trace: Trace) -> Line | None:
+def has_rules_in_its_ops(everything: Sequence[Function], names: EngineNames) -> bool:
+    """Otherwise the ops only record what `backward` will need."""
+    return any(_rules_in(function, names) for function in everything)
+
+
+def _rules_in(function: Function, names: EngineNames) -> list[ast.FunctionDef]:
+    """The inner functions that use a gradient. Those of the traversal are not rules."""
+    inner = (x for x in function.node.body if isinstance(x, ast.FunctionDef))
+    rules = [x for x in inner if names.grad in map(_last_name, ast.walk(x))]
+    return [] if function.node.name == names.backward else rules
+
+
+def unattached_rule(function: Function, trace: Trace, names: EngineNames) -> Line | None:
     """If an op defines a rule that never runs, the line that should hand it on."""
     ran = [line for line in trace.runs if line.function == function]
-    rules = [each for each in function.node.body if isinstance(each, ast.FunctionDef)]
-    if len(rules) != 1 or not ran or any(line.statement in rules[0].body for line in ran):
+    rules = _rules_in(function, names)
+    if len(rules) != 1 or any(line.statement in rules[0].body for line in ran):
         return None
-    after = [line for line in ran if line.statement.lineno > rules[0].lineno]
-    naming = (
-        x
-        for x in after
-        for node in own_nodes(x.statement)
-        if getattr(node, "id", "") == rules[0].name
-    )
+    (rule,) = rules
+    after = [line for line in ran if line.statement.lineno > rule.lineno]
+    naming = (x for x in after if rule.name in map(_last_name, own_nodes(x.statement)))
     return next(naming, after[-1] if after else None)
+
+
+def _last_name(node: ast.AST) -> str:
+    """Such as "b" for `b` and for `a.b`."""
+    return getattr(node, "attr", getattr(node, "id", ""))
 
 
 def misplaced_rule(function: Function, everything: Sequence[Function]) -> Line | None:
@@ -127,12 +142,12 @@ def _stored_rules(function: Function) -> Iterator[tuple[ast.stmt, str, bool]]:
 
 def _reads(function: Function, place: str) -> bool:
     return any(
-        isinstance(x, ast.Attribute) and x.attr == place and isinstance(x.ctx, ast.Load)
+        isinstance(x, ast.Attribute) and x.attr == place and _is_read(x)
         for x in ast.walk(function.node)
     )
 
 
-def passing_on(lines: Sequence[Line], names: EngineNames) -> Line | None:
+def loop_over_rules(lines: Sequence[Line], names: EngineNames) -> Line | None:
     """The loop in which a traversal runs each node's rule or, with no loop, the line that does."""
 
     def runs_a_rule(node: ast.AST) -> bool:
@@ -140,7 +155,7 @@ def passing_on(lines: Sequence[Line], names: EngineNames) -> Line | None:
             case ast.AugAssign(ast.Attribute(attr=names.grad)):
                 return True
             case ast.Call(ast.Attribute(ast.Name(), method)):
-                return method != names.backward and method not in _OF_CONTAINERS
+                return method != names.backward and method not in _CONTAINER_METHODS
         return False
 
     for line in (x for x in lines if any(map(runs_a_rule, own_nodes(x.statement)))):

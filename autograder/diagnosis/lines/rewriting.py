@@ -90,10 +90,16 @@ def known_repairs(
     return [group for group in groups if group]
 
 
-def two_at_once(groups: Sequence[Sequence[Repair]]) -> list[Repair]:
-    """Of different mistakes. Each pair goes by the line and the name of its earlier half."""
+def two_at_once(
+    groups: Sequence[Sequence[Repair]], raises_in: Callable[[Line], bool]
+) -> list[Repair]:
+    """Of different mistakes. A pair goes by the half that ends a crash, or else the earlier one."""
+
+    def rank(repair: Repair) -> tuple[bool, int]:
+        return not raises_in(repair.line), repair.line.statement.lineno
+
     pairs = (pair for two in combinations(groups, 2) for pair in product(*two))
-    ordered = (sorted(pair, key=lambda each: each.line.statement.lineno) for pair in pairs)
+    ordered = (sorted(pair, key=rank) for pair in pairs)
     both = (first.together_with(second) for first, second in ordered)
     return list(islice(filter(None, both), MOST_PAIRS))
 
@@ -109,24 +115,6 @@ def mentions(node: ast.AST, pattern: str) -> bool:
 
 def text(node: ast.AST) -> str:
     return f"({ast.unparse(node)})"
-
-
-def statement(source: str) -> Any:
-    """It has no place in a file, and so takes that of the node which it replaces."""
-    (tree,) = ast.parse(source).body
-    for node in ast.walk(tree):
-        for position in node._attributes:
-            delattr(node, position)
-    return tree
-
-
-def expression(source: str) -> Any:
-    return statement(source).value
-
-
-def block(*statements: ast.stmt) -> ast.stmt:
-    """Several statements in the place of one."""
-    return ast.If(ast.Constant(True), list(statements), [])
 
 
 def each_and_all(rewrite: Rewrite) -> Iterator[Rewrite]:

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 from msgspec import convert
 
-from autograder.cases.additions import loaded
 from autograder.cases.case import Case
 from autograder.cases.edits import replacing
 from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.cases.trial import Trial
 from autograder.diagnosis.lines.code import Function, Line, Run
 from autograder.diagnosis.lines.feeding import Variable, stores
+from autograder.kinds.suspicion import loss_of
 from autograder.sandbox.worker.script import NOTE, WatchValues, nudge_direction
+from gradcheck.locating.trees import block, parse_statement
 
 STEP = 1e-6
 AGREEMENT = 1e-4  # of two slopes, relative to their size
@@ -58,7 +59,7 @@ def true_gradients(run: Run, case: Case, functions: Sequence[Function]) -> list[
     values, found = watched(case)[1], []
     for turn, value in enumerate(forward_values[:MOST_NUDGES]):
         nudged = run(case.forward_only, noting + Patches((WatchValues(turn, STEP),)))
-        slope = (_loss(nudged) - _loss(ahead)) / STEP
+        slope = (loss_of(nudged) - loss_of(ahead)) / STEP
         later = values[turn + 1 :] if abs(slope) > LEAST_SLOPE else []
         found += [TrueGradient(x, value.variable) for x in later if _predicts(x, value, slope)]
     return sorted(found, key=lambda each: values.index(each.gradient))
@@ -71,19 +72,6 @@ def _predicts(gradient: Value, value: Value, slope: float) -> bool:
     return bool(abs(predicted - slope) <= AGREEMENT * abs(slope))
 
 
-def _loss(trial: Trial[Case]) -> float:
-    """The outputs, each weighed by its upstream gradient."""
-    case = trial.case
-    weights = {label: np.ravel(case.inputs[name]) for label, name in case.upstreams.items()}
-    total = 0.0
-    for label, weight in (weights or {next(iter(case.values)): np.array(1.0)}).items():
-        out = trial.numbers(label)
-        total += (
-            np.sum(out * weight) if out is not None and weight.size in (1, out.size) else np.nan
-        )
-    return total
-
-
 def _noting(function: Function, places: list[tuple[Line, Variable]]) -> Patches:
     """After `z = x @ w` comes `z = note(7, z)`. What a loop stores is noted once, after it."""
     new: dict[ast.AST, ast.AST] = {}
@@ -93,13 +81,9 @@ def _noting(function: Function, places: list[tuple[Line, Variable]]) -> Patches:
         stored = (x for each in inside if not is_loop or _updates(each) for x in _stored(each))
         notes = []
         for variable in dict.fromkeys(stored):
-            target = ast.parse(f"{variable} = 0").body[0].targets[0]  # type: ignore[attr-defined]
-            call = ast.Call(
-                ast.Name(NOTE, ast.Load()), [ast.Constant(len(places)), loaded(target)], []
-            )
-            notes.append(ast.Assign([target], call))
+            notes.append(parse_statement(f"{variable} = {NOTE}({len(places)}, {variable})"))
             places.append((Line(function, statement), variable))
-        new[statement] = ast.If(ast.Constant(True), [statement, *notes], [])
+        new[statement] = block(statement, *notes)
     return replacing(function.filename, function.top, new)
 
 

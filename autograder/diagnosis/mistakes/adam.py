@@ -6,18 +6,9 @@ from itertools import product
 
 from autograder.cases.edits import own_nodes
 from autograder.diagnosis.lines.feeding import Variable, computes, reads, stores, variable_of
-from autograder.diagnosis.lines.rewriting import (
-    Code,
-    Rewrite,
-    block,
-    each_and_all,
-    expression,
-    mentions,
-    statement,
-    text,
-)
+from autograder.diagnosis.lines.rewriting import Code, Rewrite, each_and_all, mentions, text
 from autograder.diagnosis.mistake import Mistake
-from gradcheck.locating.trees import with_nodes
+from gradcheck.locating.trees import block, expression, parse_statement, with_nodes
 
 BETAS = ("b(eta)?_?1", "b(eta)?_?2")
 COUNT = "t|steps?|iter(ation)?s?"
@@ -43,7 +34,7 @@ MOVING_AVERAGE = Mistake(
 )
 
 
-@MOVING_AVERAGE.is_mended_by
+@MOVING_AVERAGE.is_repaired_by
 def mixing_old_and_new(code: Code) -> Iterator[Rewrite]:
     if len(code.parameters) < 2:
         return
@@ -63,7 +54,7 @@ STEP_COUNT = Mistake(
 )
 
 
-@STEP_COUNT.is_mended_by
+@STEP_COUNT.is_repaired_by
 def counting(code: Code) -> Iterator[Rewrite]:
     powers = [x.right for x in code.nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Pow)]
     calls = (x for x in code.nodes if isinstance(x, ast.Call) and "pow" in text(x.func))
@@ -73,8 +64,8 @@ def counting(code: Code) -> Iterator[Rewrite]:
         return
     readers = [x for x in code.statements if count in reads(x) and not hasattr(x, "body")]
     if readers and not any(isinstance(x, ast.AugAssign) and count in stores(x) for x in readers):
-        yield {readers[0]: block(statement(f"{count} += 1"), readers[0])}
-        yield {readers[-1]: block(readers[-1], statement(f"{count} += 1"))}
+        yield {readers[0]: block(parse_statement(f"{count} += 1"), readers[0])}
+        yield {readers[-1]: block(readers[-1], parse_statement(f"{count} += 1"))}
     for change in ("+ 1", "- 1"):
         yield {power: expression(f"{text(power)} {change}") for power in powers}
 
@@ -87,7 +78,7 @@ BIAS_CORRECTION = Mistake(
 )
 
 
-@BIAS_CORRECTION.is_mended_by
+@BIAS_CORRECTION.is_repaired_by
 def correcting(code: Code) -> Iterator[Rewrite]:
     if not (averages := _averages(code)) or not (count := code.setting(COUNT)):
         return
@@ -129,4 +120,4 @@ def _also_counting(rewrite: Rewrite, later: Sequence[ast.stmt], count: Variable)
     """Work without a correction has had no reason to count its steps."""
     last = [x for x in later if not rewrite.keys().isdisjoint(own_nodes(x))][-1]
     others = {old: new for old, new in rewrite.items() if old not in own_nodes(last)}
-    return others | {last: block(with_nodes(last, rewrite), statement(f"{count} += 1"))}
+    return others | {last: block(with_nodes(last, rewrite), parse_statement(f"{count} += 1"))}

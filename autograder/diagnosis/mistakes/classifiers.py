@@ -71,7 +71,9 @@ def classifier_in(calls: Calls) -> Classifier | None:
         found = {}
         for answer in calls.gradients:
             right = answer.right - answer.penalty
-            fitting = (s for s in _readings(answer) if close(s.gradient(s.slopes(kind)), right))
+            fitting = (
+                s for s in _possible_scores(answer) if close(s.gradient(s.slopes(kind)), right)
+            )
             if (scores := next(fitting, None)) is None:
                 break
             found[answer.trial] = scores
@@ -80,7 +82,7 @@ def classifier_in(calls: Calls) -> Classifier | None:
     return None
 
 
-def _readings(answer: Answer) -> Iterator[Scores]:
+def _possible_scores(answer: Answer) -> Iterator[Scores]:
     """Every way in which the inputs could be scores and labels."""
     arrays = [x for x in answer.inputs.values() if isinstance(x, np.ndarray | int)]
     for (table, pull_back), labels in product(_tables(answer), arrays):
@@ -93,16 +95,16 @@ def _tables(answer: Answer) -> Iterator[tuple[Array, PullBack]]:
     """The input may be the scores themselves, or weights that turn samples into scores."""
     if np.ndim(answer.x) != 2:
         return
-    for turn in (np.asarray, np.transpose):
-        yield turn(answer.x), turn
+    for layout in (np.asarray, np.transpose):
+        yield layout(answer.x), layout
         for data in map(np.atleast_2d, answer.others):
             for rows in (data, data.T):
-                if rows.shape[1:] == turn(answer.x).shape[:1]:
-                    yield rows @ turn(answer.x), partial(_through_product, rows, turn)
+                if rows.shape[1:] == layout(answer.x).shape[:1]:
+                    yield rows @ layout(answer.x), partial(_through_product, rows, layout)
 
 
-def _through_product(rows: Array, turn: PullBack, gradient: Array) -> Array:
-    return turn(rows.T @ gradient)
+def _through_product(rows: Array, layout: PullBack, gradient: Array) -> Array:
+    return layout(rows.T @ gradient)
 
 
 def _one_hot(labels: Array, shape: tuple[int, ...]) -> Iterator[Array]:
@@ -206,7 +208,7 @@ HINGE_COUNTS_TRUE_CLASS = Mistake(
 
 
 @HINGE_COUNTS_TRUE_CLASS.shows_in(Classifier)
-def has_one_more_rival_for_each_sample(classifier: Classifier) -> bool:
+def has_one_more_margin_for_each_sample(classifier: Classifier) -> bool:
     def one_margin_too_high(scores: Scores, right: Array) -> Array:
         return right + scores.share * len(scores.table)
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from autograder.cases.compare import close
 from autograder.diagnosis.arrays import is_vector, products
-from autograder.diagnosis.evidence.calls import Answer, Calls, wrong
-from autograder.diagnosis.evidence.failure import ShownFailure, raised
+from autograder.diagnosis.evidence.calls import Answer, Calls
+from autograder.diagnosis.evidence.failure import ShownFailure
 from autograder.diagnosis.evidence.gates import Activation
 from autograder.diagnosis.mistake import Mistake
 from autograder.result import Symptom
@@ -58,7 +58,7 @@ def is_right_once_we_add_the_bias(activation: Activation) -> bool:
 
 TRANSPOSE_MISSING = Mistake(
     "transpose-missing",
-    "A matrix is the wrong way round in the backward pass",
+    "A matrix is the wrong way round",
     "Label every axis with its size. Which axis must the product sum over, and which must be left?",
 )
 
@@ -67,24 +67,6 @@ TRANSPOSE_MISSING = Mistake(
 def is_the_transpose_of_the_right_one(calls: Calls) -> bool:
     is_matrix = any(not is_vector(answer.right) for answer in calls.wrong)
     return is_matrix and calls.gradients_follow(lambda answer: answer.right.T)
-
-
-@TRANSPOSE_MISSING.shows_in(Calls)
-def fits_only_when_square(calls: Calls) -> bool:
-    """With equal sizes the shapes cannot object, and the numbers show which product it is."""
-
-    def is_another_product(answer: Answer) -> bool:
-        matrices = (other for other in answer.others if other.ndim == 2)
-        choices = (list(products(answer.upstream, matrix)) for matrix in matrices)
-        return any(
-            all(any(close(result, p) for p in options) for result in (answer.yours, answer.right))
-            for options in choices
-        )
-
-    if calls.wrong_values or not raised(calls.wrong[0].trial, "ValueError"):
-        return False
-    answers = [answer for square in calls.squares for answer in wrong(calls.gradients_of(square))]
-    return bool(answers) and all(map(is_another_product, answers))
 
 
 FLAT_VECTOR_BROADCAST = Mistake(

@@ -8,18 +8,16 @@ import numpy as np
 
 from autograder.cases.case import Step, Verb
 from autograder.cases.compare import close
-from autograder.cases.edits import EditKind
 from autograder.diagnosis.arrays import same
 from autograder.diagnosis.evidence.failure import raised
 from autograder.diagnosis.evidence.graphs import Graph, Graphs, Op, Traversal
 from autograder.diagnosis.lines import Finding
-from autograder.diagnosis.lines.repair import Repair
 from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.crashes import Crash
-from autograder.kinds.engine.graph_case import GraphCase, Role, case_of_numbers, graph_case
+from autograder.kinds.engine.graph_case import GraphCase
 from autograder.kinds.engine.runs import Runner
 from autograder.sandbox import Opaque
-from reference import evaluate, unflatten, variable
+from reference import evaluate, unflatten
 from reference.steps import sources
 
 GRAD_OVERWRITE = Mistake(
@@ -31,30 +29,13 @@ GRAD_OVERWRITE = Mistake(
 
 @GRAD_OVERWRITE.shows_in(Op)
 def keeps_one_contribution(op: Op) -> bool:
-    return _keeps_one_path(op)
-
-
-@GRAD_OVERWRITE.shows_in(Traversal)
-def keeps_the_last_contribution(graphs: Traversal) -> bool:
-    """A walk that never returns to a node keeps one too, but that is the first to arrive."""
-    x, y = variable("x"), variable("y")
-    probes = [
-        graph_case(graphs.names, root, {"x": 1.5, "y": 2.5}) for root in (x * y + x, x + x * y)
-    ]
-    # What comes through the product arrives last, and gives each input the other's value.
-    return _keeps_one_path(graphs) and all(
-        close(graph.gradients[graph.inputs], [2.5, 1.5]) for graph in graphs.run(probes)
-    )
-
-
-def _keeps_one_path(graphs: Graphs) -> bool:
     def is_one_of_several(graph: Graph, place: int) -> bool:
         yours, scale = graph.gradients[place], graph.case.scale
         return graph.uses[place] > 1 and any(close(yours, x, scale) for x in graph.paths(place))
 
-    return not graphs.wrong_forward and all(
+    return not op.wrong_forward and all(
         graph.case.tested and is_one_of_several(graph, place)
-        for graph in graphs.misses
+        for graph in op.misses
         for place in graph.wrong_inputs
     )
 
@@ -67,23 +48,6 @@ BACKWARD_ON_WRONG_NODE = Mistake(
 )
 
 
-@BACKWARD_ON_WRONG_NODE.shows_in(Op)
-def is_undone_by_an_unused_result(op: Op) -> bool:
-    """Applying the op again replaces the step that the first use left on the input."""
-    if op.wrong_forward or any(g.case.role in (Role.ALONE, Role.CARRIED) for g in op.misses):
-        return False
-    probes = op.run([_with_unused_copy(g) for g in op.all if g.case.role is Role.CARRIED])
-    return any(graph.is_silent and not graph.trial.is_right for graph in probes)
-
-
-def _with_unused_copy(graph: Graph) -> GraphCase:
-    case, (tested,) = graph.case, graph.case.tested
-    steps = (*graph.steps[:-1], graph.steps[tested], graph.steps[-1])
-    values = (*case.node_values[:-1], case.node_values[tested], case.node_values[-1])
-    gradients = (*case.node_gradients[:-1], 0.0, 1.0)
-    return case_of_numbers(graph.names, steps, values, gradients, case.tested)
-
-
 SEED_MISSING = Mistake(
     "seed-missing",
     "The backward pass never sets the output's own gradient",
@@ -94,25 +58,24 @@ SEED_MISSING = Mistake(
 
 @SEED_MISSING.shows_in(Traversal)
 def works_once_the_root_is_set(graphs: Traversal) -> bool:
-    def comes_to_life(cases: list[GraphCase], runner: Runner) -> bool:
-        return not all(graph.is_silent or graph.trial.fault for graph in graphs.run(cases, runner))
+    def gives_gradients(cases: list[GraphCase], runner: Runner) -> bool:
+        return not all(
+            graph.gives_no_gradient or graph.trial.fault for graph in graphs.run(cases, runner)
+        )
 
     # Where gradients start as None, the first product with one raises.
-    if not all(graph.is_silent or raised(graph.trial, "TypeError") for graph in graphs.misses):
+    if not all(
+        graph.gives_no_gradient or raised(graph.trial, "TypeError") for graph in graphs.misses
+    ):
         return False
     cases = [graph.case for graph in graphs.misses]
     seed = Step(Verb.SET, graphs.names.grad, ("out", 1.0))
     seeded = [case.but(steps=(*case.steps[:-2], seed, *case.steps[-2:])) for case in cases]
     # A backward pass that starts by writing zeros would wipe our seed out.
     wipes_root = all(graph.gradients[-1] == 0 for graph in graphs.misses)
-    return comes_to_life(seeded, graphs.runner) or (
-        wipes_root and comes_to_life(cases, graphs.engine.our_traversal)
+    return gives_gradients(seeded, graphs.runner) or (
+        wipes_root and gives_gradients(cases, graphs.engine.our_traversal)
     )
-
-
-@SEED_MISSING.shows_in(Repair)
-def is_repaired_by_a_seed(repair: Repair) -> bool:
-    return repair.kind is EditKind.SEED
 
 
 RULE_NOT_ATTACHED = Mistake(
@@ -134,11 +97,6 @@ INPUTS_NOT_RECORDED = Mistake(
 )
 
 
-@INPUTS_NOT_RECORDED.shows_in(Repair)
-def is_repaired_by_other_inputs(repair: Repair) -> bool:
-    return repair.kind is EditKind.INPUTS
-
-
 @INPUTS_NOT_RECORDED.shows_in(Crash)
 def gives_the_constructor_a_node_for_a_tuple(crash: Crash) -> bool:
     """As `(self)` does, for `(self,)`."""
@@ -152,11 +110,6 @@ NODE_FOR_NUMBER = Mistake(
     "A node and its number are mixed up",
     "For each name in that line: is it a node, or a plain number? Which does the line need?",
 )
-
-
-@NODE_FOR_NUMBER.shows_in(Repair)
-def is_repaired_by_reading_the_number(repair: Repair) -> bool:
-    return repair.kind is EditKind.NODE_OR_NUMBER
 
 
 @NODE_FOR_NUMBER.shows_in(Op)

@@ -7,7 +7,7 @@ import numpy as np
 
 from autograder.cases.compare import close, flat_numbers
 from autograder.diagnosis.arrays import activate
-from autograder.diagnosis.evidence.network import Layer, Network, flows
+from autograder.diagnosis.evidence.network import Layer, Network, gradients_at_z
 from autograder.diagnosis.mistake import Mistake
 from autograder.kinds.functions.grading import CallTrial
 from autograder.nests import leaves
@@ -25,7 +25,7 @@ OUTPUT_ACTIVATION_EXTRA = Mistake(
 def scales_the_first_gradient_by_a_slope(network: Network) -> bool:
     def backward(kind: str, layers: Sequence[Layer], upstream: Array) -> list[Array]:
         _, slope = activate(kind if layers[-1].kinds == "identity" else "", layers[-1].z)
-        return flows(layers, upstream * slope)
+        return gradients_at_z(layers, upstream * slope)
 
     return any(network.follows(partial(backward, kind)) for kind in ("relu", "sigmoid", "tanh"))
 
@@ -41,7 +41,10 @@ CHAIN_WRONG_GRADIENT = Mistake(
 @CHAIN_WRONG_GRADIENT.shows_in(Network)
 def takes_the_gradient_beside_the_right_one(network: Network) -> bool:
     def leaving(layers: Sequence[Layer], upstream: Array) -> list[Array]:
-        return [layer.w.T @ dz for layer, dz in zip(layers, flows(layers, upstream), strict=True)]
+        return [
+            layer.w.T @ dz
+            for layer, dz in zip(layers, gradients_at_z(layers, upstream), strict=True)
+        ]
 
     def not_yet_through_the_activation(layers: Sequence[Layer], upstream: Array) -> list[Array]:
         return [*leaving(layers, upstream)[1:], upstream]

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from autograder.cases.additions import REDUCTIONS, values_of
+from autograder.cases.additions import values_of
 from autograder.cases.compare import close
 from autograder.cases.edits import local_names
 from autograder.diagnosis.evidence.calls import Answer, Calls
@@ -15,13 +15,14 @@ from autograder.diagnosis.lines.rewriting import (
     Code,
     Rewrite,
     each_and_all,
-    expression,
     is_spelt,
     mentions,
     text,
 )
 from autograder.diagnosis.mistake import Mistake
 from autograder.nests import leaves
+from gradcheck.locating.slips import REDUCTIONS
+from gradcheck.locating.trees import expression
 from reference.arrays import Array
 
 EPSILON = r"eps|epsilon"
@@ -53,10 +54,15 @@ EPSILON_MISSING = Mistake(
 )
 
 
-@EPSILON_MISSING.is_mended_by
+@EPSILON_MISSING.is_repaired_by
 def adding_epsilon(code: Code) -> Iterator[Rewrite]:
     if not (eps := code.setting(EPSILON)):
         return
+    sums = [x for x in code.nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Add)]
+    with_a_number = {x for x in sums if isinstance(x.right, ast.Constant)}
+    beside_a_root = any(under_root(x.left) for x in with_a_number)
+    if beside_a_root or not with_a_number.isdisjoint(map(under_root, code.nodes)):
+        return  # a fixed number has epsilon's place, which is another mistake
     guarded = set(map(_beside_epsilon, code.nodes))
     bare = [x for x in code.nodes if x not in guarded and not mentions(x, EPSILON)]
     roots = {x: inside for x in bare if (inside := under_root(x))}
@@ -73,7 +79,7 @@ EPSILON_MISPLACED = Mistake(
 )
 
 
-@EPSILON_MISPLACED.is_mended_by
+@EPSILON_MISPLACED.is_repaired_by
 def moving_epsilon(code: Code) -> Iterator[Rewrite]:
     if not (eps := code.setting(EPSILON)):
         return
@@ -100,7 +106,7 @@ EPSILON_IN_RUNNING_VARIANCE = Mistake(
 )
 
 
-@EPSILON_IN_RUNNING_VARIANCE.is_mended_by
+@EPSILON_IN_RUNNING_VARIANCE.is_repaired_by
 def taking_epsilon_out(code: Code) -> Iterator[Rewrite]:
     eps, momentum = code.setting(EPSILON), code.setting("momentum|alpha")
     for update in _running(code, r"v\w*") if eps and momentum else ():
@@ -115,7 +121,7 @@ RUNNING_STATISTICS = Mistake(
 )
 
 
-@RUNNING_STATISTICS.is_mended_by
+@RUNNING_STATISTICS.is_repaired_by
 def averaging_the_statistics(code: Code) -> Iterator[Rewrite]:
     if not (kept := code.setting("momentum|alpha")) or not code.parameters:
         return
@@ -136,7 +142,7 @@ SCALE_OR_SHIFT_MISSING = Mistake(
 )
 
 
-@SCALE_OR_SHIFT_MISSING.is_mended_by
+@SCALE_OR_SHIFT_MISSING.is_repaired_by
 def scaling_and_shifting(code: Code) -> Iterator[Rewrite]:
     if not (gamma := code.setting("gamma")):
         return
@@ -185,7 +191,7 @@ def _paths_taken(answer: Answer) -> set[tuple[int, int]]:
     return {paths for scale, paths in choices if close(answer.yours, dx(scale, *paths))}
 
 
-@BATCH_PATHS_MISSING.is_mended_by
+@BATCH_PATHS_MISSING.is_repaired_by
 def adding_the_paths(code: Code) -> Iterator[Rewrite]:
     """Each path needs a sum over the batch. With two sums, a path is wrong rather than missing."""
     sums = sum(isinstance(x, ast.Attribute) and x.attr in REDUCTIONS for x in code.nodes)

@@ -14,7 +14,7 @@ from autograder.nests import leaves, map_leaves
 from reference.arrays import Array
 
 
-class Descent:
+class OptimizerSteps:
     """The ordinary cases, each with one parameter."""
 
     def __init__(self, grader: OptimizerGrader) -> None:
@@ -33,7 +33,7 @@ class Descent:
 
         return all(map(passes, self.trials))
 
-    def is_cured_by_a_sign(self) -> bool:
+    def is_right_with_a_setting_negated(self) -> bool:
         """Whether every step comes out right once we negate one of the settings."""
         inputs, paths = self.trials[0].case.inputs, self.trials[0].case.trajectories[0].paths
         for label, setting in leaves(inputs).items():
@@ -62,10 +62,10 @@ UPDATE_SIGN = Mistake(
 )
 
 
-@UPDATE_SIGN.shows_in(Descent)
-def walks_uphill(descent: Descent) -> bool:
-    is_opposite = descent.first_steps_are(lambda _, yours, right: close(yours, -right))
-    return is_opposite and descent.is_cured_by_a_sign()
+@UPDATE_SIGN.shows_in(OptimizerSteps)
+def walks_uphill(steps: OptimizerSteps) -> bool:
+    is_opposite = steps.first_steps_are(lambda _, yours, right: close(yours, -right))
+    return is_opposite and steps.is_right_with_a_setting_negated()
 
 
 VELOCITY_LOST = Mistake(
@@ -75,27 +75,27 @@ VELOCITY_LOST = Mistake(
 )
 
 
-@VELOCITY_LOST.shows_in(Descent)
-def takes_every_step_as_its_first(descent: Descent) -> bool:
+@VELOCITY_LOST.shows_in(OptimizerSteps)
+def takes_every_step_as_its_first(steps: OptimizerSteps) -> bool:
     def is_a_fresh_start(trial: Trial[OptimizerCase], step: int) -> bool:
-        path, weights = _path(trial), descent.weights
+        path, weights = _path(trial), steps.weights
         restarted = trial.case.but(inputs=trial.case.inputs | {weights: path[step - 1]})
-        (again,) = descent.run([restarted.stopping_after(1)])
+        (again,) = steps.run([restarted.stopping_after(1)])
         return close(again.yours.get(weights), path[step])
 
-    has_arrays = descent.weights in descent.trials[0].case.inputs  # an engine's step has nodes
-    starts_right = has_arrays and descent.first_steps_are(lambda _, a, b: close(a, b))
-    return starts_right and all(is_a_fresh_start(t, n) for t in descent.trials for n in (1, 2))
+    has_arrays = steps.weights in steps.trials[0].case.inputs  # an engine's step has nodes
+    starts_right = has_arrays and steps.first_steps_are(lambda _, a, b: close(a, b))
+    return starts_right and all(is_a_fresh_start(t, n) for t in steps.trials for n in (1, 2))
 
 
-@DECAY_SIGN.shows_in(Descent)
-def pushes_the_weights_outwards(descent: Descent) -> bool:
+@DECAY_SIGN.shows_in(OptimizerSteps)
+def pushes_the_weights_outwards(steps: OptimizerSteps) -> bool:
     def is_off_along_the_weights(start: Array, yours: Array, right: Array) -> bool:
         growth = np.mean((yours - right) / start)
         return bool(growth > -1e-9) and close(yours, right + growth * start)
 
     return (
-        descent.first_steps_are(is_off_along_the_weights)
-        and not descent.first_steps_are(lambda _, yours, right: close(yours, right))
-        and descent.is_cured_by_a_sign()
+        steps.first_steps_are(is_off_along_the_weights)
+        and not steps.first_steps_are(lambda _, yours, right: close(yours, right))
+        and steps.is_right_with_a_setting_negated()
     )

@@ -63,19 +63,21 @@ BIAS_MEAN_WEIGHT_SUM = Mistake(
 
 @BIAS_MEAN_WEIGHT_SUM.shows_in(Calls)
 def scales_either_biases_or_weights(calls: Calls) -> bool:
-    spoiled = {answer.target for answer in calls.wrong}
+    wrong_targets = {answer.target for answer in calls.wrong}
     if not calls.biases or calls.wrong_values:
         return False
-    if spoiled == calls.biases and calls.follow(lambda a: a.right * a.right.size / a.out.size):
+    if wrong_targets == calls.biases and calls.follow(
+        lambda a: a.right * a.right.size / a.out.size
+    ):
         return True  # a mean over every use of the bias, which in an image is more than N
     # The samples' own gradient has an entry for each of them, and a weight's has not.
     per_sample = {
         target
-        for target in spoiled
+        for target in wrong_targets
         for size in calls.batch_sizes
         if all(size(a) in a.right.shape for a in calls.gradients if a.target == target)
     }
-    is_one_sort = spoiled == calls.biases or not spoiled & (calls.biases | per_sample)
+    is_one_sort = wrong_targets == calls.biases or not wrong_targets & (calls.biases | per_sample)
     return is_one_sort and (_is_scaled_by_batch(calls, 1) or _is_scaled_by_batch(calls, -1))
 
 

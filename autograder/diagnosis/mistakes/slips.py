@@ -1,12 +1,17 @@
-"""General names, for the kind of small edit that mends a line. No hint tells the edit itself."""
+"""From the kind of edit that repairs a line to a name. No hint tells the edit itself."""
 
 import ast
 from collections.abc import Iterator
 
 from autograder.cases.edits import Edit, EditKind, own_nodes
+from autograder.diagnosis.lines.code import Line
 from autograder.diagnosis.lines.repair import Repair
-from autograder.diagnosis.lines.rewriting import Code, Rewrite, each_and_all, expression
+from autograder.diagnosis.lines.rewriting import Code, Rewrite, each_and_all
 from autograder.diagnosis.mistake import Mistake
+from autograder.diagnosis.mistakes import engines
+from autograder.diagnosis.mistakes.dense import TRANSPOSE_MISSING
+from gradcheck.locating.slips import AXIS_KEYWORDS
+from gradcheck.locating.trees import expression
 
 WRONG_SIGN = Mistake(
     "wrong-sign",
@@ -79,7 +84,7 @@ _BY_KIND = {
     EditKind.OPERATOR: WRONG_OPERATION,
     EditKind.FUNCTION: WRONG_OPERATION,
     EditKind.SIGN: WRONG_SIGN,
-    EditKind.TRANSPOSE: WRONG_AXIS,
+    EditKind.TRANSPOSE: TRANSPOSE_MISSING,
     EditKind.AXIS: WRONG_AXIS,
     EditKind.ADDED_AXIS: WRONG_AXIS,
     EditKind.CONSTANT: WRONG_CONSTANT,
@@ -94,18 +99,24 @@ _BY_KIND = {
     EditKind.FACTOR: FACTOR_MISSING,
     EditKind.FACTOR_OF_A_TERM: FACTOR_MISSING,
     EditKind.TERM: TERM_MISSING,
+    EditKind.SEED: engines.SEED_MISSING,
+    EditKind.INPUTS: engines.INPUTS_NOT_RECORDED,
+    EditKind.NODE_OR_NUMBER: engines.NODE_FOR_NUMBER,
 }
 
 
 def slip_of(repair: Repair) -> Mistake | None:
     """None if the kind of edit says little of what the student did."""
     edit = repair.edits[0]
-    operators = {type(getattr(node, "op", None)) for node in (edit.old, edit.new)}
     match edit:
-        case Edit(EditKind.OPERATOR) if operators == {ast.Add, ast.Sub}:
+        case Edit(EditKind.OPERATOR) if repair.flips_a_sign:
             return WRONG_SIGN
         case Edit(EditKind.FACTOR, new=ast.UnaryOp()):
             return WRONG_SIGN
+        case Edit(EditKind.ACCUMULATION, new=ast.AugAssign(ast.Attribute(attr="grad"))):
+            return engines.GRAD_OVERWRITE
+        case Edit(EditKind.NAME | EditKind.FAR_NAME) if edit.old is _given_a_rule(repair.line):
+            return engines.BACKWARD_ON_WRONG_NODE
         case Edit(EditKind.ACCUMULATION, new=ast.AugAssign()):
             return SUM_OVERWRITTEN
         case Edit(EditKind.FUNCTION, ast.Attribute(attr="data" | "grad")):
@@ -121,13 +132,22 @@ def slip_of(repair: Repair) -> Mistake | None:
     return _BY_KIND.get(edit.kind)
 
 
+def _given_a_rule(line: Line) -> ast.expr | None:
+    """The `out` of `out.step = rule`, where the rule is a lambda or an inner function."""
+    rules = {x.name for x in line.function.node.body if isinstance(x, ast.FunctionDef)}
+    match line.statement:
+        case ast.Assign([ast.Attribute(node)], rule):
+            return node if isinstance(rule, ast.Lambda) or ast.unparse(rule) in rules else None
+    return None
+
+
 def _steps(statement: ast.stmt) -> list[ast.expr | None]:
     return [x.step for x in own_nodes(statement) if isinstance(x, ast.Slice)]
 
 
 def _axes(statement: ast.stmt) -> Iterator[ast.AST]:
     for call in (x for x in own_nodes(statement) if isinstance(x, ast.Call)):
-        for keyword in (x for x in call.keywords if x.arg in ("axis", "keepdims")):
+        for keyword in (x for x in call.keywords if x.arg in AXIS_KEYWORDS):
             yield from ast.walk(keyword.value)
 
 
@@ -139,7 +159,7 @@ SETTING_IGNORED = Mistake(
 _SETTINGS = ("pad|padding", "stride", "eps|epsilon", "momentum", "beta_?1", "beta_?2", r"\w*rate")
 
 
-@SETTING_IGNORED.is_mended_by
+@SETTING_IGNORED.is_repaired_by
 def using_the_setting(code: Code) -> Iterator[Rewrite]:
     for pattern in _SETTINGS:
         if setting := code.setting(pattern):

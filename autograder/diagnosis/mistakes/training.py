@@ -13,12 +13,13 @@ from autograder.cases.compare import close, flat_numbers
 from autograder.diagnosis.evidence.failure import responsive
 from autograder.diagnosis.evidence.graphs import SecondPass
 from autograder.diagnosis.lines.feeding import stores
-from autograder.diagnosis.lines.rewriting import Code, Rewrite, expression, is_spelt
+from autograder.diagnosis.lines.rewriting import Code, Rewrite, is_spelt
 from autograder.diagnosis.mistake import Mistake
 from autograder.diagnosis.mistakes.optimizers import UPDATE_SIGN
 from autograder.diagnosis.mistakes.scales import BATCH_MEAN_MISSING, BATCH_MEAN_TWICE
 from autograder.kinds.training import TrainingGrader
 from autograder.kinds.training.batches import BadBatches, Replay
+from gradcheck.locating.trees import expression
 from reference import decayed_rate
 from reference.arrays import Array
 
@@ -113,14 +114,14 @@ def runs_the_first_graph_again(graph: SecondPass) -> bool:
 @STALE_GRADIENTS.shows_in(Training)
 def steps_by_all_the_gradients_so_far(training: Training) -> bool:
     def follows(cleared_each_epoch: bool) -> bool:
-        def piled_up(now: Update) -> list[Update]:
+        def accumulated(now: Update) -> list[Update]:
             return [
                 u for u in (*now.earlier, now) if u.epoch == now.epoch or not cleared_each_epoch
             ]
 
         return training.follows(
-            lambda now: now.rate * sum(u.total for u in piled_up(now)) / now.size
-        ) or training.follows(lambda now: now.rate * sum(u.mean for u in piled_up(now)))
+            lambda now: now.rate * sum(u.total for u in accumulated(now)) / now.size
+        ) or training.follows(lambda now: now.rate * sum(u.mean for u in accumulated(now)))
 
     return follows(cleared_each_epoch=False) or follows(cleared_each_epoch=True)
 
@@ -175,7 +176,7 @@ DECAY_SCHEDULE = Mistake(
 RATE = r"\w*(rate|lr|alpha|eta)_?\w?"
 
 
-@DECAY_SCHEDULE.is_mended_by
+@DECAY_SCHEDULE.is_repaired_by
 def decaying_by_the_epoch(code: Code) -> Iterator[Rewrite]:
     decay, epoch = code.setting(r"\w*decay\w*"), code.setting(r"e|ep|epoch(_?(num|index|idx))?")
     rate = next((x for x in code.parameters if is_spelt(x, RATE) and x != decay), None)

@@ -6,10 +6,12 @@ from itertools import combinations, pairwise, product
 
 from autograder.cases.additions import values_of
 from autograder.cases.edits import local_names, own_nodes
-from autograder.diagnosis.lines.rewriting import Code, Rewrite, expression, text
+from autograder.diagnosis.lines.rewriting import Code, Rewrite, each_and_all, text
 from autograder.diagnosis.mistake import Mistake
+from gradcheck.locating.trees import expression, with_nodes
 
 PAD = r"p|pad|padding|pad_?(num|size|width)"
+FILTERS = r"w|weights?|filters?|kernels?"
 STRIDE = r"s|strides?|\w+_stride"
 
 EMPTY_CROP = Mistake(
@@ -19,7 +21,7 @@ EMPTY_CROP = Mistake(
 )
 
 
-@EMPTY_CROP.is_mended_by
+@EMPTY_CROP.is_repaired_by
 def ending_at_none_for_zero(code: Code) -> Iterator[Rewrite]:
     ends = (x.upper for x in code.nodes if isinstance(x, ast.Slice) and x.lower and x.upper)
     negative = [end for end in ends if ast.unparse(end).startswith("-")]
@@ -34,7 +36,7 @@ PADDING_NOT_CROPPED = Mistake(
 )
 
 
-@PADDING_NOT_CROPPED.is_mended_by
+@PADDING_NOT_CROPPED.is_repaired_by
 def cropping(code: Code) -> Iterator[Rewrite]:
     if not (pad := code.setting(PAD)):
         return
@@ -55,7 +57,7 @@ STRIDE_FORGOTTEN = Mistake(
 )
 
 
-@STRIDE_FORGOTTEN.is_mended_by
+@STRIDE_FORGOTTEN.is_repaired_by
 def multiplying_by_the_stride(code: Code) -> Iterator[Rewrite]:
     if not (stride := code.setting(STRIDE)):
         return
@@ -82,6 +84,39 @@ def _as_offset(code: Code, counter: str) -> list[ast.Name]:
     return [x for x in parts if isinstance(x, ast.Name) and x.id == counter]
 
 
+WINDOW_SIZE = Mistake(
+    "window-size",
+    "The window has the wrong height or width",
+    "Take a window of 2 rows and 3 columns, and a stride of 1. How many rows and columns does "
+    "your slice hold?",
+)
+
+
+@WINDOW_SIZE.is_repaired_by
+def ending_after_one_window(code: Code) -> Iterator[Rewrite]:
+    for height, width in _window_sizes(code):
+        rewrite = {}
+        for node in code.nodes:
+            match node:
+                case ast.Tuple([*_, ast.Slice(top, bottom), ast.Slice(left, right)]):
+                    # A crop of the padding starts at the same place in both directions.
+                    if top and bottom and left and right and text(top) != text(left):
+                        ends = (f"{text(top)} + {height}", f"{text(left)} + {width}")
+                        new = dict(zip((bottom, right), map(expression, ends), strict=True))
+                        rewrite[node] = with_nodes(node, new)
+        yield from each_and_all(rewrite)
+
+
+def _window_sizes(code: Code) -> list[tuple[str, str]]:
+    """From a pool's settings, or from the filters. A forward pass takes those second."""
+    height, width = (code.setting(f"(pool|kernel|filter)_{x}") for x in ("height", "width"))
+    if height and width:
+        return [(height, width)]
+    is_backward = "cache" in code.parameters
+    filters = code.spelt(FILTERS)[:1] if is_backward else code.parameters[1:2]
+    return [(f"{x}.shape[-2]", f"{x}.shape[-1]") for x in filters]
+
+
 OUTPUT_SIZE = Mistake(
     "output-size",
     "The output's height or width is worked out wrongly",
@@ -90,17 +125,14 @@ OUTPUT_SIZE = Mistake(
 )
 
 
-@OUTPUT_SIZE.is_mended_by
+@OUTPUT_SIZE.is_repaired_by
 def counting_the_places_that_fit(code: Code) -> Iterator[Rewrite]:
     if not (stride := code.setting(STRIDE)) or not code.parameters:
         return
-    image, *others = code.parameters
-    windows = [(f"{x}.shape[-2]", f"{x}.shape[-1]") for x in others[:1]]
-    height, width = (code.setting(f"(pool|kernel|filter)_{x}") for x in ("height", "width"))
-    windows = [(height, width)] if height and width else windows
+    image = code.parameters[0]
     margins = [f" + 2 * {pad}", ""] if (pad := code.setting(PAD)) else [""]
     sizes = list(_sizes(code))
-    for window, margin in product(windows, margins):
+    for window, margin in product(_window_sizes(code), margins):
         right = [
             f"({image}.shape[{axis}]{margin} - {side}) // {stride} + 1"
             for axis, side in zip((-2, -1), window, strict=True)

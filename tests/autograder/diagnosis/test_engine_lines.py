@@ -1,9 +1,7 @@
 """The faulty line of an engine, whose rules run long after the ops that made them."""
 
-import re
-
 import pytest
-from engines import CLOSURES
+from engines import CLOSURES, PATHS, SLOPES
 from judging import grade, key_of, planted, problem
 
 WALK = "for node in reversed(order):\n            node.push()"
@@ -16,10 +14,7 @@ BREADTH_FIRST = """queue = [self]
 @pytest.mark.parametrize(
     ("name", "old", "new", "text", "mistake"),
     [
-        ("pow", "out.push = push  # pow", "out.rule = push", "out.rule =", "rule-not-attached"),
         ("pow", "self.data ** (k - 1)", "self.data ** k - 1", "self.grad += k", None),
-        ("exp", "Value(math.exp(self.data), (self,))", "Value(math.exp(self.data))", "out =", None),
-        ("exp", "+= out.data * out.grad", "+= out * out.grad", "self.grad +=", "node-for-number"),
         ("mul", "+= self.data * out.grad", "+= math.hypot(self.data, 3)", "other.grad +=", None),
         ("graphs", "        self.grad = 1.0\n", "", "for node in reversed", "seed-missing"),
         ("graphs", WALK, BREADTH_FIRST, "for node in queue", "visited-too-early"),
@@ -33,6 +28,23 @@ def test_the_line_is_found(name, old, new, text, mistake):
 
 
 def test_an_engine_that_overwrites_everywhere_is_shown_one_such_line():
-    found = problem(grade(key_of("engine"), re.sub(r"grad \+=", "grad =", CLOSURES)), "graphs")
+    result = grade(key_of("engine"), CLOSURES.replace("grad +=", "grad ="))
+    assert {p.mistake for p in result.problems if p.failure} == {"grad-overwrite"}
+    found = problem(result, "graphs")
     assert found.failure.line_evidence == "partial-edit"
     assert "+=" in found.repair.after and "+=" not in found.failure.location.text
+
+
+def test_a_rule_that_is_written_in_backward_is_searched_too():
+    found = problem(grade(key_of("engine"), planted(PATHS, "up / a.data", "up * a.data")), "log")
+    assert found.failure.location.text == "a.backward(up * a.data)"
+
+
+def test_an_op_that_only_calls_a_helper_is_not_blamed_for_it():
+    source = planted(SLOPES, "(a, b.data), (b, a.data)", "(a, a.data), (b, b.data)")
+    assert problem(grade(key_of("engine"), source), "mul").failure.line_evidence is None
+
+
+def test_a_helper_of_the_traversal_is_not_taken_for_a_rule():
+    found = problem(grade(key_of("engine"), planted(CLOSURES, "visit(self)", "")), "graphs")
+    assert (found.mistake, found.failure.line_evidence) == (None, None)

@@ -1,12 +1,12 @@
-"""A line is claimed only on evidence, and the edit that mends it names the mistake."""
+"""A line is claimed only on evidence, and the edit that repairs it names the mistake."""
 
 import pytest
 from judging import grade, key_of, problem
 from msgspec.structs import replace
 from planted import plant
-from planted_mistakes import MENDED
+from planted_mistakes import REPAIRED
 
-from autograder.diagnosis.lines import mending
+from autograder.diagnosis.lines import trying
 from autograder.report.terminal import problem_text
 
 AFFINE = """\
@@ -41,15 +41,15 @@ def claim(result):
 @pytest.fixture
 def runs(monkeypatch):
     """The cases that searches run one at a time."""
-    cases, run = [], mending.Mender.run
+    cases, run = [], trying.RepairTester.run
     monkeypatch.setattr(
-        mending.Mender, "run", lambda self, case, *x: cases.append(case) or run(self, case, *x)
+        trying.RepairTester, "run", lambda self, case, *x: cases.append(case) or run(self, case, *x)
     )
     return cases
 
 
 @pytest.mark.parametrize(
-    ("mistake", "bug"), [(name, bug) for name, bugs in MENDED.items() for bug in bugs], ids=str
+    ("mistake", "bug"), [(name, bug) for name, bugs in REPAIRED.items() for bug in bugs], ids=str
 )
 def test_an_edit_names_the_mistake_and_finds_its_line(mistake, bug):
     result = bug.graded_alone()
@@ -105,7 +105,7 @@ def test_a_slip_of_one_token_takes_few_tries(runs):
     assert len(runs) < 30
 
 
-def test_mending_one_of_two_results_is_not_said_to_make_the_cases_pass():
+def test_repairing_one_of_two_results_is_not_said_to_make_the_cases_pass():
     result = graded(AFFINE.replace("dx = (", "dx = -(").replace(DB, "db = np.sin(dout[0])"))
     assert claim(result) == ("partial-edit", "dx = -(dout @ w.T).reshape(x.shape)")
     assert "cases pass" not in problem_text(result)
@@ -135,7 +135,7 @@ def test_an_op_with_two_bugs_is_traced_to_the_one_that_shows_first():
     assert (result.mistake, result.failure.line_evidence) == ("inputs-not-recorded", "partial-edit")
 
 
-def test_two_bugs_in_the_rule_of_an_op_are_mended_together():
+def test_two_bugs_in_the_rule_of_an_op_are_repaired_together():
     bug = plant(
         "tuples.mul",
         *("self.grad += other.data", "self.grad += self.data"),
@@ -144,7 +144,7 @@ def test_two_bugs_in_the_rule_of_an_op_are_mended_together():
     assert bug.graded_alone().failure.line_evidence == "partial-edit"
 
 
-def test_an_empty_crop_that_crashes_is_named_beside_a_bug_that_no_edit_mends():
+def test_an_empty_crop_that_crashes_is_named_beside_a_bug_that_no_edit_repairs():
     crop = "dxp[:, :, pad:pad+x.shape[2], pad:pad+x.shape[3]]"
     bug = plant("loops.conv", crop, "np.cos(pad) * dxp[:, :, pad:-pad, pad:-pad].reshape(x.shape)")
     assert bug.graded_alone().mistake == "empty-crop"
@@ -160,7 +160,7 @@ def test_a_second_bug_that_only_other_cases_show_does_not_hide_the_first():
     assert (result.mistake, result.failure.line_evidence) == ("stride-forgotten", "partial-edit")
 
 
-def test_lines_that_can_be_mended_equally_well_are_only_suspects():
+def test_lines_that_can_be_repaired_equally_well_are_only_suspects():
     source = """\
 def sgd(w, dw, config):
     rate = config["learning_rate"]
@@ -171,6 +171,19 @@ def sgd(w, dw, config):
     result = graded(source, "sgd")
     assert result.failure.line_evidence is None
     assert [place.line for place in result.failure.suspects] == [3, 4]
+
+
+def test_a_sign_that_either_of_two_lines_could_flip_is_blamed_on_neither():
+    result = plant("loops.sgd_momentum", "w + v,", "w - v,").graded_alone()
+    assert (result.failure.line_evidence, len(result.failure.suspects)) == (None, 2)
+
+
+def test_the_same_wrong_name_in_two_neighbouring_lines_is_found():
+    unravelled = "u = window.argmax() // height\n        v = window.argmax() % height"
+    bug = plant(
+        "layers.max_pool", "u, v = np.unravel_index(window.argmax(), window.shape)", unravelled
+    )
+    assert claim(bug.graded_alone()) == ("partial-edit", "u = window.argmax() // height")
 
 
 def test_without_evidence_an_optimiser_is_shown_only_the_lines_that_feed_its_step():

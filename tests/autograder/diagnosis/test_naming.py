@@ -14,7 +14,8 @@ from autograder.judge import explaining
 
 pytestmark = pytest.mark.usefixtures("without_search")
 
-TRANSPOSE = "dx = (dout @ w.T).reshape(x.shape)"
+# To tell this mistake from others, its recogniser tries square inputs.
+SLOPE, MATMUL = "dout * (1 - out**2)", "dout @ (1 - out**2)"
 
 
 @pytest.fixture
@@ -74,21 +75,20 @@ def test_right_work_is_not_probed(solution, probes):
 
 
 def test_code_that_has_died_on_any_case_is_not_probed(probes):
-    dies = "if len(x) > 3: __import__('os')._exit(1)\n    dx = (dout @ w).reshape(x.shape)"
-    result = plant("layers.affine", TRANSPOSE, dies).graded_alone()
+    dies = f"__import__('os')._exit(1) if len(out) > 3 else {MATMUL}"
+    result = plant("layers.tanh", SLOPE, dies).graded_alone()
     assert (result.failure.symptom, result.mistake, probes) == ("raised", None, [])
 
 
-@pytest.mark.parametrize("trap", ["while True: pass", "__import__('os')._exit(1)"])
+@pytest.mark.parametrize("trap", ["exec('while True: pass')", "__import__('os')._exit(1)"])
 def test_a_probe_that_hangs_or_dies_is_the_last_and_changes_no_grade(trap, probes):
-    bug = "dx = (dout @ w).reshape(x.shape)"
-    trapped = f"if x.shape == w.shape == (3, 3):\n        {trap}\n    {bug}"
-    plain = plant("layers.affine", TRANSPOSE, bug).graded_alone()
-    probes.clear()
-    result = plant("layers.affine", TRANSPOSE, trapped).graded_alone()
-    assert (plain.mistake, result.mistake) == ("transpose-missing", None)
+    plain = plant("layers.tanh", SLOPE, MATMUL).graded_alone()
+    before = len(probes)
+    trapped = f"{trap} if out.shape == (3, 3) else {MATMUL}"
+    result = plant("layers.tanh", SLOPE, trapped).graded_alone()
+    assert (plain.mistake, result.mistake) == ("matmul-for-elementwise", None)
     assert (result.status, result.score) == (plain.status, plain.score)
-    assert len(probes) == 1
+    assert probes[-1] == probes[before - 1]
 
 
 @pytest.mark.parametrize(
@@ -100,13 +100,9 @@ def test_odd_numbers_get_no_name_and_leave_the_forward_half(dx):
     assert (result.score, result.mistake) == (1, None)
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "mistake"),
-    [("grad += ", "grad = ", "grad-overwrite"), (" * out.grad", "", "upstream-dropped")],
-)
-def test_a_mistake_made_in_every_op_is_named(old, new, mistake):
-    result = grade(key_of("engine"), SOLUTIONS["closures"][1].replace(old, new))
-    assert {p.mistake for p in result.problems if p.failure} == {mistake}
+def test_a_mistake_made_in_every_op_is_named():
+    result = grade(key_of("engine"), SOLUTIONS["closures"][1].replace(" * out.grad", ""))
+    assert {p.mistake for p in result.problems if p.failure} == {"upstream-dropped"}
 
 
 def test_a_broken_recogniser_fails_a_test_but_costs_no_grade(monkeypatch, caplog):

@@ -1,17 +1,16 @@
 """Each planted bug costs its own problem, gets the right name or none, and can be repeated."""
 
 from dataclasses import replace
-from itertools import repeat
 
 import numpy as np
 import pytest
 from judging import faults, grade, key_of, problem
 from planted import SOLUTIONS, plant, printed_by
-from planted_mistakes import MENDED, PLANTED, UNLISTED
+from planted_mistakes import PLANTED, REPAIRED, UNLISTED
 
 from autograder.diagnosis import naming
 from autograder.diagnosis.catalogue import MISTAKES
-from autograder.diagnosis.lines import search
+from autograder.diagnosis.lines import candidates, search
 
 pytestmark = pytest.mark.usefixtures("without_search")
 
@@ -22,12 +21,16 @@ AMONG_THE_OTHERS = {str(bug): bug for _, bug in LISTED}
 ONE_FOR_EACH_PROBLEM = {x.problem: (mistake, x) for mistake, x in LISTED if x.solution != "course"}
 
 
+class NoCandidates(candidates.Candidates):
+    tokens = larger = factors = rest = staticmethod(list)
+
+
 def names(result):
     return {p.name: p.mistake for p in result.problems if p.mistake}
 
 
 def test_every_mistake_is_planted():
-    assert {*PLANTED, *MENDED} == set(MISTAKES)
+    assert {*PLANTED, *REPAIRED} == set(MISTAKES)
 
 
 @pytest.mark.parametrize("solution", SOLUTIONS)
@@ -69,10 +72,10 @@ def test_a_faulty_walk_is_named_whatever_order_a_set_puts_the_children_in(mistak
 def test_an_unlisted_bug_is_caught_and_shown_but_gets_no_false_name(bug, tmp_path, monkeypatch):
     """Of the edits, only those of known mistakes are tried: the general ones take far longer."""
     monkeypatch.setattr(naming, "find_line", search.find_line)
-    monkeypatch.setattr(search, "rounds", lambda _: repeat([]))
+    monkeypatch.setattr(search, "Candidates", NoCandidates)
     result = bug.graded_alone()
     assert result.score < result.max_score
-    assert result.mistake is None or bug in MENDED.get(result.mistake, ())
+    assert result.mistake is None or bug in REPAIRED.get(result.mistake, ())
     if result.status != "missing":
         assert_repeats(result.failure, bug.source, tmp_path)
 

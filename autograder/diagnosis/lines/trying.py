@@ -1,4 +1,4 @@
-"""Put candidate repairs to the cases, on a budget."""
+"""Try candidate repairs on the cases, within a budget."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from autograder.sandbox.worker.script import WatchLines
 MOST_TRIES = 900
 MOST_LINES_RUN = 150_000  # in all the tries together, so a slow case gets fewer
 LINES_FOR_AN_ARRAY = 5  # what it costs to send one back and compare it
-TRIES_AFTER_A_PART = 200  # for an edit that mends every result, once one is mended
+TRIES_AFTER_A_PARTIAL_REPAIR = 200  # in search of one that repairs every result
 TRIES_FOR_A_SECOND_BUG = 150
 MOST_CONFIRMATIONS = 12  # each runs all the cases
 MOST_DEATHS = 2  # each costs seconds
@@ -32,7 +32,9 @@ MOST_DEATHS = 2  # each costs seconds
 _SIGNS = {EditKind.OPERATOR, EditKind.SIGN, EditKind.SWAPPED}
 
 
-class Mender:
+class RepairTester:
+    """Only a function, a layer or a loss has a `grader`. Its results can be repaired one by one."""
+
     def __init__(
         self,
         problem: ProblemCases,
@@ -43,9 +45,9 @@ class Mender:
         assert failed.trial
         self.problem, self.grading, self.failed, self.grader = problem, grading, failed, grader
         self.shown: Trial[Any] = failed.trial
-        self.result = next(iter(_wrong_results(self.shown)), None)
+        self.first_wrong = next(iter(_wrong_results(self.shown)), None)
         self.deaths = self.confirmations = self.tried = 0
-        self.guard = NO_PATCHES
+        self.line_limit = NO_PATCHES
         self.refuted: list[tuple[Repair, Trial[Any]]] = []  # each with a case that still fails
 
     def run(self, case: Case, patches: Patches = NO_PATCHES) -> Trial[Any]:
@@ -70,34 +72,36 @@ class Mender:
         likely: Callable[[], Collection[Line]],
     ) -> list[Repair]:
         """The confirmed repairs of the first group that has any, one for each line."""
-        probe, budget = self._prepare(trace)
-        parts: list[Repair] = []
-        seen: list[Repair] = []
+        smallest, budget = self._prepare(trace)
+        partial: list[Repair] = []  # each repairs the first wrong result, but not all
+        failed: list[Repair] = []
         is_misshapen = self.failed.failure.symptom is Symptom.SHAPE
         for group in groups:
             found: dict[Line, Repair] = {}
             for repair in group:
                 if self.tried >= budget:
                     break
-                if repair.line in found or not _rivals(repair, list(found.values()), likely):
+                if repair.line in found or not _may_be_as_good(
+                    repair, list(found.values()), likely
+                ):
                     continue
                 if is_misshapen and repair.kind is EditKind.ACCUMULATION:
                     continue  # adding to zeros of the right shape would only hide that
-                after = self._try(repair, probe)
+                after = self._try(repair, smallest)
                 if after is None or not self._is_confirmed(repair):
                     continue
                 if self._passes(after):
                     found[repair.line] = repair
                 else:
-                    parts.append(repair)
-                    spare = 0 if repair.mistake else TRIES_AFTER_A_PART
+                    partial.append(repair)
+                    spare = 0 if repair.mistake else TRIES_AFTER_A_PARTIAL_REPAIR
                     budget = min(budget, self.tried + spare)
             if found:
                 return list(found.values())
-            seen += group
+            failed += group
             if self.tried >= budget:
                 break
-        return parts[:1] or self._with_a_second_bug(seen)
+        return partial[:1] or self._with_a_second_bug(failed)
 
     def of_the_first_step(
         self, known: Iterable[Sequence[Repair]], optimiser: OptimizerGrader
@@ -107,54 +111,54 @@ class Mender:
         for repair in islice(chain.from_iterable(known), TRIES_FOR_A_SECOND_BUG):
             if self.deaths >= MOST_DEATHS:
                 break
-            trials = (self.run(case, repair.patches + self.guard) for case in cases)
+            trials = (self.run(case, repair.patches + self.line_limit) for case in cases)
             if all(steps_right(trial, optimiser.formula) for trial in trials):
                 return repair
         return None
 
-    def mends_the_problem(self, repair: Repair) -> bool:
-        if self.grader is None:  # that is what confirmed it
+    def repairs_the_problem(self, repair: Repair) -> bool:
+        if self.grader is None:  # then it was confirmed on the whole problem
             return repair.is_whole
-        grading = self._patched(repair.patches + self.guard)
+        grading = self._patched(repair.patches + self.line_limit)
         return self.problem.grade(grading).status is Status.CORRECT
 
     def _prepare(self, trace: Trace) -> tuple[Trial[Any], int]:
-        """The smallest case that fails as the shown one does, and the tries that it affords."""
+        """The smallest case that fails as the shown one does, and how many tries it gets."""
         if any(function.may_loop_for_ever for function in trace.functions):
             # An edit can make a `while` endless, and counting lines stops it at once.
-            self.guard = Patches((WatchLines(100 * trace.total + 10_000, only_stops=True),))
+            self.line_limit = Patches((WatchLines(100 * trace.total + 10_000, only_stops=True),))
         kind = _wrong_results(self.shown), bool(self.shown.fault)
         alike = [x for x in self._trials if (_wrong_results(x), bool(x.fault)) == kind]
-        probe = min([self.shown, *(alike if self.result else ())], key=_size)
-        lines = (trace if probe is self.shown else Trace(self.run, probe.case, ())).total
-        cost = 1 + lines + LINES_FOR_AN_ARRAY * len(leaves(probe.reply.readings))
-        return probe, min(MOST_TRIES, MOST_LINES_RUN // cost)
+        smallest = min([self.shown, *(alike if self.first_wrong else ())], key=_size)
+        lines = (trace if smallest is self.shown else Trace(self.run, smallest.case, ())).total
+        cost = 1 + lines + LINES_FOR_AN_ARRAY * len(leaves(smallest.reply.readings))
+        return smallest, min(MOST_TRIES, MOST_LINES_RUN // cost)
 
     def _try(self, repair: Repair, before: Trial[Any]) -> Trial[Any] | None:
-        """The trial with the repair, if it mends at least the first wrong result."""
+        """The trial with the repair, if it repairs at least the first wrong result."""
         self.tried += 1
         if self.deaths >= MOST_DEATHS:
             return None
-        after = self.run(before.case, repair.patches + self.guard)
-        return after if self._passes(after) or self._mends_first(before, after) else None
+        after = self.run(before.case, repair.patches + self.line_limit)
+        return after if self._passes(after) or self._repairs_first_result(before, after) else None
 
     def _passes(self, trial: Trial[Any]) -> bool:
         if trial.case is self.shown.case:
             return self.failed.passes(trial)
         return trial.is_right
 
-    def _mends_first(self, before: Trial[Any], after: Trial[Any]) -> bool:
+    def _repairs_first_result(self, before: Trial[Any], after: Trial[Any]) -> bool:
         """The first wrong result is right now, and no other has turned wrong."""
-        if self.grader is None or self.result is None or (after.fault and not before.fault):
+        if self.grader is None or self.first_wrong is None or (after.fault and not before.fault):
             return False
-        return set(_wrong_results(after)) <= set(_wrong_results(before)) - {self.result}
+        return set(_wrong_results(after)) <= set(_wrong_results(before)) - {self.first_wrong}
 
     def _is_confirmed(self, repair: Repair) -> bool:
         """On every case. One that has refuted an earlier repair is a cheap first test."""
-        patches = repair.patches + self.guard
+        patches = repair.patches + self.line_limit
         for _, before in self.refuted[-1:]:
             again = self.run(before.case, patches)
-            if not (self._mends_first(before, again) if self.grader else again.is_right):
+            if not (self._repairs_first_result(before, again) if self.grader else again.is_right):
                 return False
         self.confirmations += 1
         if self.confirmations > MOST_CONFIRMATIONS:
@@ -175,32 +179,35 @@ class Mender:
         if self.failed.failure.symptom is Symptom.MUTATION:
             return all(trial.is_right and not trial.reply.changed for trial in after)
         pairs = zip(self._trials, after, strict=True)
-        against = [before for before, now in pairs if not self._mends_first(before, now)]
+        against = [before for before, now in pairs if not self._repairs_first_result(before, now)]
         self.refuted += [(repair, min(against, key=_size))] if against else []
         return not against
 
     def _with_a_second_bug(self, candidates: Sequence[Repair]) -> list[Repair]:
-        """An edit that mends only some of the failing cases may need another beside it."""
+        """An edit that repairs only some of the failing cases may need another beside it."""
         # In an engine, each has passed the case that refuted the one before, so the last is best.
         for first, before in self.refuted[:1] if self.grader else self.refuted[-1:]:
             if before.is_right:  # the edit broke this case, so it was a coincidence
                 continue
-            pairs = (both for other in candidates if (both := first.together_with(other)))
-            for both, _ in zip(pairs, range(TRIES_FOR_A_SECOND_BUG), strict=False):
+            pairs = filter(None, map(first.together_with, candidates))
+            for both in islice(pairs, TRIES_FOR_A_SECOND_BUG):
                 if self._try(both, before) and self._is_confirmed(both):
                     return [both]
             is_known = first.mistake or first.kind is EditKind.INPUTS
-            if is_known and self._raises_in(first.line):  # and the edit ends that
+            if is_known and self.raises_in(first.line):  # the edit has at least ended the crash
                 return [replace(first, is_whole=False)]
         return []
 
-    def _raises_in(self, line: Line) -> bool:
+    def raises_in(self, line: Line) -> bool:
+        """Whether the shown case crashes on that line, or in a call from it."""
         fault, place = self.shown.fault, line.location(self.grading.work)
         return fault is not None and place in (*fault.callers, fault.location)
 
 
-def _rivals(repair: Repair, found: list[Repair], likely: Callable[[], Collection[Line]]) -> bool:
-    """Whether it could be as good as what has been found."""
+def _may_be_as_good(
+    repair: Repair, found: list[Repair], likely: Callable[[], Collection[Line]]
+) -> bool:
+    """As what has been found. If not, it need not be tried."""
     if not found or all(each.line not in likely() for each in found):
         return True
     is_alike = repair.kind is found[0].kind or {repair.kind, found[0].kind} <= _SIGNS
