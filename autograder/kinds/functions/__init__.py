@@ -66,7 +66,7 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
                 "forward_is_given": declared.forward_is_given,
                 "tied": maker.special_cases("tied"),
                 "probes": maker.square_cases(cases),
-                "in_use": tuple(maker.second_rounds()),
+                "in_use": maker.second_rounds(),
             }
         if isinstance(declared, Loss):
             fields["penalty_scales"] = maker.formulas("penalty_scales", cases)

@@ -91,29 +91,29 @@ class CallCaseMaker:
         sizes = {name: 3 for case in cases for name in case.sizes} | dict(self.problem.sizes)
         return tuple(self._if_provable(self._draw("square", 1, sizes)))
 
-    def second_rounds(self) -> Iterator[CallCase]:
+    def second_rounds(self) -> tuple[CallCase, ...]:
         """An object that is right once may keep something that spoils its next round."""
+        return tuple(filter(self.solution_passes, self._second_rounds())) if self.task.setup else ()
+
+    def _second_rounds(self) -> Iterator[CallCase]:
+        """Each of two cases comes after a round in the other's mode, such as training."""
         task = self.task
-        if not task.setup:
-            return
         first, second = (self._clear(PRACTICE_SEED, number) for number in (0, 1))
         modes = [name for name in task.attributes if type(first.inputs.get(name)) is bool]
         weights = [name for name in task.gradients.values() if name in task.attributes]
-        for number, case, opposite in ((0, first, second), (1, second, first)):
-            for earlier in self._if_provable(self._draw("earlier", number, case.sizes)):
-                attributes = {name: opposite.inputs[name] for name in modes}
-                if case is first:  # the weights then change between the rounds
-                    attributes |= {name: earlier.inputs[name] for name in weights}
-                # Their gradients may add up, so they are judged only if the first round adds 0.
-                if case is first and task.upstreams:
-                    zeros = {
-                        name: 0 * abs(earlier.inputs[name]) for name in task.upstreams.values()
-                    }
-                    both = case.after_a_round_on(earlier.inputs | zeros, attributes)
-                else:
-                    both = case.after_a_round_on(earlier.inputs, attributes).without(weights)
-                if self.solution_passes(both):
-                    yield both
+
+        # The weights change between the rounds. Their gradients may add up, so the earlier round
+        # adds 0. A loss has no upstream gradient to make it so.
+        for earlier in self._if_provable(self._draw("earlier", 0, first.sizes)):
+            zeros = {name: 0 * abs(earlier.inputs[name]) for name in task.upstreams.values()}
+            before = {x: second.inputs[x] for x in modes} | {x: earlier.inputs[x] for x in weights}
+            case = first.after_a_round_on(earlier.inputs | zeros, before)
+            yield case if zeros else case.without(weights)
+
+        # The weights stay, so the earlier round must not have changed them.
+        for earlier in self._if_provable(self._draw("earlier", 1, second.sizes)):
+            before = {name: first.inputs[name] for name in modes}
+            yield second.after_a_round_on(earlier.inputs, before).without(weights)
 
     def formulas(self, field: str, cases: Sequence[CallCase]) -> tuple[float | str, ...]:
         formulas = tuple(getattr(self.problem, field))

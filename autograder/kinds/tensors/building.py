@@ -134,8 +134,14 @@ class ArrayCaseMaker:
 
     def _among_others(self, op: str, use: Use, joiner: str, side: int) -> ArrayCase | None:
         """Its operands are results, and it may be handed the very array that its neighbour gets."""
+        alone, node, point = self._on_results(op, use, joiner)
+        root = ARRAY_OPS[joiner](*(node, z)[::side])
+        example = Example(root, point | {"z": self.numbers(np.shape(evaluate(alone, point)))})
+        return self.proved(example, *(root.order if op == joiner else [node]))
+
+    def _on_results(self, op: str, use: Use, joiner: str) -> tuple[Node, Node, dict[str, Array]]:
+        """The op on some leaves, the op on results that are made of them, and all the leaves."""
         alone, point = self._applied(op, use)
-        join, result = ARRAY_OPS[joiner], evaluate(alone, point)
         # Each operand keeps its signs, and so stays inside the op's domain.
         pairs = dict(zip(point, "uv", strict=False))
         others = {
@@ -143,11 +149,8 @@ class ArrayCaseMaker:
             * (np.sign(point[name]) if joiner == "add" else 1)
             for name, other in pairs.items()
         }
-        fed = [join(variable(name), variable(other)) for name, other in pairs.items()]
-        node = ARRAY_OPS[op](*fed, *use[1])
-        root = join(*(node, z)[::side])
-        example = Example(root, point | others | {"z": self.numbers(np.shape(result))})
-        return self.proved(example, *(root.order if op == joiner else [node]))
+        fed = map(ARRAY_OPS[joiner], alone.inputs, map(variable, others))
+        return alone, ARRAY_OPS[op](*fed, *use[1]), point | others
 
     def _broadcasts(self) -> Iterator[ArrayCase | None]:
         for shapes in self._some(_UNEVEN):
@@ -172,7 +175,7 @@ class ArrayCaseMaker:
                 yield self.proved(Example(root, {name: self.numbers((3,)) for name in names}))
         join = ARRAY_OPS[self.joiners[0]]
         for op in (op for op in self.dialect.ops if op not in JOINERS):
-            use = self._uses(op)[0]
+            use, second_use, *_ = self._uses(op)
             first, point = self._applied(op, use)
             # Whichever twin goes last would wipe out the other's share, or add to an array that
             # is still the gradient of `z` as well.
@@ -182,6 +185,12 @@ class ArrayCaseMaker:
             )
             yield self.proved(Example(join(join(first, twin), z), point | {"z": beside}))
             yield self.proved(Example(join(first, join(twin, z)), point | {"z": beside}))
+            if "mul" in self.joiners:
+                # A backward rule that writes into its operand spoils a product that also has it.
+                # The first use of a sum is over all axes, for which an engine may make a copy.
+                alone, on_products, point = self._on_results(op, second_use, "mul")
+                yield self.proved(Example(join(alone, on_products), point))
+                yield self.proved(Example(join(on_products, alone), point))
 
     def _generated(self) -> Iterator[ArrayCase | None]:
         """Each has few ops, so that an engine with one wrong op can still be tested on most."""

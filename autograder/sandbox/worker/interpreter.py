@@ -196,7 +196,9 @@ def snapshot(value: Any) -> Any:
 
 
 def _has_changed(now: Any, before: Any) -> bool:
-    """Dicts are left out: they carry settings and state, which a function may update."""
+    """A dict carries settings and state, which a function may update but must not remove."""
+    if isinstance(before, dict):
+        return not before.keys() <= now.keys()
     if isinstance(before, np.ndarray | frameworks.current.array_type):
         now, before = frameworks.current.to_numpy([now, before])
         return bool(now.shape != before.shape or now.tobytes() != before.tobytes())

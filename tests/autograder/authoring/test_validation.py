@@ -112,16 +112,16 @@ def test_a_live_gradient_does_not_cover_for_a_dead_one(tmp_path):
     assert "dx is zero" not in said
 
 
-@pytest.mark.parametrize(("stride", "fate"), [("choice(2, 1)", "caught"), ("2", "no-effect")])
-def test_an_overwrite_shows_only_where_windows_overlap(tmp_path, stride, fate):
+@pytest.mark.parametrize(("stride", "outcome"), [("choice(2, 1)", "caught"), ("2", "no-effect")])
+def test_an_overwrite_shows_only_where_windows_overlap(tmp_path, stride, outcome):
     problem = f"""Layer("pool", forward="pool(x, stride) -> out",
                         backward="unpool(dout, x, stride) -> dx",
                         inputs={{"x": array("8"), "stride": {stride}}})"""
     is_valid, said = validated(declare(tmp_path, problem, POOL))
     assert is_valid
-    assert row(said, "pool")["overwrite"] == fate
-    assert ("argmax()] += d` gives the same numbers" in flat(said)) is (fate == "no-effect")
-    assert f"{3 + (fate == 'caught')} caught" in said
+    assert row(said, "pool")["overwrite"] == outcome
+    assert ("argmax()] += d` gives the same numbers" in flat(said)) is (outcome == "no-effect")
+    assert f"{3 + (outcome == 'caught')} caught" in said
     assert "empty functions were used as the starter" in said
 
 

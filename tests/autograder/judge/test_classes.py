@@ -213,6 +213,13 @@ def test_a_function_with_no_reference_is_replaced_by_recorded_answers(model_key,
     assert (list(faults(result)), result.review) == (charged, ())
 
 
+def test_a_wrong_backward_pass_costs_once_where_the_caller_asks_other_questions(model_key):
+    source = planted(MODEL, "scale_forward(x, self", "scale_forward(x[::-1], self")
+    source = planted(source, "(dout * cache[1]).sum(axis=0)", "np.cumsum(dout[0])")
+    result = marked(model_key, "import numpy as np\n" + source)
+    assert (list(faults(result)), result.review) == (["scale"], ())
+
+
 CENTRE = """
 def centre_forward(x, state):
     state["mean"] = 0.9 * state["mean"] + 0.1 * x.mean(axis=0)
@@ -309,9 +316,8 @@ def test_a_forgotten_square_is_traced_to_its_line_in_the_package():
     assert failure.location.text.startswith("dcell =")
 
 
-def test_a_callers_own_bug_is_shown_and_not_the_crash_of_what_it_calls(tmp_path):
-    key = built(declare(tmp_path, MODEL_PROBLEMS, MODEL))
+def test_a_callers_own_bug_is_shown_and_not_the_crash_of_what_it_calls(model_key):
     source = planted(planted(MODEL, "x * w,", "x * w.nothing,"), '{"w": dw}', '{"w": dw / 2}')
-    model = problem(grade(key, "import numpy as np\n" + source), "model")
+    model = problem(grade(model_key, "import numpy as np\n" + source), "model")
     assert (model.status, model.failure.symptom) == ("wrong", "gradient")
     assert [(x.kind, x.subject) for x in model.remarks] == [("shown-without", "scale")]

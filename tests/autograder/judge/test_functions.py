@@ -1,7 +1,7 @@
 """Layers and losses: halves, shapes, conventions, and who is to blame."""
 
 import pytest
-from judging import faults, grade, key_of, marked, master_source, problem
+from judging import faults, grade, key_of, marked, master_source, planted, problem
 
 
 def graded(assignment, changes=""):
@@ -262,3 +262,13 @@ def test_problems_that_all_fail_with_one_helper_go_to_review(slope, factor, char
     result = graded("layers", HELPED.format(slope, factor))
     assert list(faults(result)) == charged
     assert [concern.problem for concern in result.review] == reviewed
+
+
+def test_taking_a_setting_out_of_its_dict_is_changing_an_argument():
+    source = planted(master_source("layers"), 'conv_param["pad"]', 'conv_param.pop("pad")')
+    conv = problem(marked(key_of("layers"), source), "conv")
+    assert (conv.score, conv.failure.symptom, conv.failure.detail) == (
+        5.4,
+        "mutation",
+        "conv_param",
+    )

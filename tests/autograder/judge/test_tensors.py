@@ -5,10 +5,12 @@ import msgspec
 import numpy as np
 import pytest
 from judging import built, faults, grade, key_of, marked, master_source, planted, problem
+from msgspec.structs import replace
 from tensor_engines import CLOSURES, FUNCTIONS, PATHS
 
 from autograder.assignment import Assignment, Engine, TensorEngine
 from autograder.errors import UserError
+from autograder.kinds.tensors.building import GENERATED_GRAPHS
 from autograder.report.pictures import _graph_svg
 from autograder.result import Result
 
@@ -147,6 +149,16 @@ def test_a_helper_with_a_loop_that_spoils_every_operator_costs_once():
         "axis=axis)",
     )
     assert list(faults(result)) == ["add"]
+
+
+def test_a_backward_rule_that_writes_into_its_operand_fails_whatever_the_seed():
+    key = key_of("tensors")
+    graphs = key.problems[-1]
+    directed = replace(graphs, cases=graphs.cases[:-GENERATED_GRAPHS])
+    key = replace(key, problems=(*key.problems[:-1], directed))
+    source = planted(CLOSURES, "g * np.exp(self.data)", "g * np.exp(self.data, out=self.data)")
+    failure = problem(marked(key, source), "graphs").failure
+    assert failure.function == "Tensor.exp"
 
 
 def test_an_op_that_overwrites_costs_graphs_and_is_pointed_at():
