@@ -90,8 +90,8 @@ def check(args: Arguments) -> int:
     from autograder.sandbox import Sandbox
     from autograder.student.keys import course_folder, practice_key
 
-    key = practice_key(str(args.assignment))
-    with Sandbox(args.isolation, [course_folder(str(args.assignment)), args.file]) as sandbox:
+    folder, key = course_folder(str(args.assignment)), practice_key(str(args.assignment))
+    with Sandbox(args.isolation, [folder, args.file]) as sandbox:
         result = judge_path(key, args.file, sandbox, args.only)
     _show(result)
     is_right = all(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from autograder.assignment.lookup import DECLARATION, find_assignment
+from autograder.assignment.lookup import DECLARATION, bundled_assignments, find_assignment
 from autograder.errors import UserError
 from autograder.key.key import Key
 from gradcheck_student.child import KEY_FILE
@@ -28,9 +28,16 @@ def problem_names(assignment: str) -> list[str]:
 
 
 def course_folder(assignment: str) -> Path:
-    """The released repo, or the folder of the declaration."""
+    """For `autograder check`: the folder of the declaration or, for a student, their own repo."""
     key_file = _key_file(assignment)
-    return key_file.resolve().parent if key_file else find_assignment(assignment).folder
+    if key_file is None:
+        return find_assignment(assignment).folder
+    if bundled_assignments():  # an instructor's installation, so the repo may be anybody's
+        raise UserError(
+            f"a student could have changed {key_file}, and a key can run code. Give the folder "
+            f"that holds your {DECLARATION}. To check your own work, run pytest."
+        )
+    return key_file.resolve().parent
 
 
 def framework_of(assignment: str) -> str:

@@ -80,12 +80,14 @@ def test_a_students_text_cannot_command_the_terminal(tmp_path):
         ("grade small class --out out --gradebook out/upload.csv", "would be overwritten"),
         ("grade small class --out out --gradebook book.csv --only square", "Leave out --only"),
         ("check small nothing.py --unconfined", "Cannot find nothing.py"),
+        ("check class class/right.py --unconfined", "a key can run code"),
         ("replay empty right", "holds no grades"),
     ],
 )
 def test_bad_input_gets_one_line(tmp_path, monkeypatch, command, cause):
     Course(tmp_path, right=RIGHT)
     (tmp_path / "empty").mkdir()
+    (tmp_path / "class" / "practice.key").touch()
     monkeypatch.chdir(tmp_path)
     assert cause in run(*command.split()).refusal()
 
