@@ -67,9 +67,10 @@ class Case(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
     def plain_answers(self) -> list[tuple[int, float, float]]:
         """If each answer is one number: its place among the readings, itself and its tolerance."""
         answers = self.expected_values | self.expected_gradients
-        if not all(isinstance(x, Expected) and x.value.ndim == 0 for x in answers.values()):
-            return []
         places = {label: place for place, label in enumerate(self.labels)}
+        is_plain = all(isinstance(x, Expected) and x.value.ndim == 0 for x in answers.values())
+        if not (is_plain and answers.keys() <= places.keys()):
+            return []
         return [(places[label], float(x.value), float(x.allowed)) for label, x in answers.items()]
 
     @cached_property
