@@ -52,12 +52,13 @@ def separating(
         if name in sizes:  # they grow together from case to case, so only 1 tells them apart
             values = [1 if size == 1 else _MORE for size in values]
         found += _fitting(name, values, range(len(failing)))
-        describable += sum(bool(_fitting(name, values, x)) for x in _alike(values, len(failing)))
+        groups = _describable_groups(values, len(failing))
+        describable += sum(bool(_fitting(name, values, group)) for group in groups)
     is_luck = describable > MOST_CHANCE * math.comb(len(cases), len(failing))
     return () if is_luck or len(found) > MOST_CONDITIONS else tuple(found)
 
 
-def _alike(values: Sequence[Any], count: int) -> set[frozenset[int]]:
+def _describable_groups(values: Sequence[Any], count: int) -> set[frozenset[int]]:
     """The places of `count` values that are equal, or are the least, or the greatest."""
     places = range(len(values))
     equal = [{n for n in places if values[n] == value} for value in set(values)]

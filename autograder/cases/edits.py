@@ -32,7 +32,7 @@ class EditKind(IntEnum):
     DROPPED = auto()  # an operand, a keyword, or a call such as abs() or .copy()
     NAME = auto()  # a local name that is spelt like it, or bound next to it
     FAR_NAME = auto()  # any other local name
-    # The rest are made by `additions`, and by the search for a repair.
+    # The rest are made by `additions`, and in `diagnosis.lines`.
     SEED = auto()  # the root's gradient is set to 1
     NODE_OR_NUMBER = auto()  # x.data for x, or x for x.data
     INPUTS = auto()  # that a new node is given
@@ -40,13 +40,13 @@ class EditKind(IntEnum):
     ORDER = auto()  # of a loop, a list or two operands
     ADDED_AXIS = auto()
     POWER = auto()  # a square or a root
-    COPY = auto()
+    COPY = auto()  # a new array, in place of a change to the caller's
     ADDED_TO = auto()  # += for =, on a plain name
     OFF_BY_ONE = auto()
-    RETURNED = auto()
+    RETURNED = auto()  # a missing `return` is put in
     DELETED = auto()
     MOVED = auto()
-    SCALED_INDEX = auto()
+    SCALED_INDEX = auto()  # as by a stride
     KNOWN = auto()  # offered by a mistake of the catalogue
     FACTOR = auto()
     TERM = auto()

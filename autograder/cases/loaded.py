@@ -104,7 +104,8 @@ class LoadedSubmission:
         return any(map(computes_nothing, self._written_at(start)))
 
     def _written_at(self, start: Frame) -> Iterator[ast.FunctionDef | ast.Lambda]:
-        nodes = (x for each in self.statements.get(start.filename, ()) for x in ast.walk(each))
+        tops = (x for x in self.statements.get(start.filename, ()) if start.line in lines_of(x))
+        nodes = (node for top in tops for node in ast.walk(top))
         return (
             node
             for node in nodes

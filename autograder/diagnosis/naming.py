@@ -1,4 +1,4 @@
-"""Pick the one mistake that explains a failure. A wrong name is worse than none."""
+"""Name the one mistake behind a failure, and find its line. A wrong name is worse than none."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence

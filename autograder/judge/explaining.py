@@ -25,9 +25,8 @@ _WRONG_PARAMETERS = re.compile(
 
 
 def diagnosis_of(problem: ProblemCases, marks: Mapping[str, Mark], grading: Grading) -> Diagnosis:
-    if problem.is_cell:  # an edit that passes a few assertions shows little
-        return Diagnosis()
-    if marks[problem.name].failed is None:
+    # A test cell gets none, since an edit that passes a few assertions shows little.
+    if problem.is_cell or marks[problem.name].failed is None:
         return Diagnosis()
     right = (grading.problems[x] for x, mark in marks.items() if mark.status is Status.CORRECT)
     cleared = [name for each in right for name in each.definitions()]
@@ -105,7 +104,7 @@ def _with_lines(work: LoadedSubmission, failure: Failure, found: LineReport) -> 
     if found.line:
         failure = replace(failure, location=found.line, line_evidence=found.evidence)
     suspects = found.suspects
-    is_our_call = not failure.chain and not found.line  # or else the caller may be at fault
+    is_our_call = not failure.chain and not found.line  # a student's own call may be at fault
     if is_our_call and (called := _wrongly_called(work, failure)):
         failure, suspects = replace(failure, location=called, line_evidence="parameters"), ()
     place = next(iter(suspects), failure.location)

@@ -16,7 +16,7 @@ from gradcheck.locating.state import MISSING, is_learners
 from gradcheck.nest import Array
 
 MOST_VALUES = 5_000
-ELEMENTS_FOR_A_LINE = 200  # NumPy takes about as long over so many as Python takes over one line
+ELEMENTS_FOR_A_LINE = 500  # NumPy gets through about so many in the time of one traced line
 
 
 class TooLongError(Exception):

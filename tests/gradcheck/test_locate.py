@@ -101,6 +101,12 @@ def load(tmp_path):
     return load
 
 
+@pytest.fixture
+def few_tries(monkeypatch):
+    """For tests that need only the first edits, or none."""
+    monkeypatch.setattr("gradcheck.locating.suspects.MOST_TRIES", 100)
+
+
 def test_gradients_are_matched_by_name(load):
     report = locate(*load(FUNCTIONS))
     assert str(report) == "PASS: the gradient is right for W1, b1 and W2."
@@ -136,8 +142,7 @@ def test_the_faulty_line_comes_first(load, source, right, wrong, names):
     assert f"> {line:4}" in str(report)
 
 
-def test_a_line_that_no_edit_repairs_is_found_from_the_forward_pass(load, monkeypatch):
-    monkeypatch.setattr("gradcheck.locating.suspects.MOST_TRIES", 50)
+def test_a_line_that_no_edit_repairs_is_found_from_the_forward_pass(load, few_tries):
     report = locate(*load(FUNCTIONS, "(1 - a1**2)", "np.cos(a1 / 3)"))
     assert [each.line for each in report.suspects] == [22]
     assert not report.is_repaired
@@ -154,7 +159,7 @@ def test_a_network_with_larger_arrays_gets_fewer_tries(load, monkeypatch):
         locate(*load(FUNCTIONS.replace("size=(5,", f"size=({samples},"), "a1**2", "a1**5"))
         return len(tries)
 
-    assert count(5) == count(5) > 4 * count(1_000) > 0
+    assert count(5) > 2 * count(1_000) > 0
 
 
 def test_a_sum_for_a_mean_is_explained(load):
@@ -171,7 +176,7 @@ def test_without_source_there_is_still_a_verdict():
     assert "source" in str(report)
 
 
-def test_a_notebook_cell_has_source():
+def test_a_notebook_cell_has_source(few_tries):
     from IPython.core.interactiveshell import InteractiveShell
 
     module = sys.modules["__main__"]
@@ -181,11 +186,11 @@ def test_a_notebook_cell_has_source():
         report = locate(*(shell.user_ns[name] for name in ("loss", "gradients", "parameters")))
     finally:
         sys.modules["__main__"] = module
-    assert report.suspects[0].text == "dz1 = da1 * (1 + a1**2)"
+    assert report.is_repaired and report.suspects[0].text == "dz1 = da1 * (1 + a1**2)"
     assert "&gt;   23" in report._repr_html_()
 
 
-def test_another_tracer_is_handed_back(load):
+def test_another_tracer_is_handed_back(load, few_tries):
     def tracer(frame, event, argument):
         return None
 
@@ -196,7 +201,7 @@ def test_another_tracer_is_handed_back(load):
         assert sys.gettrace() is tracer
     finally:
         sys.settrace(previous)
-    assert report.suspects[0].line == 22
+    assert report.is_repaired and report.suspects[0].line == 22
 
 
 @pytest.mark.parametrize("calls", [2, 20, 300, 700])

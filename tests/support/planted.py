@@ -1,12 +1,14 @@
 """Right solutions of different construction, and a way to plant a bug in one."""
 
 import ast
-import runpy
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import msgspec
 import numpy as np
+import pytest
 from engines import ENGINES
 from judging import grade, key_of, master_source, planted, problem
 from planted_layers import LOOPS
@@ -58,19 +60,21 @@ def plant(place, *edits):
     return Plant(*place.split("."), edits)
 
 
-def printed_by(source, code, folder):
+def printed_by(source, code):
     """The numbers that `code` prints when it is pasted below the definitions in `source`."""
     kept = [statement for statement in ast.parse(source).body if _is_definition(statement)]
-    script = folder / "notebook.py"
-    script.write_text(ast.unparse(ast.Module(kept, [])) + "\n" + code, encoding="utf-8")
+    script = compile(ast.Module([*kept, *ast.parse(code).body], []), "notebook.py", "exec")
     printed = []
 
     def record(*values):
         for value in leaves(list(values)).values():
             printed.extend([] if isinstance(value, str) else np.ravel(value).tolist())
 
-    with np.errstate(all="ignore"):
-        runpy.run_path(str(script), {"print": record}, run_name="__main__")
+    notebook = ModuleType("__main__")
+    notebook.print = record
+    with np.errstate(all="ignore"), pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "__main__", notebook)  # where glue looks for the student's names
+        exec(script, vars(notebook))
     return printed
 
 

@@ -82,7 +82,8 @@ class Trace:
         counts: Counter[tuple[str, int]] = Counter()
 
         def note(rows: Any) -> None:
-            counts.update({(f, n): k for f, n, k in convert(rows, list[tuple[str, int, int]])})
+            for filename, line, count in convert(rows, list[tuple[str, int, int]]):
+                counts[filename, line] += count
 
         self.trial = run(case, Patches((WatchLines(MOST_LINES),), {"lines": note}))
         self.total = counts.total()

@@ -9,7 +9,7 @@ from autograder.cases.edits import own_nodes
 Variable = str
 Assignment = tuple[ast.stmt, Variable]
 
-_ONLY_ARRANGE = {
+_COMPUTE_NOTHING = {
     "zeros",
     "zeros_like",
     "empty",
@@ -24,23 +24,22 @@ _ONLY_ARRANGE = {
 
 
 class Feeders:
-    """`ran` holds the statements that count. It stops at values `known` to be right."""
+    """Walks only statements that `ran`, and stops at values that are `known` to be right."""
 
     def __init__(self, ran: Collection[ast.stmt], known: Collection[Assignment] = ()) -> None:
         self.ran, self.known = ran, known
         self.found: set[ast.stmt] = set()
         self.stopped_at: list[Assignment] = []
+        self._result: tuple[int, int] | None = None  # its place, and how many are returned
 
     def of_result(self, function: ast.FunctionDef, place: int, count: int) -> set[ast.stmt]:
-        """That is, of one of `count` results that it returns."""
-        self._result: tuple[int, int] | None = (place, count)
+        """Of the result at `place`, among the `count` that the function returns."""
+        self._result = (place, count)
         self._walk(function.body, set())
         return self.found
 
-    def of_variable(self, function: ast.FunctionDef, variable: Variable) -> set[ast.stmt]:
-        self._result = None
+    def of_variable(self, function: ast.FunctionDef, variable: Variable) -> None:
         self._walk(function.body, {variable})
-        return self.found
 
     def _walk(self, body: list[ast.stmt], needed: set[Variable]) -> set[Variable]:
         """From what is needed after the body, to what is needed before it."""
@@ -114,15 +113,13 @@ def variable_of(node: ast.AST) -> Variable | None:
 
 
 def reads(node: ast.AST) -> set[Variable]:
-    nodes = list(own_nodes(node))
-    parts = {
-        id(x.value)
-        for x in nodes
-        if isinstance(x, ast.Attribute | ast.Subscript) and variable_of(x)
-    }
+    """`config["m"]` counts as itself, and not as `config` too."""
+    nodes = own_nodes(node)
+    members = (x for x in nodes if isinstance(x, ast.Attribute | ast.Subscript))
+    owners = {x.value for x in members if variable_of(x)}
     is_update = isinstance(node, ast.AugAssign)
     loads = (x for x in nodes if is_update or isinstance(getattr(x, "ctx", None), ast.Load))
-    return {name for x in loads if id(x) not in parts and (name := variable_of(x))}
+    return {name for x in loads if x not in owners and (name := variable_of(x))}
 
 
 def _overlaps(variable: Variable, others: Iterable[Variable]) -> bool:
@@ -156,7 +153,7 @@ def computes(statement: ast.stmt) -> bool:
             return True
         if isinstance(node, ast.Call):
             name = getattr(node.func, "attr", getattr(node.func, "id", ""))
-            if name not in _ONLY_ARRANGE:
+            if name not in _COMPUTE_NOTHING:
                 return True
     targets = statement.targets if isinstance(statement, ast.Assign) else []
     return any(isinstance(x, ast.Subscript | ast.Attribute) for x in targets)

@@ -64,7 +64,7 @@ class Code:
         return [x for x in self._variables if is_spelt(x, pattern)]
 
     def setting(self, pattern: str) -> Variable | None:
-        """If it can, the spelling that has a value on every line."""
+        """A parameter or an entry is preferred, since a local name may have no value yet."""
         found = self.spelt(pattern)
         return min(found, key=lambda x: x.isidentifier() and x not in self.parameters, default=None)
 

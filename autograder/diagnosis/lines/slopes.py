@@ -55,11 +55,11 @@ def true_gradients(run: Run, case: Case, functions: Sequence[Function]) -> list[
 
         return run(part, noting + Patches((WatchValues(),), {"values": note})), seen
 
-    ahead, forward_values = watched(case.forward_only)
+    unchanged, forward_values = watched(case.forward_only)
     values, found = watched(case)[1], []
     for turn, value in enumerate(forward_values[:MOST_NUDGES]):
         nudged = run(case.forward_only, noting + Patches((WatchValues(turn, STEP),)))
-        slope = (loss_of(nudged) - loss_of(ahead)) / STEP
+        slope = (loss_of(nudged) - loss_of(unchanged)) / STEP
         later = values[turn + 1 :] if abs(slope) > LEAST_SLOPE else []
         found += [TrueGradient(x, value.variable) for x in later if _predicts(x, value, slope)]
     return sorted(found, key=lambda each: values.index(each.gradient))

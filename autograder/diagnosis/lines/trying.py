@@ -1,6 +1,6 @@
 """Try candidate repairs on the cases, within a budget."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -81,9 +81,7 @@ class RepairTester:
             for repair in group:
                 if self.tried >= budget:
                     break
-                if repair.line in found or not _may_be_as_good(
-                    repair, list(found.values()), likely
-                ):
+                if not _is_worth_a_try(repair, found, likely):
                     continue
                 if is_misshapen and repair.kind is EditKind.ACCUMULATION:
                     continue  # adding to zeros of the right shape would only hide that
@@ -163,16 +161,22 @@ class RepairTester:
         self.confirmations += 1
         if self.confirmations > MOST_CONFIRMATIONS:
             return False
-        grading = self._patched(patches)
-        if self.grader is None:
-            failing = self.problem.failing_trial(grading)
-            if failing is None or (
-                grading.replaced and self.problem.grade(grading).status is Status.CORRECT
-            ):
-                return True
-            if isinstance(failing.case, GraphCase):
-                self.refuted.append((repair, self.run(failing.case)))
-            return False
+        confirm = self._repairs_it_in_every_case if self.grader else self._leaves_nothing_failing
+        return confirm(repair, self._patched(patches))
+
+    def _leaves_nothing_failing(self, repair: Repair, grading: Grading) -> bool:
+        failing = self.problem.failing_trial(grading)
+        if failing is None:
+            return True
+        # That quick test knows of no stand-ins, so the failure may be another problem's.
+        if grading.replaced and self.problem.grade(grading).status is Status.CORRECT:
+            return True
+        if isinstance(failing.case, GraphCase):
+            self.refuted.append((repair, self.run(failing.case)))
+        return False
+
+    def _repairs_it_in_every_case(self, repair: Repair, grading: Grading) -> bool:
+        """That is, the first wrong result."""
         after = grading.run([trial.case for trial in self._trials])
         if len(after) < len(self._trials):
             return False
@@ -180,7 +184,8 @@ class RepairTester:
             return all(trial.is_right and not trial.reply.changed for trial in after)
         pairs = zip(self._trials, after, strict=True)
         against = [before for before, now in pairs if not self._repairs_first_result(before, now)]
-        self.refuted += [(repair, min(against, key=_size))] if against else []
+        if against:
+            self.refuted.append((repair, min(against, key=_size)))
         return not against
 
     def _with_a_second_bug(self, candidates: Sequence[Repair]) -> list[Repair]:
@@ -204,14 +209,17 @@ class RepairTester:
         return fault is not None and place in (*fault.callers, fault.location)
 
 
-def _may_be_as_good(
-    repair: Repair, found: list[Repair], likely: Callable[[], Collection[Line]]
+def _is_worth_a_try(
+    repair: Repair, found: Mapping[Line, Repair], likely: Callable[[], Collection[Line]]
 ) -> bool:
-    """As what has been found. If not, it need not be tried."""
-    if not found or all(each.line not in likely() for each in found):
+    """Once a likely line is repaired, only a similar edit of another line could do as well."""
+    if repair.line in found:
+        return False
+    if all(line not in likely() for line in found):
         return True
-    is_alike = repair.kind is found[0].kind or {repair.kind, found[0].kind} <= _SIGNS
-    return is_alike and len(repair.edits) <= len(found[0].edits)
+    first = next(iter(found.values()))
+    is_alike = repair.kind is first.kind or {repair.kind, first.kind} <= _SIGNS
+    return is_alike and len(repair.edits) <= len(first.edits)
 
 
 def result_of(label: str) -> str:

@@ -40,11 +40,13 @@ def test_a_rule_that_is_written_in_backward_is_searched_too():
     assert found.failure.location.text == "a.backward(up * a.data)"
 
 
+@pytest.mark.usefixtures("few_tries")
 def test_an_op_that_only_calls_a_helper_is_not_blamed_for_it():
     source = planted(SLOPES, "(a, b.data), (b, a.data)", "(a, a.data), (b, b.data)")
     assert problem(grade(key_of("engine"), source), "mul").failure.line_evidence is None
 
 
+@pytest.mark.usefixtures("few_tries")
 def test_a_helper_of_the_traversal_is_not_taken_for_a_rule():
     found = problem(grade(key_of("engine"), planted(CLOSURES, "visit(self)", "")), "graphs")
     assert (found.mistake, found.failure.line_evidence) == (None, None)

@@ -118,6 +118,7 @@ def test_two_known_mistakes_in_one_result_are_found_together():
     assert claim(result) == ("partial-edit", 'm = beta1 * config["m"] + dw')
 
 
+@pytest.mark.usefixtures("few_tries")
 def test_a_wrong_first_step_is_traced_though_a_second_bug_spoils_the_next():
     bug = plant("layers.adam", "(1 - beta1**t)", "(1 - beta1**2)", '"m": m, ', "")
     result = bug.graded_alone()
@@ -144,6 +145,7 @@ def test_two_bugs_in_the_rule_of_an_op_are_repaired_together():
     assert bug.graded_alone().failure.line_evidence == "partial-edit"
 
 
+@pytest.mark.usefixtures("few_tries")
 def test_an_empty_crop_that_crashes_is_named_beside_a_bug_that_no_edit_repairs():
     crop = "dxp[:, :, pad:pad+x.shape[2], pad:pad+x.shape[3]]"
     bug = plant("loops.conv", crop, "np.cos(pad) * dxp[:, :, pad:-pad, pad:-pad].reshape(x.shape)")

@@ -41,7 +41,7 @@ def test_right_work_gets_no_name(solution):
 
 
 @pytest.mark.parametrize(("mistake", "bug"), LISTED, ids=str)
-def test_a_listed_mistake_is_caught_named_and_shown(mistake, bug, tmp_path):
+def test_a_listed_mistake_is_caught_named_and_shown(mistake, bug):
     if bug is AMONG_THE_OTHERS[str(bug)] or bug.key().assignment == "engine":
         result = grade(bug.key(), bug.source)
         assert list(faults(result)) == [bug.problem]
@@ -54,7 +54,7 @@ def test_a_listed_mistake_is_caught_named_and_shown(mistake, bug, tmp_path):
     if failure.graph:
         assert sum(op not in ("variable", "constant") for op, *_ in failure.graph.steps) <= 5
     if mistake != "unfinished-stub":
-        assert_repeats(failure, bug.source, tmp_path)
+        assert_repeats(failure, bug.source)
 
 
 @pytest.mark.parametrize(("mistake", "bug"), ONE_FOR_EACH_PROBLEM.values(), ids=str)
@@ -69,7 +69,7 @@ def test_a_faulty_walk_is_named_whatever_order_a_set_puts_the_children_in(mistak
 
 
 @pytest.mark.parametrize("bug", UNLISTED, ids=str)
-def test_an_unlisted_bug_is_caught_and_shown_but_gets_no_false_name(bug, tmp_path, monkeypatch):
+def test_an_unlisted_bug_is_caught_and_shown_but_gets_no_false_name(bug, monkeypatch):
     """Of the edits, only those of known mistakes are tried: the general ones take far longer."""
     monkeypatch.setattr(naming, "find_line", search.find_line)
     monkeypatch.setattr(search, "Candidates", NoCandidates)
@@ -77,10 +77,10 @@ def test_an_unlisted_bug_is_caught_and_shown_but_gets_no_false_name(bug, tmp_pat
     assert result.score < result.max_score
     assert result.mistake is None or bug in REPAIRED.get(result.mistake, ())
     if result.status != "missing":
-        assert_repeats(result.failure, bug.source, tmp_path)
+        assert_repeats(result.failure, bug.source)
 
 
-def test_a_failure_in_a_generated_network_can_be_repeated(tmp_path):
+def test_a_failure_in_a_generated_network_can_be_repeated():
     two_slots = "kept.reverse(); out = kept[0][0] = np.tanh(x)\n    return out, kept[0]"
     bug = plant(
         "layers.graphs",
@@ -88,13 +88,13 @@ def test_a_failure_in_a_generated_network_can_be_repeated(tmp_path):
         *("dout * (1 - out**2)", "dout * (1 - out[0] ** 2)"),
         *("def tanh_forward", "kept = [[0], [0]]\n\ndef tanh_forward"),
     )
-    assert_repeats(problem(grade(bug.key(), bug.source), "graphs").failure, bug.source, tmp_path)
+    assert_repeats(problem(grade(bug.key(), bug.source), "graphs").failure, bug.source)
 
 
-def assert_repeats(failure, source, folder):
+def assert_repeats(failure, source):
     """The pasted code raises the student's error, or prints the student's wrong numbers."""
     try:
-        printed = printed_by(source, failure.code, folder)
+        printed = printed_by(source, failure.code)
     except Exception as error:
         # What comes back in the wrong form cannot be unpacked, or has no attributes to print.
         is_misused = failure.symptom == "form" and isinstance(
