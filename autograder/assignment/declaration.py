@@ -36,7 +36,7 @@ class Assignment(Declaration):
     glue: str | None = None
     framework: str = NUMPY  # or "torch" or "jax": whose arrays the students' code takes
     forbidden: Sequence[str] = FORBIDDEN
-    mutation_cost: float = 0.1  # the share of a problem's marks lost for changing an argument
+    mutation_cost: float = 0.1  # the share of a problem's points lost for changing an argument
     overflow_cost: float = 0.0  # and for failing on its extreme inputs
     shape_cost: float = 0.1  # and for right numbers with an extra or missing axis of length 1
     folder: Path = Path()  # set by `find_assignment`

@@ -28,7 +28,7 @@ class AnyEngine(Declaration):
 
     points: Mapping[str, float]
     prefix: str = ""  # for the names of its problems, where two engines share an assignment
-    forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
+    forward_is_given: bool = False  # in the starter, so the gradients carry all the points
 
     def __post_init__(self) -> None:
         self._expect("points", dict[str, object], 'a dict, such as {"add": 1, "graphs": 3}')

@@ -129,7 +129,7 @@ class Differentiable(Calculation):
     gradient_scales: Mapping[str, Scale] = field(default_factory=dict)  # such as {"dW": "1/N"}
     scales: Sequence[Scale] = (1,)  # accepted multiples of the solution's value and gradients
     tied: Inputs | None = None  # inputs on which a maximum has several winners
-    forward_is_given: bool = False  # in the starter, so the gradients carry all the marks
+    forward_is_given: bool = False  # in the starter, so the gradients carry all the points
 
     def __post_init__(self) -> None:
         self._expect("gradients", dict[str, str], 'a dict, such as {"delta": "x"}')

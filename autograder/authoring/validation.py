@@ -183,4 +183,4 @@ class Validator:
 def _marks(result: Result) -> str:
     by_hand = sum(problem.max_score for problem in result.unmarked)
     more = f", and {points(by_hand)} more are marked by hand" if by_hand else ""
-    return f"{points(result.score or 0)} of {points(result.max_score - by_hand)} marks{more}"
+    return f"{points(result.score or 0)} of {points(result.max_score - by_hand)} points{more}"

@@ -87,8 +87,8 @@ def survivors(slips: Sequence[Slip]) -> Iterator[str]:
     """Each input is shown once, after all the slips that it would catch."""
     caught, idle = sum(x.is_caught for x in slips), sum(x.trial is None for x in slips)
     yield (
-        f"\nOne-token slips: {caught} lose marks, {idle} change nothing, "
-        f"{len(slips) - caught - idle} would earn full marks"
+        f"\nOne-token slips: {caught} lose points, {idle} change nothing, "
+        f"{len(slips) - caught - idle} would earn full points"
     )
     groups: dict[tuple[str, str], list[Slip]] = {}
     for slip in slips:

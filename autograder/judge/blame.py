@@ -74,7 +74,7 @@ class Blame:
 
 
 def _credit_consistency(marks: Marks) -> Marks:
-    """The true derivative of a wrong forward pass keeps its marks, once.
+    """The true derivative of a wrong forward pass keeps its points, once.
 
     Pasting `x * x` and `2 * x` everywhere would be consistent too, so a person decides on more.
     """
@@ -84,7 +84,7 @@ def _credit_consistency(marks: Marks) -> Marks:
     for name in consistent[1:]:
         concern = (
             "Its backward pass is the true derivative of its own wrong forward pass. "
-            f"That keeps half the marks in one problem only, which is {consistent[0]}."
+            f"That keeps half the points in one problem only, which is {consistent[0]}."
         )
         marks[name] = marks[name].noting(concerns=[concern])
     return marks

@@ -124,7 +124,7 @@ class SharedCode:
             payer = min(users, key=lambda x: self.problems[x].points * (1 - marks[x].share))
             excuse = Remark("excused", helper.function)
             marks |= {name: x.noting(excuse) for name, x in repaired.items() if name != payer}
-            concern += f" One edit to it makes them pass, so only {payer} loses marks."
+            concern += f" One edit to it makes them pass, so only {payer} loses points."
             users = [payer]
         else:
             concern += " One bug may cost more than once."

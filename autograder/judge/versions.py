@@ -109,7 +109,8 @@ class _Search:
         places = "; ".join(retry.places[:3]) + ("; ..." if retry.places[3:] else "")
         for problem in sorted(gains):
             self.ask(
-                problem, f"Running the skipped code raises this mark, but lowers another: {places}."
+                problem,
+                f"Running the skipped code raises this score, but lowers another: {places}.",
             )
         for problem in sorted(_in_doubt(after) - _in_doubt(before)) if retry.is_likely else ():
             self.ask(

@@ -17,7 +17,7 @@ from autograder.sandbox.worker.script import Bug, InjectBug
 if TYPE_CHECKING:
     from autograder.kinds.builder import KeyBuilder
 
-HALF = 0.5  # forward and backward each carry this share of a problem's marks
+HALF = 0.5  # forward and backward each carry this share of a problem's points
 
 _STATUSES = {
     Symptom.RAISED: Status.ERROR,
@@ -100,7 +100,7 @@ def wrong_steps(call: Call, name: str, part: Literal["before", "change"]) -> lis
 
 
 class Costs(Struct, frozen=True, kw_only=True):
-    """The share of a problem's marks that each small fault costs."""
+    """The share of a problem's points that each small fault costs."""
 
     mutation: float = 0.1
     overflow: float = 0.0

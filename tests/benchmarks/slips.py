@@ -15,8 +15,8 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "docs" / "examples").glob("*/assi
 def is_sound(assignment):
     said = []
     is_valid, text = validate(assignment, said.append), "\n".join(said)
-    count = next((line for line in text.split("\n") if "would earn full marks" in line), "")
-    has_passed = is_valid and " 0 would earn full marks" in count
+    count = next((line for line in text.split("\n") if "would earn full points" in line), "")
+    has_passed = is_valid and " 0 would earn full points" in count
     print(f"{assignment.name}: {count if has_passed else text}")
     return has_passed
 

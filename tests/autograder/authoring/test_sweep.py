@@ -40,7 +40,7 @@ def test_a_survivor_is_shown_with_its_line_and_an_input_that_tells(tmp_path):
 
 def test_wider_inputs_leave_no_survivor(tmp_path):
     said = said_of(tmp_path, "clip(x)", '{"x": array("N", -9, 9)}', CLIP)
-    assert " 0 would earn full marks" in said
+    assert " 0 would earn full points" in said
 
 
 @pytest.mark.parametrize(("shape", "survives"), [("N N", True), ("H W", False)])
@@ -51,4 +51,4 @@ def test_square_images_hide_a_height_for_a_width(tmp_path, shape, survives):
 
 def test_a_slip_that_never_ends_is_caught_and_the_sweep_goes_on(tmp_path):
     said = said_of(tmp_path, "triangle(n)", '{"n": choice(3, 0, 1)}', COUNT)
-    assert " 0 would earn full marks" in said
+    assert " 0 would earn full points" in said
