@@ -1,6 +1,6 @@
 """gradcheck beside PyTorch's checkers, on the samples that PyTorch tests itself with.
 
-    python tests/benchmarks/pytorch_databases.py --every 4 --start 3 --samples 1
+    python tests/benchmarks/pytorch_databases.py --samples 1
 
 It needs `expecttest`, which `torch.testing._internal` imports.
 """
