@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from autograder.report.text import counted
-from autograder.result import Number, ProblemResult, Result, Status
+from autograder.result import Number, ProblemResult, Result, Status, Symptom
 
 DIGITS = 4  # two ways to write one formula differ in later digits
 MANY = 0.25  # of those who gave an answer
@@ -42,7 +42,7 @@ def doubts_about_the_key(results: Iterable[Result]) -> list[Doubt]:
     for result in results:
         for problem in result.judged_problems:
             statuses[problem.name, problem.status] += 1
-            if answer := _wrong_answer(problem):
+            if (answer := _wrong_answer(problem)) and _could_be_right(problem):
                 givers[problem.name, problem.mistake, answer].append(result.student)
     doubts = []
     for (name, mistake, _), students in givers.items():
@@ -51,6 +51,13 @@ def doubts_about_the_key(results: Iterable[Result]) -> list[Doubt]:
         if is_many and (mistake is None or len(students) > correct):
             doubts.append(Doubt(name, students, correct))
     return sorted(doubts, key=lambda doubt: -len(doubt.students))
+
+
+def _could_be_right(problem: ProblemResult) -> bool:
+    """Finite differences have confirmed the key's gradients, and an empty array answers nothing."""
+    assert problem.failure
+    is_empty = 0 in problem.failure.comparisons[0].yours.shape
+    return problem.failure.symptom is not Symptom.GRADIENT and not is_empty
 
 
 def _wrong_answer(problem: ProblemResult) -> Hashable:

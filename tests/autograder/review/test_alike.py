@@ -7,14 +7,21 @@ from autograder.report.alike import doubts_about_the_key, way_of_failing
 from autograder.result import Comparison, Failure, Numbers, ProblemResult, Result, Status, Symptom
 
 
-def problem(answer, mistake=None, score=0):
+def problem(answer, mistake=None, score=0, symptom=Symptom.VALUE):
     if answer == 1:
         return ProblemResult(name="p", status=Status.CORRECT, score=1, max_score=1)
-    numbers = Comparison(label="dx", yours=Numbers((), (answer,)), expected=Numbers((), (1.0,)))
-    failure = Failure(symptom=Symptom.GRADIENT, function="f", comparisons=(numbers,))
+    yours = Numbers((0,), ()) if answer is None else Numbers((), (answer,))
+    numbers = Comparison(label="out", yours=yours, expected=Numbers((), (1.0,)))
+    failure = Failure(symptom=symptom, function="f", comparisons=(numbers,))
     return ProblemResult(
         name="p", status=Status.WRONG, score=score, max_score=1, failure=failure, mistake=mistake
     )
+
+
+def doubters(problems):
+    common = {"assignment": "a", "status": "graded", "score": 0, "max_score": 1}
+    results = [Result(student="s", problems=(each,), **common) for each in problems]
+    return sum(len(doubt.students) for doubt in doubts_about_the_key(results))
 
 
 @pytest.mark.parametrize(
@@ -29,9 +36,12 @@ def problem(answer, mistake=None, score=0):
     ],
 )
 def test_the_key_is_doubted_when_many_agree_against_it(answers, mistake, doubted):
-    common = {"assignment": "a", "status": "graded", "score": 0, "max_score": 1}
-    results = [Result(student="s", problems=(problem(x, mistake),), **common) for x in answers]
-    assert sum(len(doubt.students) for doubt in doubts_about_the_key(results)) == doubted
+    assert doubters(problem(x, mistake) for x in answers) == doubted
+
+
+@pytest.mark.parametrize(("answer", "symptom"), [(2, Symptom.GRADIENT), (None, Symptom.SHAPE)])
+def test_an_answer_that_cannot_be_right_casts_no_doubt(answer, symptom):
+    assert doubters([problem(answer, symptom=symptom)] * 5) == 0
 
 
 def test_a_group_shares_its_failure_and_its_score():
