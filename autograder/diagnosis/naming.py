@@ -60,7 +60,10 @@ def diagnose(
     found = found or Examination()
     # These two read the whole submission, so what they find is not remembered.
     shown = ShownFailure(mark.failed.failure, mark.trial, mark.evidence, grading.work)
-    crash = Crash(mark.trial.fault, grading.work) if mark.trial and mark.trial.fault else None
+    # An error that an older NumPy would not raise only looks like a slip.
+    is_outdated = any(remark.kind == "older-version" for remark in mark.remarks)
+    fault = mark.trial.fault if mark.trial and not is_outdated else None
+    crash = Crash(fault, grading.work) if fault else None
     fitting = _safely(lambda: _best_founded(found, shown, crash))
     return Diagnosis(_narrowest(fitting or ()), found.lines)
 

@@ -65,6 +65,12 @@ def test_right_work_is_not_searched(runs):
     assert (graded(AFFINE.replace(DB, SUMMED_IN_A_LOOP)).status, runs) == ("correct", [])
 
 
+@pytest.mark.usefixtures("few_tries")
+def test_a_method_that_numpy_has_removed_is_not_called_a_slip():
+    result = graded(AFFINE.replace(DB, f"{DB}; dx.itemset(0, dx.flat[0])"))
+    assert (result.mistake, [x.kind for x in result.remarks]) == (None, ["older-version"])
+
+
 def test_the_line_may_lie_in_a_helper_in_another_file():
     main = "from sums import total\n" + AFFINE.replace("dout.sum(axis=0)", "total(dout)")
     result = graded({"layers.py": main, "sums.py": "def total(a):\n    return a.max(axis=0)\n"})
