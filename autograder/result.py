@@ -91,6 +91,7 @@ LineEvidence = Literal[
     "edit",  # a small edit there makes every case pass
     "partial-edit",  # an edit there is confirmed, but another line needs one too
     "first-wrong",  # it is the only line between right values and the wrong result
+    "writes",  # into an argument, which the caller may still need
     "endless-loop",
     "returned",  # the function ends there, with no result or the wrong number of them
     "wrong-order",  # a traversal runs the rules here, and its order is known to be wrong

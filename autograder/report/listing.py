@@ -83,6 +83,8 @@ def line_facts(failure: Failure) -> Iterator[str]:
             yield f"Line {number} is at fault, and something else is wrong too."
         case "first-wrong":
             yield f"Line {number} is where a right value first turns wrong."
+        case "writes":
+            yield f"Line {number} writes into the array that was given as `{failure.detail}`."
         case "rule-not-run":
             yield f"The rule that is defined above line {number} never runs in the backward pass."
         case "rule-misplaced":

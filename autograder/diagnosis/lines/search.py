@@ -7,6 +7,7 @@ from typing import Any
 
 from autograder.cases.edits import EditKind
 from autograder.cases.failure import is_none
+from autograder.cases.loaded import Patches
 from autograder.cases.trial import Trial
 from autograder.diagnosis.lines.candidates import Candidates
 from autograder.diagnosis.lines.code import Line
@@ -25,6 +26,7 @@ from autograder.diagnosis.lines.trying import RepairTester
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark, ProblemCases
 from autograder.result import LineEvidence, Symptom
+from autograder.sandbox.worker.script import ReadOnly
 
 _NOT_IN_A_LINE = (Symptom.FORBIDDEN, Symptom.AUTODIFF, Symptom.DIED)
 
@@ -66,6 +68,7 @@ class Search:
             return self._endless_loop()
         return (
             self._misplaced_rule()
+            or self._write_into_an_argument()
             or self._repaired_line()
             or self._repaired_first_step()
             or self._wrong_ending()
@@ -89,6 +92,14 @@ class Search:
         found = (misplaced_rule(each, self.lines.functions) for each in self.lines.own)
         ran = (line for line in found if line and line in self.lines.trace.runs)
         return next((Finding(line, "rule-misplaced") for line in ran), None)
+
+    def _write_into_an_argument(self) -> Finding | None:
+        if self.failure.symptom is not Symptom.MUTATION:
+            return None
+        fault = self.tester.run(self.trial.case, Patches((ReadOnly(self.failure.detail),))).fault
+        place = fault.location if fault and "read-only" in fault.message else None
+        lines = (x for x in self.lines.trace.runs if x.location(self.lines.work) == place)
+        return next((Finding(line, "writes") for line in lines), None)
 
     def _repaired_line(self) -> Finding | None:
         groups, lines = self._candidates(), self.lines

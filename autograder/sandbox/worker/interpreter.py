@@ -65,6 +65,7 @@ class Interpreter:
         self.variables = Variables(frameworks.current.to_student(script.inputs))
         self.readings: list[float | msgpack.Ext] = []
         self.changed: list[tuple[str, str]] = []  # the function, and the argument that it changed
+        self.read_only = ""  # an argument that is lent so
         self._lent: list[tuple[str, Any, Any]] = []  # the name, the copy and the original
 
     def run(self) -> None:
@@ -117,6 +118,8 @@ class Interpreter:
         for name in step.lent:
             place = step.args.index(name)
             original, args[place] = args[place], snapshot(args[place])
+            if name == self.read_only and isinstance(args[place], np.ndarray):
+                args[place].flags.writeable = False
             self._lent.append((name, args[place], original))
         named = {name: args.pop() for name in reversed(step.keywords)} if step.keywords else {}
         self._name(function(*args, **named), step.results)

@@ -24,6 +24,7 @@ from .script import (
     MeasureGradients,
     OrderSets,
     Patch,
+    ReadOnly,
     UseReference,
     UseReferenceArrayOps,
     UseReferenceOps,
@@ -50,6 +51,8 @@ def apply(patch: Patch, interpreter: Interpreter, undo: ExitStack) -> None:
             watch_lines(patch, host, undo)
         case WatchValues():
             watch_values(patch, host, undo)
+        case ReadOnly(argument):
+            interpreter.read_only = argument
         case IgnoreSeeds():
             _ignore_seeds(undo)
         case UseReferenceOps():

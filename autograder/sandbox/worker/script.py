@@ -94,6 +94,12 @@ class MeasureGradients(UseReference, frozen=True, kw_only=True):
     upstreams: dict[str, str]  # from each output to the backward parameter that is its gradient
 
 
+class ReadOnly(Struct, frozen=True, tag=True):
+    """An argument cannot be written to, so the line that would change it raises."""
+
+    argument: str
+
+
 class IgnoreSeeds(Struct, frozen=True, tag=True):
     """Code that seeds a generator gets fresh random numbers all the same."""
 
@@ -181,6 +187,7 @@ class OrderSets(Struct, frozen=True, tag=True):
 Patch = (
     WatchLines
     | WatchValues
+    | ReadOnly
     | IgnoreSeeds
     | UseReference
     | MeasureGradients

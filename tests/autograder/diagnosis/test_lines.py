@@ -71,6 +71,14 @@ def test_a_method_that_numpy_has_removed_is_not_called_a_slip():
     assert (result.mistake, [x.kind for x in result.remarks]) == (None, ["older-version"])
 
 
+@pytest.mark.parametrize(
+    "write", ["dout[0] *= 2", "x[x < 0] = 0", "np.abs(rows, out=rows)", "w.fill(0)"]
+)
+def test_a_changed_argument_is_traced_to_the_line_that_writes(write):
+    result = graded(AFFINE.replace(DB, f"{DB}\n    rows = dout.T\n    {write}"))
+    assert claim(result) == ("writes", write)
+
+
 def test_the_line_may_lie_in_a_helper_in_another_file():
     main = "from sums import total\n" + AFFINE.replace("dout.sum(axis=0)", "total(dout)")
     result = graded({"layers.py": main, "sums.py": "def total(a):\n    return a.max(axis=0)\n"})
