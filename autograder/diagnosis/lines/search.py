@@ -105,6 +105,8 @@ class Search:
         groups, lines = self._candidates(), self.lines
         if self.is_out_of_order:  # most candidates add a factor or a term, which changes no order
             groups = ([x for x in group if x.kind < EditKind.FACTOR] for group in groups)
+        if self.failure.exception == "RecursionError":  # a number squared at each call would hang
+            groups = ([x for x in group if x.kind < EditKind.POWER] for group in groups)
         repairs = self.tester.repairs(groups, lines.trace, lambda: lines.feeding_only_wrong)
         return self._best_of(repairs) if repairs else None
 
@@ -189,7 +191,7 @@ class Search:
             return Finding()
         lines = self.lines
         suspects = [line for line in lines.feeding_only_wrong if computes(line.statement)]
-        suspects = suspects or lines.feeding_only_wrong[-1:]
+        suspects = suspects or lines.feeding_only_wrong  # as when zeros are never filled in
         is_only_one = len(suspects) == 1 and not lines.helpers
         # What a traversal lacks is a visit or an order, which no one value shows.
         is_traversal = lines.engine and self.failure.function.endswith(f".{lines.engine.backward}")

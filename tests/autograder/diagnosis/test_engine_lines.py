@@ -4,6 +4,8 @@ import pytest
 from engines import CLOSURES, PATHS, SLOPES
 from judging import grade, key_of, planted, problem
 
+from autograder.diagnosis.lines.trying import RepairTester
+
 WALK = "for node in reversed(order):\n            node.push()"
 BREADTH_FIRST = """queue = [self]
         for node in queue:
@@ -25,6 +27,15 @@ def test_the_line_is_found(name, old, new, text, mistake):
     assert found.failure.line_evidence not in (None, "raised")
     assert found.failure.location.text.startswith(text)
     assert mistake in (None, found.mistake)
+
+
+def test_an_endless_recursion_gets_no_edit_that_would_hang(monkeypatch):
+    trials, run = [], RepairTester.run
+    monkeypatch.setattr(RepairTester, "run", lambda *args: trials.append(run(*args)) or trials[-1])
+    source = planted(CLOSURES, "return other + (-self)", "return other - self")
+    found = problem(grade(key_of("engine"), source), "constants")
+    assert found.failure.location.text == "return other - self"
+    assert trials and not any(trial.is_fatal for trial in trials)
 
 
 def test_an_engine_that_overwrites_everywhere_is_shown_one_such_line():

@@ -79,6 +79,13 @@ def test_a_changed_argument_is_traced_to_the_line_that_writes(write):
     assert claim(result) == ("writes", write)
 
 
+@pytest.mark.usefixtures("few_tries")
+def test_a_result_that_is_never_filled_in_is_not_blamed_on_the_return():
+    failure = graded(AFFINE.replace("x.reshape(len(x), -1).T @ dout", "np.zeros_like(w)")).failure
+    assert failure.line_evidence is None
+    assert "dw = np.zeros_like(w)" in [place.text for place in failure.suspects]
+
+
 def test_the_line_may_lie_in_a_helper_in_another_file():
     main = "from sums import total\n" + AFFINE.replace("dout.sum(axis=0)", "total(dout)")
     result = graded({"layers.py": main, "sums.py": "def total(a):\n    return a.max(axis=0)\n"})
