@@ -59,8 +59,8 @@ def judge_program(
     if key.seed is not None:  # nobody marks a practice run
         review += [Concern(problem=name, reason=UNMARKED) for name in written]
     if key.needs and not program.homes and not program.unparsable:
-        wanted = ", ".join(key.needs[:3])
-        review.append(Concern(reason=f"It defines none of the graded names ({wanted}, ...)."))
+        wanted = ", ".join(key.needs[:3]) + (", ..." if key.needs[3:] else "")
+        review.append(Concern(reason=f"It defines none of the graded names ({wanted})."))
     score = round(sum(problem.score for problem in problems), 4)
     result = _result(key, submission, problems, score, review)
     return msgspec.structs.replace(result, confinement=sandbox.isolation)

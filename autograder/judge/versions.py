@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from autograder import limits
 from autograder.judge.grading import judge_program, ungraded
 from autograder.key.key import Key
-from autograder.loading import Retry, Rival, UnreadableCode, Work, load_work
+from autograder.loading import Retry, Rival, UnreadableCode, Work, load_renamed, load_work
 from autograder.result import Concern, Result, Standing, Status
 from autograder.sandbox import Sandbox
 from autograder.submission import Submission
@@ -42,6 +42,7 @@ def judge_work(
     try:
         search.try_skipped()
         search.try_rivals()
+        search.try_lookalikes(submission)
     except UnreadableCode as error:
         search.ask(None, f"The grader could not try its other versions or skipped code. {error}")
     if search.program is not work.program:
@@ -99,6 +100,16 @@ class _Search:
                 f"{len(rivals)} other files hold different versions of the work, and only "
                 f"{limits.RIVALS} were tried. One of the rest is {untried[0].path}.",
             )
+
+    def try_lookalikes(self, submission: Submission) -> None:
+        """A person decides if a misspelt name counts, and need not mark its code to do so."""
+        key, meant = self._key, self.program.lookalikes
+        if not meant:
+            return
+        program = load_renamed(submission.files, key.needs, key.provided, key.course, meant)
+        if (score := _score(self._run(program))) > _score(self.result):
+            renamed = ", ".join(f"{typed} for {name}" for name, typed in meant.items())
+            self.ask(None, f"With {renamed}, it would earn {score:g} points in all.")
 
     def _try(self, retry: Retry) -> None:
         before, after = self.result, self._run(retry.program)

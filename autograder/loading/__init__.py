@@ -33,7 +33,14 @@ These read what is around the code:
     sites      where a cell of the instructor's is in a student's copy
 """
 
-from autograder.loading.loader import Course, load, load_cells, load_history, load_work
+from autograder.loading.loader import (
+    Course,
+    load,
+    load_cells,
+    load_history,
+    load_renamed,
+    load_work,
+)
 from autograder.loading.reading import UnreadableCode, read_notebook
 from autograder.loading.work import Retry, Rival, Work
 
@@ -46,6 +53,7 @@ __all__ = [
     "load",
     "load_cells",
     "load_history",
+    "load_renamed",
     "load_work",
     "read_notebook",
 ]

@@ -71,6 +71,21 @@ def load_work(
     return _build(documents, names, provided, course, faults, files, favourite=None)
 
 
+def load_renamed(
+    files: Files, names: Sequence[str], provided: Files, course: Course, meant: Mapping[str, str]
+) -> Program:
+    """As if each definition of a misspelt name were followed by `Value = value`."""
+
+    def with_aliases(source: Source) -> Source:
+        defined = _DEFINED.findall(source.text)
+        aliases = (f"{name} = {typed}" for name, typed in meant.items() if typed in defined)
+        return replace(source, text="\n".join([source.text, *aliases]))
+
+    documents, faults = _read_all(files)
+    documents = {path: [*map(with_aliases, sources)] for path, sources in documents.items()}
+    return _build(documents, names, provided, course, faults, files, favourite=None).program
+
+
 def load_cells(
     cells: Sequence[str], names: Sequence[str], files: Files = NO_FILES, provided: Files = NO_FILES
 ) -> Program:

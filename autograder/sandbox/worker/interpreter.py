@@ -179,8 +179,9 @@ def _reading(value: Any, attribute: str) -> float | msgpack.Ext:
 
 def _numeric_attributes(owner: Any) -> list[str]:
     found = getattr(owner, "__dict__", {}).items()
-    numeric = (float, np.ndarray, frameworks.current.array_type)
-    return [name for name, value in found if isinstance(value, numeric)]
+    numeric = (int, float, np.ndarray, frameworks.current.array_type)
+    # The patch that orders sets keeps a number of its own on each node.
+    return [name for name, value in found if isinstance(value, numeric) and name != "_hash_turn"]
 
 
 def snapshot(value: Any) -> Any:

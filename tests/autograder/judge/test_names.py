@@ -1,5 +1,7 @@
 """Work under the wrong name is missing, but the student is told, and the mark is not final."""
 
+import re
+
 import pytest
 from engines import CLOSURES
 from judging import faults, grade, key_of, master_source, planted, problem
@@ -27,6 +29,18 @@ def test_a_near_miss_is_named_and_reviewed(old, new, lost, meant):
     assert faults(result)[lost] == "missing"
     assert f"but `{meant}` is" in headline(problem(result, lost))
     assert any(each.problem == lost and meant in each.reason for each in result.review)
+
+
+def test_the_review_says_what_a_misspelt_class_would_earn():
+    source = planted(CLOSURES, "def relu", "def unused").replace("Value", "value")
+    result = engine(source)
+    assert result.score == 2
+    assert result.review[-1].reason == "With value for Value, it would earn 28 points in all."
+
+
+def test_a_gradient_under_another_name_is_named_though_it_starts_as_a_whole_number():
+    result = engine(re.sub(r"\.grad\b", "._grad", CLOSURES).replace("_grad = 0.0", "_grad = 0"))
+    assert "has no .grad (it has ._grad instead)" in result.review[-1].reason
 
 
 def test_a_class_under_quite_another_name_is_reviewed():
