@@ -14,7 +14,7 @@ from autograder.cases.case import Case
 from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.diagnosis.lines.candidates import Candidates
 from autograder.diagnosis.lines.code import MOST_LINES, Line, functions_of
-from autograder.kinds.kind import HALF, FailedTrial, Grading, Mark
+from autograder.kinds.kind import HALF, FailedTrial, Grading, Mark, ProblemCases
 from autograder.program import Location
 from autograder.result import Remark, Status
 from autograder.sandbox.worker.protocol import Frame
@@ -38,13 +38,7 @@ class SharedCode:
         self.ran = {name: self._ran_in_failure(name) for name in charged}
 
     def settled(self) -> Marks:
-        callees = {
-            caller: callee
-            for caller in self.charged
-            for callee in reversed(self.charged)
-            if self._faulty_code_run(caller, callee) and not self._faulty_code_run(callee, caller)
-        }
-        self.marks |= {caller: self._mark_of_caller(caller, x) for caller, x in callees.items()}
+        self.marks |= {caller: self._mark_of_caller(caller) for caller in self.charged}
         explained: set[str] = set()
         for helper, users in self._shared_helpers():
             if not explained >= set(users) and self._charge_helper(helper, users):
@@ -67,17 +61,31 @@ class SharedCode:
         classes = () if mark.share else map(head, names)
         return self._among(self.ran[caller], [*names, *methods, *classes])
 
-    def _mark_of_caller(self, caller: str, callee: str) -> Mark:
+    def _mark_of_caller(self, caller: str) -> Mark:
         problem, mark = self.problems[caller], self.marks[caller]
-        if problem.takes_stand_ins():
+        callees = [
+            callee
+            for callee in self.charged
+            if self._faulty_code_run(caller, callee) and not self._faulty_code_run(callee, caller)
+        ]
+        if callees and problem.takes_stand_ins():
+            callee = callees[0]
             frames = self._faulty_code_run(caller, callee)
             right = self._with_measured_gradients(caller) or (
                 self._after_one_edit(frames, [callee, caller]).get(caller)
             )
             if right:
                 return right.noting(Remark("excused", callee))
+        blocker = next((x for x in callees if not self._is_mended_elsewhere(caller, x)), None)
+        if blocker is None:
+            return mark
         has_forward_half = mark.share == HALF and mark.trial and mark.trial.values_are_right
-        return Mark(share=mark.share if has_forward_half or problem.is_cell else 0, blocker=callee)
+        return Mark(share=mark.share if has_forward_half or problem.is_cell else 0, blocker=blocker)
+
+    def _is_mended_elsewhere(self, caller: str, callee: str) -> bool:
+        """Whether one edit puts the callee right, in code that the caller never ran."""
+        elsewhere = [frame for frame in self.ran[callee] if frame not in self.ran[caller]]
+        return bool(self.ran[caller] and self._after_one_edit(elsewhere, [callee]))
 
     def _with_measured_gradients(self, caller: str) -> Mark | None:
         """Where only a backward pass is wrong, the slopes of its forward pass can stand in."""
@@ -104,13 +112,18 @@ class SharedCode:
             if not mark.is_at_fault or mark.is_unwritten or self.problems[name].is_cell:
                 continue
             # A method that two graded classes inherit belongs to neither.
-            owners = Counter(x for p in problems for x in self._among(frames, p.definitions()))
+            owners = Counter(x for p in problems for x in self._among(frames, self._graded_by(p)))
             for frame in dict.fromkeys(frames):
                 if owners[frame] != 1 and "<" not in frame.function:
                     users.setdefault(frame, []).append(name)
         shared = ((frame, names) for frame, names in users.items() if len(names) > 1)
         # The helper with the most users explains the most, and an undefined name comes first.
         return sorted(shared, key=lambda each: (bool(each[0].filename), -len(each[1])))
+
+    def _graded_by(self, problem: ProblemCases) -> list[str]:
+        """Behind glue, it may be about a method that another problem grades too."""
+        failed = self.marks[problem.name].failed
+        return [*problem.definitions(), *([failed.failure.function] if failed else ())]
 
     def _charge_helper(self, helper: Frame, users: list[str]) -> bool:
         """Nothing is done if a right problem uses the helper too, and nothing else points at it."""
@@ -121,7 +134,8 @@ class SharedCode:
         each = "both" if len(users) == 2 else "all"
         concern = f"{', '.join(users[:-1])} and {users[-1]} {each} fail and use {helper.function}."
         if repaired:
-            payer = min(users, key=lambda x: self.problems[x].points * (1 - marks[x].share))
+            owners = [x for x in users if self._among([helper], self.problems[x].definitions())]
+            payer = min(owners or users, key=self._points_lost)
             excuse = Remark("excused", helper.function)
             marks |= {name: x.noting(excuse) for name, x in repaired.items() if name != payer}
             concern += f" One edit to it makes them pass, so only {payer} loses points."
@@ -131,6 +145,9 @@ class SharedCode:
         remark = Remark("helper", helper.function, self._locate(helper))
         marks |= {name: marks[name].noting(remark, concerns=[concern]) for name in users}
         return True
+
+    def _points_lost(self, name: str) -> float:
+        return self.problems[name].points * (1 - self.marks[name].share)
 
     def _locate(self, helper: Frame) -> Location | None:
         """A constant has no line of its own in a trace, and an undefined name has none at all."""

@@ -1,6 +1,7 @@
 """From an assignment and a seed to a proved key."""
 
 from collections.abc import Iterable
+from pathlib import PurePath
 
 import numpy as np
 
@@ -43,6 +44,7 @@ def build_key(
         glue=assignment.glue_source(),
         provided=assignment.provided_files(),
         places=builder.places_of([name for problem in problems for name in problem.needs]),
+        folder=PurePath(assignment.solution).name if assignment.has_solution_folder else "",
         forbidden=assignment.forbidden_packages,
         framework=assignment.framework,
         costs=Costs(

@@ -38,12 +38,14 @@ class Key(Versioned, frozen=True, kw_only=True):
     forbidden: tuple[str, ...]
     costs: Costs
     places: dict[str, str] = {}  # the file in which a solution folder has each graded name
+    folder: str = ""  # the name of that folder
     framework: str = NUMPY
 
     @property
     def course(self) -> Course:
         cells = (problem for problem in self.problems if isinstance(problem, TestCellCases))
-        return Course(self.glue, self.places, {x.name: x.wanted for x in cells if x.cases})
+        tests = {each.name: each.wanted for each in cells if each.cases}
+        return Course(self.glue, self.places, tests, self.folder)
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from autograder.cases.failure import first_failure
 from autograder.cases.loaded import NO_PATCHES, AnyCase, LoadedSubmission, Patches
 from autograder.cases.trial import Trial
 from autograder.result import Condition, Failure, Remark, Status, Symptom
-from autograder.sandbox.worker.script import Bug, InjectBug
+from autograder.sandbox.worker.script import Bug, InjectBug, head, tail
 
 if TYPE_CHECKING:
     from autograder.kinds.builder import KeyBuilder
@@ -127,14 +127,20 @@ class Grading:
         return self.replacing(others if self.problems[problem].takes_stand_ins() else ())
 
     def run(self, cases: Sequence[AnyCase], traced: bool = False) -> list[Trial[AnyCase]]:
-        graded = {step.name for case in cases[:1] for step in case.steps}
+        called = {step.name for case in cases[:1] for step in case.steps}
         patches = NO_PATCHES
         for name in sorted(self.replaced):
             stand_ins = self.problems[name].stand_ins(self.work)
-            if graded.isdisjoint(stand_ins.answers):
+            if not self._would_replace(called, stand_ins):
                 answers = {f: partial(self._note, name, x) for f, x in stand_ins.answers.items()}
                 patches += Patches(stand_ins.changes, answers)
         return self.work.run(cases, patches, traced)
+
+    def _would_replace(self, called: set[str], stand_ins: Patches) -> bool:
+        """Nothing stands in for what a case tests, even if that is a method behind glue."""
+        classes = [head(name) for name in stand_ins.answers]
+        behind = {self.work.student_name(name, classes) for name in called}
+        return not stand_ins.answers.keys().isdisjoint(called | {x for x in behind if tail(x)})
 
     def _note(self, problem: str, answer: Callable[..., Any], *arguments: Any) -> Any:
         self.used_stand_ins.add(problem)

@@ -43,6 +43,7 @@ class Course:
     glue: str = ""
     places: Mapping[str, str] = field(default_factory=dict)  # the solution's file for each name
     tests: Mapping[str, Wanted] = field(default_factory=dict)
+    folder: str = ""  # the name of the solution's
 
 
 NO_COURSE = Course()
@@ -127,7 +128,7 @@ def _build(
         modules = lay_out(documents, helpers | glue, names)
         _check_total_size(modules, names)
         slicer = Slicer(Lookup(Binders(modules, names)))
-        versions = rank_versions(slicer, names, favourite, course.places)
+        versions = rank_versions(slicer, names, favourite, course.places, course.folder)
         chosen = {name: found[0] for name, found in versions.items()}
         found = {name: plan(slicer, chosen, wanted, files) for name, wanted in course.tests.items()}
         plans = {name: each for name, each in found.items() if each}

@@ -32,6 +32,7 @@ class Version:
     module: Module
     units: list[Unit]
     fit: int = 0  # how many parts at the end of its path are those of the solution's file
+    is_in_namesake_folder: bool = False  # the rest of its path ends as the solution's folder does
     lenders: frozenset[str] = frozenset()  # the modules of a package from which it takes the name
 
     @property
@@ -43,6 +44,11 @@ class Version:
         is_importable = len(parts) > 1 and all(map(str.isidentifier, parts))
         is_script = self.module.path.endswith(".py")
         return ".".join(parts).removesuffix(".__init__") if is_importable and is_script else ""
+
+    @property
+    def is_in_place(self) -> bool:
+        """A file's name alone says little, since every homework of a course may have one."""
+        return self.fit > 1 or self.is_in_namesake_folder
 
     @cached_property
     def work(self) -> list[Unit]:
@@ -103,18 +109,28 @@ class Version:
 
     def gives_way_to(self, other: "Version") -> bool:
         """Whether the other is this one built upon or filled in, or is the real work."""
-        if self.fit > other.fit > 0:  # as hw1/layers.py is to hw2/layers.py
+        is_namesake = self.fit > other.fit > 0  # as hw1/layers.py is to hw2/layers.py
+        if is_namesake or (self.is_in_place > other.is_in_place and self._is_apart_from(other)):
             return False
         if self.is_a_frameworks != other.is_a_frameworks and not other.is_unwritten:
             return self.is_a_frameworks
         return self.places <= other.places or self.is_starter_of(other)
 
+    def _is_apart_from(self, other: "Version") -> bool:
+        """Neither's folder holds the other, as with two homeworks of one course."""
+        own, theirs = (each.module.path.split("/")[:-1] for each in (self, other))
+        return posixpath.commonprefix([own, theirs]) not in (own, theirs)
+
 
 def rank_versions(
-    slicer: Slicer, names: Sequence[str], favourite: str | None, places: Mapping[str, str]
+    slicer: Slicer,
+    names: Sequence[str],
+    favourite: str | None,
+    places: Mapping[str, str],
+    folder: str,
 ) -> dict[str, list[Version]]:
     """The different versions of each name that has any. The first is the one to grade."""
-    everywhere = {name: _versions(slicer, name, favourite, places.get(name, "")) for name in names}
+    everywhere = {x: _versions(slicer, x, favourite, places.get(x, ""), folder) for x in names}
     versions = {name: _without_namesakes(found) for name, found in everywhere.items() if found}
     names_in = Counter(version.module for found in versions.values() for version in found)
     for name, found in versions.items():
@@ -124,7 +140,9 @@ def rank_versions(
     return versions
 
 
-def _versions(slicer: Slicer, name: str, favourite: str | None, place: str) -> list[Version]:
+def _versions(
+    slicer: Slicer, name: str, favourite: str | None, place: str, folder: str
+) -> list[Version]:
     lookup = slicer.lookup
     owned = [
         (module, unit)
@@ -141,6 +159,7 @@ def _versions(slicer: Slicer, name: str, favourite: str | None, place: str) -> l
             module,
             slicer.slice(module.name, name),
             fit=len(posixpath.commonprefix([p.split("/")[::-1] for p in (module.path, place)])),
+            is_in_namesake_folder=f"/{module.path}".endswith(f"/{folder}/{place}"),
             lenders=_lenders(slicer.lookup, module, name),
         )
         for module in dict(owned)
@@ -188,8 +207,7 @@ def _likelihood(version: Version, graded_names: int) -> tuple[int, ...]:
     path = version.module.path
     is_leftover = bool(LEFTOVER.search(path.lower()))
     is_begun = version.stub_share < 1 / 2
-    is_in_place = version.fit > 1  # a file's name alone says little, if the work in it is not begun
-    by_place = is_in_place, is_begun, not is_leftover, version.fit, not version.lenders
+    by_place = version.is_in_place, is_begun, not is_leftover, version.fit, not version.lenders
     return *by_place, graded_names, len(version.written), -path.count("/")
 
 

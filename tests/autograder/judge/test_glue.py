@@ -104,3 +104,60 @@ def test_a_check_follows_its_classes_whatever_their_methods_are_called(key):
     master = [Source(file="hw.ipynb", cell=n, text=text) for n, text in enumerate(texts, 1)]
     checks = [cell.source for cell in with_checks([], master, key)[1:]]
     assert checks == ['check("square")', 'check("step")', 'check("twice")']
+
+
+SHARED_METHOD = """
+    Layer("scale", points=4, setup="Scale() -> layer", forward="layer.forward(x) -> out",
+          backward="layer.backward(dout) -> dx, layer.dw",
+          inputs={"x": array("N"), "layer.w": array("N")}),
+    Function("adds_up", setup=["Scale() -> layer", "layer.forward(x)"],
+             call="backward_twice(layer, dout) -> dw",
+             inputs={"x": array("N"), "layer.w": array("N"), "dout": array("N")}),
+    Function("predict", call="predict(x) -> y", inputs={"x": array("N")}),
+"""
+TWICE = """import student
+def backward_twice(layer, dout):
+    layer.backward(dout)
+    layer.backward(dout)
+    return layer.dw
+"""
+SCALE = """
+class Scale:
+    def __init__(self):
+        self.w, self.dw = 3.0, 0.0
+    def forward(self, x):
+        self.x = x
+        return x * self.w
+    def backward(self, dout):
+        self.dw += dout * self.x
+        return dout * self.w
+def predict(x):
+    return np.tanh(Scale().forward(x))
+"""
+
+
+@pytest.fixture(scope="module")
+def scale_key(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scale")
+    return built(declare(folder, SHARED_METHOD, SCALE, "glue='glue.py'", glue=TWICE))
+
+
+def scale_graded(key, *edits):
+    source = SCALE
+    for old, new in edits:
+        source = planted(source, old, new)
+    return grade(key, f"import numpy as np\n{source}")
+
+
+def test_a_method_that_two_problems_test_costs_the_one_that_declares_it(scale_key):
+    assert faults(scale_graded(scale_key, ("dout * self.x", "dout + self.x"))) == {"scale": "wrong"}
+
+
+def test_nothing_stands_in_for_the_method_behind_a_problems_glue(scale_key):
+    result = scale_graded(scale_key, ("self.dw += dout * self.x", "raise NotImplementedError"))
+    assert faults(result) == {"scale": "unfinished", "adds_up": "unfinished"}
+
+
+def test_a_bug_in_a_method_that_never_ran_hides_no_other_bug(scale_key):
+    result = scale_graded(scale_key, ("self.dw +=", "self.dw ="), ("np.tanh", "np.sin"))
+    assert (faults(result), result.review) == ({"adds_up": "wrong", "predict": "wrong"}, ())

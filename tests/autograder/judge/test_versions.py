@@ -1,7 +1,8 @@
 """What the loader skips or passes over costs no marks, and asks for a person only if it could."""
 
 import pytest
-from judging import faults, key_of, master_source, sandbox
+from declaring import declare
+from judging import built, faults, grade, key_of, master_source, sandbox
 from loaded_programs import as_files
 
 from autograder import limits
@@ -178,3 +179,20 @@ def test_rivals_past_the_limit_are_not_tried_and_matter_only_if_marks_were_lost(
     assert graded(beside([], *rivals)).review == ()
     (concern,) = graded(beside([STEP.format(2)], *rivals)).review
     assert f"only {limits.RIVALS} were tried" in concern.reason
+
+
+@pytest.mark.parametrize(
+    ("path", "score", "status"),
+    [
+        ("course/hw3/layers.py", 0, "needs-review"),
+        ("course/hw1/other.py", 0, "needs-review"),
+        ("course/hw2/mine.py", 1, "graded"),
+    ],
+)
+def test_another_homeworks_folder_never_earns_points_silently(tmp_path, path, score, status):
+    work = "def double(x):\n    return 2 * x\n"
+    problem = "Function('double', points=1, call='double(x) -> y', inputs={'x': array('N')})"
+    key = built(declare(tmp_path, problem, "", "solution='hw2'", **{"hw2/layers": work}))
+    starter = "def double(x):\n    raise NotImplementedError\n"
+    result = grade(key, {"course/hw2/layers.py": starter, path: work})
+    assert (result.score, result.status) == (score, status)
