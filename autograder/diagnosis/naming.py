@@ -101,7 +101,7 @@ def _safely(step: Callable[[], T]) -> T | None:
     except Unresponsive:
         return None
     except Exception as error:  # in our tests, this log raises it again
-        message = "A mistake could not be diagnosed (%s). No mark is affected."
+        message = "A mistake could not be diagnosed (%s). No score is affected."
         log.warning(message, type(error).__name__, exc_info=log.isEnabledFor(logging.DEBUG))
         return None
 

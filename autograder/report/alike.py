@@ -1,5 +1,6 @@
 """Submissions that fail in the same way, and what that may say of the key."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -54,10 +55,16 @@ def doubts_about_the_key(results: Iterable[Result]) -> list[Doubt]:
 
 
 def _could_be_right(problem: ProblemResult) -> bool:
-    """Finite differences have confirmed the key's gradients, and an empty array answers nothing."""
+    """Finite differences have confirmed the key's gradients, up to a factor such as 1/N."""
     assert problem.failure
-    is_empty = 0 in problem.failure.comparisons[0].yours.shape
-    return problem.failure.symptom is not Symptom.GRADIENT and not is_empty
+    first = problem.failure.comparisons[0]
+    if problem.failure.symptom is not Symptom.GRADIENT:
+        return 0 not in first.yours.shape  # an empty array answers nothing
+    pairs = zip(map(float, first.yours.values), map(float, first.expected.values), strict=False)
+    ratios = {
+        _rounded(yours / right if right else math.nan) for yours, right in pairs if yours or right
+    }
+    return len(ratios) == 1 and float(*ratios) > 0
 
 
 def _wrong_answer(problem: ProblemResult) -> Hashable:

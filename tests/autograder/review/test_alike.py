@@ -39,9 +39,15 @@ def test_the_key_is_doubted_when_many_agree_against_it(answers, mistake, doubted
     assert doubters(problem(x, mistake) for x in answers) == doubted
 
 
-@pytest.mark.parametrize(("answer", "symptom"), [(2, Symptom.GRADIENT), (None, Symptom.SHAPE)])
+@pytest.mark.parametrize(
+    ("answer", "symptom"), [(0, Symptom.GRADIENT), (-1, Symptom.GRADIENT), (None, Symptom.SHAPE)]
+)
 def test_an_answer_that_cannot_be_right_casts_no_doubt(answer, symptom):
     assert doubters([problem(answer, symptom=symptom)] * 5) == 0
+
+
+def test_a_multiple_of_the_keys_gradient_may_be_what_the_handout_asks_for():
+    assert doubters([problem(2, symptom=Symptom.GRADIENT)] * 5) == 5
 
 
 def test_a_group_shares_its_failure_and_its_score():
