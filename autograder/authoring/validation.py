@@ -120,8 +120,11 @@ class Validator:
             self._advise(advice)
         self.say("\n".join(survivors(slips)))
 
-        caught += [x.problem for x in slips if x.is_caught and x.trial and not x.trial.fault]
-        untested = [problem.name for problem in problems if problem.name not in caught]
+        by_slips = {x.problem for x in slips if x.is_caught and x.trial and not x.trial.fault}
+        uncaught = [problem.name for problem in problems if problem.name not in caught]
+        for name in (name for name in uncaught if name in by_slips):
+            self._advise(f"note: {name!r} caught no bug of the table, but it does catch slips.")
+        untested = [name for name in uncaught if name not in by_slips]
         for name in untested:
             self._advise(f"problem {name!r}: its cases caught no bug, so they may test nothing.")
         return not survived and not untested

@@ -17,11 +17,12 @@ def bugs_in(task: Task) -> Iterator[tuple[str, InjectBug]]:
     call, graded = task.calls[-1], [*(task.gradients or task.values)]
     # By place where there is one, since a generated network gives them other names.
     places = {name: n for n, name in enumerate((*call.parameters, *call.returned))}
+    spared = sum(each.function == call.function for each in task.setup)
     for upstream in task.upstreams.values():
-        yield graded[0], InjectBug(call.function, Bug.UPSTREAM, places[upstream], "before")
+        yield graded[0], InjectBug(call.function, Bug.UPSTREAM, places[upstream], "before", spared)
     for name in graded:
         for bug in (Bug.SIGN, Bug.SCALE, Bug.TRANSPOSE):
-            yield name, InjectBug(call.function, bug, places.get(name, name), "after")
+            yield name, InjectBug(call.function, bug, places.get(name, name), "after", spared)
 
 
 def function_mutants(task: Task, cases: Sequence[Case]) -> Iterator[Mutant]:

@@ -1,5 +1,6 @@
 """Makes a right solution make one mistake."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,9 +25,10 @@ def spoil(value: Any, bug: Bug | None) -> Any:
 
 def inject(patch: InjectBug, interpreter: Interpreter) -> None:
     call, variables = interpreter.call, interpreter.variables
+    earlier_calls = itertools.count()
 
     def call_with_bug(function: Callable[..., Any], step: Step, args: list[Any]) -> None:
-        if step.name != patch.function:
+        if step.name != patch.function or next(earlier_calls) < patch.spared:
             call(function, step, args)
             return
         name = (

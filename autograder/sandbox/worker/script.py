@@ -149,6 +149,7 @@ class InjectBug(Struct, frozen=True, tag=True):
     bug: Bug
     variable: int | str  # its name, or its place among the step's args and results
     part: Literal["before", "after", "change"]  # of the variable, with respect to the call
+    spared: int = 0  # this many calls come first and are left alone: they only set the case up
 
 
 class WatchLines(Struct, frozen=True, tag=True):
