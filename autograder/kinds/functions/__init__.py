@@ -4,6 +4,7 @@ call_case  such calls as the steps of a case
 oracles    where the right answers come from
 building   which cases to make, and their proof
 grading    the two halves of the marks, and the small faults
+extremes   what passes on inputs that overflow
 recorded   answers that can stand in for a faulty function
 mutants    the bugs that the cases must catch
 """
@@ -120,7 +121,8 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
         for caller in callers:
             cases = list(caller.cases)
             if isinstance(caller, FunctionCases):
-                cases += [*caller.in_use, *(case for each in caller.also for case in each.cases)]
+                cases += [*caller.in_use, *caller.extreme]
+                cases += [case for each in caller.also for case in each.cases]
             builder.solution([*caller.needs, *self.needs]).run(cases, patches)
         return replace(self, recorded=tuple(calls))
 

@@ -17,7 +17,7 @@ from autograder.cases.source import assignments
 from autograder.cases.streams import PRACTICE_SEED, stream
 from autograder.errors import UserError
 from autograder.kinds.builder import KeyBuilder, SolutionFailed
-from autograder.kinds.functions.call_case import CallCase, call_case
+from autograder.kinds.functions.call_case import CallCase, call_case, resized
 from autograder.kinds.functions.oracles import Oracle, ReferenceOracle, SolutionOracle
 from autograder.kinds.proof import objection
 from autograder.nests import leaves, map_leaves
@@ -56,7 +56,7 @@ class CallCaseMaker:
             [self._clear(seed, n) for n in range(problem.cases)] for seed in self.builder.seeds
         )
         cases = [
-            *sorted([*examples, *practice, *self._ends()], key=_entries),
+            *sorted([*resized(examples, practice), *practice, *self._ends()], key=_entries),
             *self._sizes_of_one(practice),
             *self._zeros(practice[0]),
             *self._far(practice[0]),

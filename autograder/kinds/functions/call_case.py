@@ -129,6 +129,12 @@ def real_sizes(cases: Sequence[CallCase]) -> list[dict[str, int]]:
     return sizes
 
 
+def resized(fixed: Sequence[CallCase], drawn: Sequence[CallCase]) -> list[CallCase]:
+    """The fixed cases with their real sizes, which a scale such as "N" depends on."""
+    sizes = real_sizes([*fixed, *drawn])
+    return [case.but(sizes=real) for case, real in zip(fixed, sizes, strict=False)]
+
+
 def call_case(
     task: Task, inputs: dict[str, Any], answers: Mapping[str, Any] = {}, **facts: Any
 ) -> CallCase:

@@ -14,7 +14,8 @@ from autograder.cases.conditions import separating, settings_of, size_of_one
 from autograder.cases.failure import load_failure, shown_failure
 from autograder.cases.trial import Trial
 from autograder.kinds import suspicion
-from autograder.kinds.functions.call_case import CallCase, Convention, real_sizes
+from autograder.kinds.functions.call_case import CallCase, Convention, real_sizes, resized
+from autograder.kinds.functions.extremes import holds_up, with_room
 from autograder.kinds.kind import HALF, Evidence, FailedTrial, Grading, Mark, forward_and_backward
 from autograder.result import Condition, Failure, Remark, Symptom
 
@@ -130,13 +131,18 @@ class FunctionGrader(Evidence):
         if changed := next((trial for trial in trials if self._changes(trial)), None):
             failed = FailedTrial(changed, self._mutation)
             mark = mark.less(costs.mutation, failed, Remark("mutation", self._changed(changed)[1]))
-        for trial in self.grading.run(self.problem.extreme):
-            numbers = trial.numbers(*trial.case.values, *trial.case.gradients)
-            if numbers is None or not np.isfinite(numbers).all():
+        for trial in map(self._judged, self.grading.run(self._extreme_cases())):
+            if not holds_up(trial):
                 failed = self._failed(trial, of_gradients=trial.values_are_right)
                 function = self.name_of(self.task.calls[-1 if trial.values_are_right else 0])
                 return mark.less(costs.overflow, failed, Remark("overflow", function))
         return mark
+
+    def _extreme_cases(self) -> list[CallCase]:
+        if not self.problem.extreme:
+            return []
+        cases = resized(self.problem.extreme, self.problem.cases)
+        return [with_room(case.under(self.convention)) for case in cases]
 
     def _misshapen(self) -> Iterator[tuple[FailedTrial | None, str]]:
         """A loss is one number, whatever array holds it."""
