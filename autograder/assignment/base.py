@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from autograder.assignment.fields import Declaration, errors_about, has_form, require
@@ -44,6 +45,12 @@ class Problem(Declaration):
             call = parse_call(getattr(self, field_name))
             refuse_repeats(call.parameters)
         return call
+
+    def _parse_setup(self, setup: str | Sequence[str]) -> tuple[Call, ...]:
+        signatures = [setup] if isinstance(setup, str) else setup
+        self._require("setup", has_form(signatures, list[str]), "give a call, or a list")
+        with errors_about(self.name, "setup"):
+            return tuple(map(parse_call, signatures))
 
     def _expect_inputs(self, field_name: str, inputs: object) -> None:
         is_function = callable(inputs) and not isinstance(inputs, Array)

@@ -48,8 +48,9 @@ class CheckedArguments(type):
         name = args[0] if args and isinstance(args[0], str) else given.get("name", cls.__name__)
         known = {field.name: field for field in fields(cls)}
         for unknown in given.keys() - known:
-            guesses = ", ".join(difflib.get_close_matches(unknown, known, n=1) or known)
-            complaint = f"{cls.__name__} has no such field; did you mean {guesses}?"
+            guesses = difflib.get_close_matches(unknown, known, n=1)
+            hint = f"did you mean {guesses[0]}?" if guesses else f"it has {', '.join(known)}"
+            complaint = f"{cls.__name__} has no such field; {hint}"
             require(name, unknown, False, complaint, cls.noun)
         for place, field in enumerate(known.values()):
             is_placed, is_named = place < len(args), field.name in given

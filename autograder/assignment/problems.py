@@ -20,7 +20,6 @@ from autograder.assignment.signatures import (
     gradient_targets,
     head,
     owner_of,
-    parse_call,
     single_quoted,
 )
 
@@ -82,10 +81,7 @@ class Calculation(Problem):
 
     @cached_property
     def _setup(self) -> tuple[Call, ...]:
-        signatures = [self.setup] if isinstance(self.setup, str) else self.setup
-        self._require("setup", has_form(signatures, list[str]), "give a call, or a list")
-        with errors_about(self.name, "setup"):
-            return tuple(map(parse_call, signatures))
+        return self._parse_setup(self.setup)
 
     @cached_property
     def _described(self) -> list[str]:
@@ -237,6 +233,7 @@ class Optimizer(Problem):
 
     call: str
     inputs: Inputs
+    setup: str | Sequence[str] = ()  # for a class, such as "Momentum(beta) -> opt"
     reference: Callable[..., Any] | None = None  # from the other inputs to a reference optimiser
     alternatives: Sequence[Callable[..., Any]] = ()  # the same, for other accepted formulas
 
@@ -245,13 +242,29 @@ class Optimizer(Problem):
         self._expect_inputs("inputs", self.inputs)
         self._expect("alternatives", list[Callable], "a list of functions")  # type: ignore[type-arg]
         self._expect_function("reference", self.reference)
-        call = self.parse("call")
-        self._require("call", len(call.parameters) >= 2, "it needs weights and a gradient")
+        task = self.task()
+        call = task.forward
+        self._require(
+            "call",
+            len(call.parameters) >= 2 and task.student_setup == task.setup,
+            "it needs weights and a gradient. If the optimiser holds the weights itself, declare "
+            'a Function with `setup`, and a call such as "opt.step() -> layer.W"',
+        )
         self._require(
             "call",
             not call.results or call.parameters[0] in call.results,
             f"name the new weights {call.parameters[0]!r} too, since they are fed back in",
         )
+        is_early = any(call.parameters[1] in each.parameters for each in task.setup)
+        self._require("setup", not is_early, "there is no gradient yet, so it cannot take one")
+
+    @property
+    def functions(self) -> list[str]:
+        return self.task().functions
+
+    def task(self) -> Task:
+        call = self.parse("call")
+        return Task(setup=self._parse_setup(self.setup), forward=call, values=call.parameters[:1])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ A name with a dot belongs to an object or a class: `layer.forward(x)`, `layer.gr
 """
 
 import ast
+import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -122,7 +123,7 @@ def owner_of(gradient: str, names: Sequence[str]) -> str | None:
     owner, dot, last = gradient.rpartition(".")
     stems = [owner + dot + _MARK_OF_A_GRADIENT.sub("", last, count=1)]
     stems += [owner + dot + last[1:]] if last[:1] == "d" else []  # dldx may be that of ldx
-    stems += [owner, f"{owner}.data"] if last == "grad" else []
+    stems += [owner, f"{owner}.data", f"{owner}.value"] if last == "grad" else []
     for fold in (str, str.lower):
         if len(matches := [x for x in names if fold(x) in map(fold, stems)]) == 1:
             return matches[0]
@@ -138,9 +139,11 @@ def gradient_targets(
     for result in (name for name in results if name != IGNORED):
         target = stated.get(result) or owner_of(result, inputs)
         if target is None or target not in inputs:
+            free = [x for x in inputs if x not in (*targets.values(), *stated.values())]
+            (guess,) = difflib.get_close_matches(result, free or ["x"], n=1, cutoff=0)
             raise ValueError(
                 f"{result!r} is the gradient of which input ({', '.join(inputs)})? "
-                f'Say so with gradients={{"{result}": "{inputs[0] if inputs else "x"}"}}, '
+                f'Say so with gradients={{"{result}": "{guess}"}}, '
                 f"or name it {IGNORED} to leave it ungraded"
             )
         if target in targets.values():

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from autograder.assignment.fields import errors_about, require
 from autograder.assignment.inputs import Draw
 from autograder.assignment.problems import Optimizer
+from autograder.assignment.signatures import head
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.cases.compare import Pair, close, expect, pair_up, stored_number
 from autograder.cases.conditions import Settings, separating, settings_of
@@ -59,8 +60,15 @@ class OptimizerCase(Case, frozen=True, kw_only=True):
     @cached_property
     def returning(self) -> "OptimizerCase":
         """For a function that returns new weights, although it was free to return nothing."""
-        steps = (replace(x, results=x.args[:1]) if x.verb is Verb.CALL else x for x in self.steps)
-        return self.but(steps=tuple(steps))
+        before, loop = self.parts
+        steps = (replace(x, results=x.args[:1]) if x.verb is Verb.CALL else x for x in loop)
+        return self.but(steps=(*before, *steps))
+
+    @property
+    def parts(self) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
+        """The steps that make the optimiser, and the loop."""
+        start = [step.verb for step in self.steps].index(Verb.REPEAT)
+        return self.steps[:start], self.steps[start:]
 
 
 class OptimizerCases(ProblemCases, frozen=True, kw_only=True):
@@ -68,6 +76,7 @@ class OptimizerCases(ProblemCases, frozen=True, kw_only=True):
 
     call: Call
     cases: tuple[OptimizerCase, ...]
+    method: str = ""  # such as "Momentum.update", if the call is on an object
 
     @classmethod
     def build(cls, declared: Optimizer, builder: KeyBuilder) -> Iterable["OptimizerCases"]:
@@ -80,13 +89,17 @@ class OptimizerCases(ProblemCases, frozen=True, kw_only=True):
             needs=maker.needs,
             call=maker.call,
             cases=tuple(cases),
+            method=maker.definition if maker.task.setup else "",
         )
 
     def grade(self, grading: Grading) -> Mark:
         cases = self.cases
         if not self.call.results and _returns_weights(grading.run, cases[0]):
             cases = tuple(case.returning for case in cases)
-        return OptimizerGrader(self.call, grading).mark(cases)
+        return OptimizerGrader(self.call, grading, self.method).mark(cases)
+
+    def definitions(self) -> tuple[str, ...]:
+        return (self.method,) if head(self.method) in self.needs else self.needs
 
     def mutants(self, work: LoadedSubmission) -> Iterable[Mutant]:
         """Spoiling the gradient would not do, since Adam ignores its scale."""
@@ -94,12 +107,17 @@ class OptimizerCases(ProblemCases, frozen=True, kw_only=True):
 
 
 def optimizer_case(
-    call: Call, inputs: dict[str, Any], target: Any, paths: Iterable[Any] = ()
+    call: Call,
+    inputs: dict[str, Any],
+    target: Any,
+    paths: Iterable[Any] = (),
+    setup: Iterable[Call] = (),
 ) -> OptimizerCase:
     """A result that is named like a parameter is fed back in."""
     weights, gradient = call.parameters[:2]
     return OptimizerCase(
         steps=(
+            *map(call_step, setup),
             Step(Verb.REPEAT, "", (STEPS,)),
             Step(Verb.OP, "sub", (weights, "target"), (gradient,)),
             call_step(call),
@@ -129,12 +147,13 @@ def _returns_weights(run: suspicion.Run, case: OptimizerCase) -> bool:
 class OptimizerGrader(Evidence):
     call: Call
     grading: Grading
+    method: str = ""
 
     def mark(self, cases: Sequence[OptimizerCase]) -> Mark:
-        self.work = self.grading.work
-        if unloadable := FailedTrial.at_load(load_failure(self.work, self.call.function)):
+        self.work, definition = self.grading.work, self.method or self.call.function
+        if unloadable := FailedTrial.at_load(load_failure(self.work, definition)):
             return Mark(share=0, failed=unloadable)
-        self.function = self.work.student_name(self.call.function)
+        self.function = self.work.student_name(definition)
         self.trials = self.grading.run(cases)
         # One accepted formula must fit every case.
         formulas = range(len(cases[0].trajectories[0].paths))
@@ -211,12 +230,14 @@ def _curve(trajectory: Trajectory, path: Any) -> tuple[float | str, ...]:
 
 class OptimizerCaseMaker:
     def __init__(self, problem: Optimizer, builder: KeyBuilder) -> None:
-        self.problem, self.call = problem, problem.parse("call")
-        self.needs = builder.needs(problem.name, [self.call.function])
+        self.problem, self.task = problem, problem.task()
+        self.call, self.definition = self.task.forward, self.task.definition(self.task.forward)
+        self.needs = builder.needs(problem.name, self.task.functions)
         self.solution = None if problem.reference else builder.solution(self.needs)
 
     def case(self, draw: Draw) -> OptimizerCase:
-        name, described = self.problem.name, [self.call.parameters[0], *self.call.parameters[2:]]
+        name, (weights, gradient) = self.problem.name, self.call.parameters[:2]
+        described = [weights, *(x for x in self.task.arguments if x not in (weights, gradient))]
         with errors_about(name, "inputs"):
             drawn = dict(draw(self.problem.inputs))
         complaint = f"it must describe {', '.join(described)}; the gradients are ours to supply"
@@ -257,12 +278,14 @@ class OptimizerCaseMaker:
         def renamed(names: Iterable[Any]) -> tuple[str, ...]:
             return tuple(name if name == "_" else f"other_{name}" for name in names)
 
-        (trajectory,) = other.trajectories
-        turn = (
-            replace(x, args=renamed(x.args), results=renamed(x.results)) for x in other.steps[1:]
-        )
+        def for_other(step: Step) -> Step:
+            is_method = step.verb is Verb.CALL and head(step.name) in self.task.objects
+            name = f"other_{step.name}" if is_method else step.name
+            return replace(step, name=name, args=renamed(step.args), results=renamed(step.results))
+
+        (trajectory,), (before, loop) = other.trajectories, case.parts
         both = case.but(
-            steps=(*case.steps, *turn),
+            steps=(*before, *map(for_other, before), *loop, *map(for_other, loop[1:])),
             inputs=case.inputs
             | dict(zip(renamed(other.inputs), other.inputs.values(), strict=True)),
             trajectories=(
@@ -281,21 +304,23 @@ class OptimizerCaseMaker:
         for field, makers in rules.items():
             with errors_about(problem.name, field):
                 paths += [path_down(make(*settings).step, start, target) for make in makers if make]
-        return optimizer_case(self.call, inputs, target, paths)
+        return optimizer_case(self.call, inputs, target, paths, self.task.setup)
 
     def _ask(self, solution: LoadedSubmission, case: OptimizerCase) -> Trial[Any]:
         if not self.call.results and _returns_weights(solution.run, case):
             case = case.returning
         try:
-            return ask_solution(solution, case, self.call.function)
+            return ask_solution(solution, case, self.definition)
         except SolutionFailed as error:
-            advice = "If the code is right, check the fields 'call', 'inputs'."
+            fields = "'setup', " * bool(self.task.setup) + "'call', 'inputs'"
+            advice = f"If the code is right, check the fields {fields}."
             raise UserError(f"problem {self.problem.name!r}: {error}\n{advice}") from error
 
     def _solution_path(
         self, solution: LoadedSubmission, inputs: dict[str, Any], target: Any
     ) -> Any:
-        case, weights = optimizer_case(self.call, inputs, target), self.call.parameters[0]
+        case = optimizer_case(self.call, inputs, target, setup=self.task.setup)
+        weights = self.call.parameters[0]
         start, path = inputs[weights], self._ask(solution, case).history(weights)
         is_whole = all(w is not None and np.shape(w) == np.shape(start) for w in path)
         if not (
@@ -304,7 +329,7 @@ class OptimizerCaseMaker:
             and np.sum((path[0] - start) * (target - start)) > 0
         ):
             raise UserError(
-                f"problem {self.problem.name!r}: the solution's {self.call.function} is wrong. Its "
+                f"problem {self.problem.name!r}: the solution's {self.definition} is wrong. Its "
                 "first step must go downhill, and every step must give finite weights of the same "
                 f"shape.\nThe input was: {inputs}"
             )

@@ -5,6 +5,7 @@ from declaring import declare
 from judging import built
 
 from autograder.assignment.lookup import find_assignment
+from autograder.assignment.signatures import gradient_targets
 from autograder.errors import UserError
 
 SOLUTION = """
@@ -248,3 +249,10 @@ def test_a_declaration_must_set_the_name_assignment(tmp_path):
     (tmp_path / "assignment.py").write_text("homework = 1")
     with pytest.raises(UserError, match="must set `assignment"):
         find_assignment(tmp_path)
+
+
+def test_a_gradient_finds_its_parameter_or_the_nearest_is_suggested():
+    inputs = ["x", "layer.W.value", "layer.b.array"]
+    assert gradient_targets(["layer.W.grad"], inputs, {}) == {"layer.W.grad": "layer.W.value"}
+    with pytest.raises(ValueError, match=r'"layer\.b\.grad": "layer\.b\.array"'):
+        gradient_targets(["layer.b.grad"], inputs, {})
