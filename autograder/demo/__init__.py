@@ -9,6 +9,7 @@ from autograder.batch.run import Request, grade_class
 from autograder.batch.totals import Summary
 from autograder.demo.submissions import sample_class
 from autograder.errors import UserError
+from autograder.report.text import shell_word
 from autograder.sandbox import Isolation
 
 SEED = "the demo's seed"
@@ -41,7 +42,7 @@ def _write_submissions(folder: OutputFolder) -> None:
         ):
             raise UserError(
                 f"{path} is not as the demo made it. To grade it, run: "
-                f"autograder grade engine {submissions} --out {folder.path}"
+                f"autograder grade engine {shell_word(submissions)} --out {shell_word(folder.path)}"
             )
     for name, data in files.items():
         folder.write(f"{SUBMISSIONS}/{name}", data)

@@ -1,6 +1,7 @@
 """The repository that students are given."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -93,8 +94,16 @@ def _render(template: str, facts: dict[str, Any]) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"python": repr, "markdown": _as_markdown}
+    environment.filters |= {"python": repr, "markdown": _as_markdown, "shell": _as_argument}
     return environment.get_template(f"{template}.jinja").render(facts)
+
+
+def _as_argument(path: str) -> str:
+    """Students use every system, and only double quotes work in all their shells."""
+    path = f"./{path}" if path.startswith("-") else path
+    if re.fullmatch(r"[\w./:-]+", path):
+        return path
+    return shlex.quote(path) if re.search(r'["$`\\!]', path) else f'"{path}"'
 
 
 def _as_markdown(text: str) -> str:

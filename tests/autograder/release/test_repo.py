@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from student_repos import (
@@ -88,3 +89,13 @@ def test_a_release_is_not_written_through_a_link(tmp_path):
     with pytest.raises(UserError, match="leads out"):
         write_release(out, {"course/utils.py": b"1"})
     assert contents(elsewhere) == {}
+
+
+@pytest.mark.parametrize("name", ["Neural Network.ipynb", "$HOME's (1).ipynb"])
+def test_the_readmes_commands_keep_a_file_name_whole(tmp_path, name):
+    declaration = DECLARATION.replace("provided=[", 'solution="work", provided=[')
+    files = {"assignment.py": declaration, f"work/{name}": notebook(IMPORTS, SQUARE, MSE)}
+    release(custom_assignment(tmp_path, files), tmp_path / "out", "https://example.org/a.whl")
+    readme = (tmp_path / "out/README.md").read_text().splitlines()
+    (command,) = (line for line in readme if line.startswith("jupyter lab"))
+    assert shlex.split(command)[2:] == [name] and '"$' not in command
