@@ -22,6 +22,7 @@ from autograder.batch.tasks import (
     GradingTask,
     TaskOutcome,
     code_files,
+    named,
     notebook_files,
     result_files,
     result_json,
@@ -48,6 +49,7 @@ class Record(Stored, frozen=True, kw_only=True):
     work: str  # a digest of the submission's contents alone
     bases: dict[str, Basis | None] = field(name="marked")  # of each row, even a deleted one
     annotated: bool
+    full_name: str = ""  # the gradebook's, as its pages show it
     files: dict[str, str]  # the digest of each output
 
 
@@ -121,7 +123,9 @@ class Records:
         settings: FolderSettings,
         isolation: Isolation,
         decisions: Decisions,
+        full_names: Mapping[str, str],
     ) -> None:
+        self._full_names = full_names
         self._folder, self._key, self._settings, self._decisions = folder, key, settings, decisions
         self._conditions = digest(of_installation(), settings.key, settings.problems, isolation)
 
@@ -129,18 +133,20 @@ class Records:
         """None if all of the student's outputs are up to date."""
         record = load_record(self._folder, submission.student)
         rows = self._decisions.rows_for(submission.student, record)
-        verdict = None
+        verdict, full_name = None, self._full_names.get(submission.student, "")
         if record and record.conditions == digest(self._conditions, submission):
             verdict = record.verdict
             has_notebook = record.annotated or not annotate
             has_copy = self._folder.retrieve(record.submission) is not None
-            if has_notebook and has_copy and _is_up_to_date(self._folder, record, self._decisions):
+            is_whole = has_notebook and has_copy and record.full_name == full_name
+            if is_whole and _is_up_to_date(self._folder, record, self._decisions):
                 return None
         written_scores = self._decisions.written.written_scores(submission.student)
         return GradingTask(
             submission=submission,
             rows=rows,
             written_scores=written_scores,
+            full_name=full_name,
             annotate=annotate,
             verdict=verdict,
         )
@@ -150,8 +156,8 @@ class Records:
         work, last = of_work(submission), load_record(self._folder, submission.student)
         if verdict is None:
             verdict = ungraded(self._key, submission, OUR_FAULT, self._settings.problems)
-            files = result_files(adjusted(verdict, task.rows, work))
-            files |= code_files(submission, verdict)
+            files = result_files(adjusted(verdict, task.rows, work), task.full_name)
+            files |= code_files(submission, named(verdict, task.full_name))
         rows = with_bases(task.rows, with_written_scores(verdict, task.written_scores), work)
         record = Record(
             verdict=verdict,
@@ -161,6 +167,7 @@ class Records:
             work=work,
             bases=(last.bases if last else {}) | bases_of(rows),
             annotated=task.annotate and not outcome.fault,
+            full_name=task.full_name,
             files={},
         )
         _write(self._folder, record, files)
@@ -172,11 +179,12 @@ def update_outputs(folder: OutputFolder, record: Record, decisions: Decisions) -
         return
     result = decisions.result(record)
     bases = record.bases | bases_of(decisions.rows_for(result.student, record))
-    files = result_files(result)
+    files = result_files(result, record.full_name)
     submission = stored_submission(folder, record)
     if submission:
-        files |= code_files(submission, record.verdict)
-        files |= notebook_files(submission, result) if record.annotated else {}
+        files |= code_files(submission, named(record.verdict, record.full_name))
+        if record.annotated:
+            files |= notebook_files(submission, named(result, record.full_name))
     _write(folder, replace(record, bases=bases), files)
 
 

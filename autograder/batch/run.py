@@ -110,7 +110,8 @@ def _grade(
     removed = [
         student for student in absent if remove_outputs(folder, student) and student not in renamed
     ]
-    records = Records(folder, key, settings, request.isolation, decisions)
+    full_names = gradebook.full_names(download.entries) if gradebook else {}
+    records = Records(folder, key, settings, request.isolation, decisions, full_names)
     class_settings = ClassSettings(
         key=key.to_bytes(),
         problems=settings.problems,

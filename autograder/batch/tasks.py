@@ -41,6 +41,7 @@ class GradingTask(Struct, frozen=True, kw_only=True):
     submission: Submission
     rows: tuple[AdjustmentRow, ...]
     written_scores: dict[str, WrittenScore] = {}  # for written answers, by problem
+    full_name: str = ""  # from the gradebook
     annotate: bool
     verdict: Result | None  # if it is known already, and only the pages are needed
 
@@ -61,10 +62,10 @@ def carry_out(
         result = adjusted(
             with_written_scores(verdict, task.written_scores), task.rows, of_work(task.submission)
         )
-        outcome = TaskOutcome(verdict=verdict, files=result_files(result))
-        outcome.files.update(code_files(task.submission, verdict))
+        outcome = TaskOutcome(verdict=verdict, files=result_files(result, task.full_name))
+        outcome.files.update(code_files(task.submission, named(verdict, task.full_name)))
         if task.annotate:
-            outcome.files.update(notebook_files(task.submission, result))
+            outcome.files.update(notebook_files(task.submission, named(result, task.full_name)))
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise UserError(
@@ -83,9 +84,14 @@ def result_json(result: Result) -> bytes:
     return msgspec.json.format(msgspec.json.encode(result)) + b"\n"
 
 
-def result_files(result: Result) -> dict[str, bytes]:
+def named(result: Result, full_name: str) -> Result:
+    """For pages only. A stored result keeps the download's name, which finds its gradebook row."""
+    return msgspec.structs.replace(result, name=full_name or result.name)
+
+
+def result_files(result: Result, full_name: str = "") -> dict[str, bytes]:
     return {
-        PAGE.format(result.student): student_page(result).encode(),
+        PAGE.format(result.student): student_page(named(result, full_name)).encode(),
         RESULT.format(result.student): result_json(result),
     }
 

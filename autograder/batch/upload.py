@@ -38,6 +38,10 @@ class GradebookFile:
     def fill(self, results: Iterable[Result]) -> Filled:
         return fill_gradebook(self.data, results, assignment=self.assignment, column=self.column)
 
+    def full_names(self, entries: Iterable[Entry]) -> dict[str, str]:
+        """By student, where the download has only a file name such as "chenli"."""
+        return self.fill(map(_blank, entries)).names
+
 
 def read_gradebook(
     path: Path, column: str | None, assignment: str, entries: Sequence[Entry]

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from autograder.result import Result, Standing, Status
+from autograder.result import Result, Status
 
 # Where the list separator is ";", Excel starts a new cell there, even inside quotes.
 _FORMULA_START = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
@@ -25,13 +25,8 @@ def grades_csv(results: Iterable[Result], problem_names: Sequence[str]) -> bytes
 
 def _row(result: Result, problem_names: Sequence[str]) -> list[str]:
     scores = {x.name: x.score for x in result.judged_problems if x.status is not Status.UNMARKED}
-    total = result.score if result.score or not _waits_for_a_marker(result) else None
-    numbers = [total, result.max_score, *map(scores.get, problem_names)]
+    numbers = [result.score_so_far, result.max_score, *map(scores.get, problem_names)]
     return [escape_formula(result.student), result.status, *map(_number, numbers)]
-
-
-def _waits_for_a_marker(result: Result) -> bool:
-    return bool(result.unmarked) and result.status is Standing.NEEDS_REVIEW
 
 
 def escape_formula(text: str) -> str:

@@ -50,7 +50,7 @@ class StudentRow(Struct, frozen=True, kw_only=True):
             student=result.student,
             name=result.name,
             status=result.status,
-            score=result.score,
+            score=result.score_so_far,
             max_score=result.max_score,
             problems=tuple(
                 ProblemScore(p.name, p.status, p.score, p.max_score, p.mistake) for p in judged

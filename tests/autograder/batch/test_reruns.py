@@ -5,6 +5,7 @@ import msgspec
 import pytest
 from small_course import DECLARATION, RIGHT, Course, contents, linux_only, notebook, published, run
 
+from autograder.batch.refresh import refresh
 from autograder.result import Result
 
 SCORES = {"broken": "", "doubtful": "6", "right": "10", "wrong": "8"}
@@ -210,3 +211,13 @@ def test_a_replay_says_which_marks_differ_and_gives_each_reason_for_review_once(
     reasons = {concern["reason"] for concern in graded.result("doubtful")["review"]}
     assert ran.out.count("For review") == ran.out.count("For review (square, triple): ")
     assert [ran.out.count(f"): {reason}") for reason in reasons] == [1, 1]
+
+
+def test_pages_take_the_gradebooks_name_with_nobody_judged_again(tmp_path):
+    course, book = Course(tmp_path, chenli_4101_880001_hw=RIGHT), tmp_path / "book.csv"
+    book.write_text('Student,ID,small (7)\nPoints Possible,,10\n"Chen, Li",4101,\n')
+    course.grade()
+    assert "1 unchanged" in course.grade("--gradebook", book)
+    course.adjust("4101,,9,Late")
+    refresh(course.out)
+    assert all("Chen, Li" in course.read(f"{x}/4101.html") for x in ("feedback", "code"))
