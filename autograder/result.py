@@ -191,7 +191,7 @@ class Answer(Struct, frozen=True, kw_only=True):
     is_found: bool
     cells: tuple[SavedCell, ...] = ()  # if it is not found, those of the whole notebook
     file: str = ""
-    is_blank: bool = False  # it is found, but holds only what the starter did
+    is_blank: bool = False  # it holds only what the starter did, or nothing follows the question
 
 
 class ProblemResult(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from autograder.assignment.cells import Written
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.kind import Grading, Mark, ProblemCases
 from autograder.kinds.master import Part, is_test, points_of, site_of
-from autograder.loading.markers import TEXT_STUB
+from autograder.loading.markers import TEXT_STUB, marker_in
 from autograder.loading.reading import UnreadableCode, is_code, read_sources
 from autograder.loading.roles import Cell
 from autograder.loading.sites import Copy, Site, copies, words
@@ -64,10 +64,20 @@ class WrittenCases(ProblemCases, frozen=True, kw_only=True):
         notebooks = copies(self.site.outline, files)
         answers = {path: self._answer(path, copy) for path, copy in notebooks.items()}
 
+        most_kept = max((len(copy.places) for copy in notebooks.values()), default=0)
+
         def likelihood(path: str) -> tuple[int, ...]:
-            answer, is_leftover = answers[path], bool(LEFTOVER.search(path.lower()))
-            size = sum(len(cell.text) for cell in answer.cells)
-            return not answer.is_blank, answer.is_found, not is_leftover, size
+            answer, copy = answers[path], notebooks[path]
+            # Another homework may share a few cells, and even a question such as "Explain why".
+            is_copy = len(copy.places) >= most_kept / 2
+            is_answer_sheet = answer.is_found and len(copy.places) >= len(copy.cells) / 4
+            return (
+                is_copy or is_answer_sheet,
+                not answer.is_blank,
+                answer.is_found,
+                not LEFTOVER.search(path.lower()),
+                sum(len(cell.text) for cell in answer.cells),
+            )
 
         if answers:
             return answers[max(answers, key=likelihood)]
@@ -84,7 +94,7 @@ class WrittenCases(ProblemCases, frozen=True, kw_only=True):
             is_found=bool(found),
             cells=cells,
             file=path,
-            is_blank=bool(found) and not is_written,
+            is_blank=not is_written if found else any(at in copy.places for at in self.asked_at),
         )
 
     def _cells_in(self, copy: Copy) -> list[Cell]:
@@ -125,7 +135,8 @@ def _code_in(files: Mapping[str, bytes]) -> Iterator[str]:
 
 
 def _as_markdown(cell: Cell) -> str:
-    return f"```python\n{cell.source}\n```" if cell.is_code else cell.source
+    text = "\n".join(line for line in cell.source.splitlines() if not marker_in(line))
+    return f"```python\n{text}\n```" if cell.is_code else text
 
 
 def _saved(cell: Cell) -> SavedCell:

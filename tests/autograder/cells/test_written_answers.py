@@ -5,10 +5,12 @@ import json
 import pytest
 from graded_cells import assignment_of, block, code, handed_in, key_for, nbgrader, prose, text
 from judging import built, grade, problem
+from msgspec.structs import replace
 
 from autograder.gradescope.results import results_json
 from autograder.lms import grades_csv
 from autograder.report.terminal import result_text
+from autograder.result import Status
 
 FIRST = text("## Part 1\nWhy are gradients added at a node that is used twice?")
 AGAIN = text("Explain your result.")
@@ -106,3 +108,33 @@ def test_an_unmarked_answer_waits_in_review_and_is_no_zero(key):
     tests = json.loads(results_json(result))["tests"]
     assert all("score" not in x and x["status"] == "passed" for x in tests)
     assert "marked by hand" in tests[0]["output"]
+
+
+def test_a_question_with_no_answer_is_not_sought_in_another_homework(key):
+    (other,) = handed_in(
+        AGAIN, *(text(f"Words on part {n} of homework 4") for n in range(9))
+    ).values()
+    files = {
+        "hw4.ipynb": other,
+        "hw2.ipynb": handed_in(FIRST, AGAIN, SECOND, AGAIN, END).popitem()[1],
+    }
+    answers = [problem(grade(key, files), name).answer for name in ("why", "one")]
+    assert [(x.file, x.is_blank) for x in answers] == [("hw2.ipynb", True)] * 2
+
+
+def test_a_notebook_of_answers_alone_is_preferred_to_the_starter(key):
+    (starter,) = handed_in(FIRST, AGAIN, SECOND, AGAIN, PLOT, END).values()
+    files = {"a.ipynb": starter} | handed_in(FIRST, text("Paths."))
+    assert problem(grade(key, files), "why").answer.cells[0].text == "Paths."
+
+
+def test_the_model_answer_has_no_markers(tmp_path):
+    cell = text("### BEGIN SOLUTION\nA tenth.\n### END SOLUTION", tags=["a"])
+    assert key_for(tmp_path, "Written('a')", FIRST, cell).problems[0].model_answer == "A tenth."
+
+
+def test_a_total_so_far_of_zero_is_written_like_any_other(key):
+    result = grade(key, handed_in(FIRST))
+    first, *rest = result.problems
+    result = replace(result, problems=(replace(first, status=Status.MARKED), *rest))
+    assert grades_csv([result], []).decode().split()[1] == "student,needs-review,0,7"
