@@ -59,7 +59,8 @@ def _could_be_right(problem: ProblemResult) -> bool:
     assert problem.failure
     first = problem.failure.comparisons[0]
     if problem.failure.symptom is not Symptom.GRADIENT:
-        return 0 not in first.yours.shape  # an empty array answers nothing
+        is_finite = all(math.isfinite(float(each)) for each in first.yours.values)
+        return is_finite and 0 not in first.yours.shape
     pairs = zip(map(float, first.yours.values), map(float, first.expected.values), strict=False)
     ratios = {
         _rounded(yours / right if right else math.nan) for yours, right in pairs if yours or right

@@ -40,7 +40,8 @@ def test_the_key_is_doubted_when_many_agree_against_it(answers, mistake, doubted
 
 
 @pytest.mark.parametrize(
-    ("answer", "symptom"), [(0, Symptom.GRADIENT), (-1, Symptom.GRADIENT), (None, Symptom.SHAPE)]
+    ("answer", "symptom"),
+    [(0, Symptom.GRADIENT), (-1, Symptom.GRADIENT), ("inf", Symptom.VALUE), (None, Symptom.SHAPE)],
 )
 def test_an_answer_that_cannot_be_right_casts_no_doubt(answer, symptom):
     assert doubters([problem(answer, symptom=symptom)] * 5) == 0
