@@ -69,8 +69,9 @@ class Blame:
             return self.mark(name, ())
         if mark.failed or mark.blocker or not grading.used_stand_ins:
             return mark
-        causes = (each for each in self.problems if each in grading.used_stand_ins)
-        return mark.noting(Remark("excused", ", ".join(causes)))
+        used = [each for each in self.problems if each in grading.used_stand_ins]
+        needed = [x for x in used if used[1:] and self.mark(name, {*charged} - {x}).is_at_fault]
+        return mark.noting(Remark("excused", ", ".join(needed or used)))
 
 
 def _credit_consistency(marks: Marks) -> Marks:

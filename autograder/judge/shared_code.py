@@ -40,9 +40,12 @@ class SharedCode:
     def settled(self) -> Marks:
         self.marks |= {caller: self._mark_of_caller(caller) for caller in self.charged}
         explained: set[str] = set()
-        for helper, users in self._shared_helpers():
-            if not explained >= set(users) and self._charge_helper(helper, users):
-                explained |= set(users)
+        helpers = self._shared_helpers()
+        # An edit that repairs a helper is proof, so all are tried before one is only suspected.
+        for charge in (self._charge_repaired, self._charge_suspected):
+            for helper, users in helpers:
+                if not explained >= set(users) and charge(helper, users):
+                    explained |= set(users)
         return self.marks
 
     # A problem that calls another
@@ -55,10 +58,11 @@ class SharedCode:
         if theirs.is_cell or not (has_own_code and has_wrong_numbers):
             return []
         names = theirs.definitions()
-        if mark.failed and mark.share == HALF:  # the other pass is right
+        has_a_right_pass = mark.share == HALF or mark.forward_is_right
+        if mark.failed and has_a_right_pass:
             names = (mark.failed.failure.function,)
         methods = (f"{name}.{method}" for name in names for method in self.work.methods(name))
-        classes = () if mark.share else map(head, names)
+        classes = () if mark.share or has_a_right_pass else map(head, names)
         return self._among(self.ran[caller], [*names, *methods, *classes])
 
     def _mark_of_caller(self, caller: str) -> Mark:
@@ -97,8 +101,10 @@ class SharedCode:
         if not patches.changes:
             return None
         mark = self.problems[caller].grade(self._patched(patches).of(caller, replaced))
-        # A closer look would only find our own finite differences.
-        return replace(mark, evidence=None) if mark.share > HALF else None
+        # Measured slopes take the shape of any argument, so a wrong shape here is no small fault.
+        if mark.share <= HALF or (mark.trial and not mark.trial.is_right):
+            return None
+        return replace(mark, evidence=None)  # a closer look would find our own finite differences
 
     # A helper of several problems
 
@@ -113,38 +119,53 @@ class SharedCode:
                 continue
             # A method that two graded classes inherit belongs to neither.
             owners = Counter(x for p in problems for x in self._among(frames, self._graded_by(p)))
+            functions = {frame.function for frame in frames}
             for frame in dict.fromkeys(frames):
-                if owners[frame] != 1 and "<" not in frame.function:
+                if owners[frame] != 1 and _stands_alone(frame.function, functions):
                     users.setdefault(frame, []).append(name)
         shared = ((frame, names) for frame, names in users.items() if len(names) > 1)
-        # The helper with the most users explains the most, and an undefined name comes first.
-        return sorted(shared, key=lambda each: (bool(each[0].filename), -len(each[1])))
+        return sorted(shared, key=lambda each: self._suspicion(*each), reverse=True)
+
+    def _suspicion(self, helper: Frame, users: list[str]) -> tuple[int, ...]:
+        failures = (failed.failure for name in users if (failed := self.marks[name].failed))
+        return (
+            not helper.filename,  # an undefined name
+            len(users),
+            self._crashes_in(helper, users),
+            helper not in self._ran_in_right_work,
+            any(failure.function == helper.function for failure in failures),
+        )
+
+    def _crashes_in(self, helper: Frame, users: list[str]) -> int:
+        faults = (trial.fault for name in users if (trial := self.marks[name].trial))
+        return sum(fault.function == helper.function for fault in faults if fault)
 
     def _graded_by(self, problem: ProblemCases) -> list[str]:
         """Behind glue, it may be about a method that another problem grades too."""
         failed = self.marks[problem.name].failed
         return [*problem.definitions(), *([failed.failure.function] if failed else ())]
 
-    def _charge_helper(self, helper: Frame, users: list[str]) -> bool:
-        """Nothing is done if a right problem uses the helper too, and nothing else points at it."""
-        marks, repaired = self.marks, self._after_one_edit([helper], users)
-        raised_there = sum(_raised_in(marks[name]) == helper.function for name in users)
-        if not repaired and raised_there < 2 and helper in self._ran_in_right_work:
+    def _charge_repaired(self, helper: Frame, users: list[str]) -> bool:
+        if not (repaired := self._after_one_edit([helper], users)):
             return False
-        each = "both" if len(users) == 2 else "all"
-        concern = f"{', '.join(users[:-1])} and {users[-1]} {each} fail and use {helper.function}."
-        if repaired:
-            owners = [x for x in users if self._among([helper], self.problems[x].definitions())]
-            payer = min(owners or users, key=self._points_lost)
-            excuse = Remark("excused", helper.function)
-            marks |= {name: x.noting(excuse) for name, x in repaired.items() if name != payer}
-            concern += f" One edit to it makes them pass, so only {payer} loses points."
-            users = [payer]
-        else:
-            concern += " One bug may cost more than once."
-        remark = Remark("helper", helper.function, self._locate(helper))
-        marks |= {name: marks[name].noting(remark, concerns=[concern]) for name in users}
+        owners = [x for x in users if self._among([helper], self.problems[x].definitions())]
+        payer = min(owners or users, key=self._points_lost)
+        excuse = Remark("excused", helper.function)
+        self.marks |= {name: x.noting(excuse) for name, x in repaired.items() if name != payer}
+        outcome = f"One edit to it makes them pass, so only {payer} loses points."
+        self._point_at(helper, [payer], f"{_all_use(helper, users)} {outcome}")
         return True
+
+    def _charge_suspected(self, helper: Frame, users: list[str]) -> bool:
+        """Nothing is done if a right problem uses the helper too, and nothing else points at it."""
+        if self._crashes_in(helper, users) < 2 and helper in self._ran_in_right_work:
+            return False
+        self._point_at(helper, users, f"{_all_use(helper, users)} One bug may cost more than once.")
+        return True
+
+    def _point_at(self, helper: Frame, names: list[str], concern: str) -> None:
+        remark = Remark("helper", helper.function, self._locate(helper))
+        self.marks |= {x: self.marks[x].noting(remark, concerns=[concern]) for x in names}
 
     def _points_lost(self, name: str) -> float:
         return self.problems[name].points * (1 - self.marks[name].share)
@@ -224,6 +245,12 @@ def _ran_in(case: Case, grading: Grading) -> list[Frame]:
     return grading.run([case], traced=True)[0].reply.ran
 
 
-def _raised_in(mark: Mark) -> str:
-    fault = mark.trial.fault if mark.trial else None
-    return fault.function if fault else ""
+def _stands_alone(function: str, ran: Collection[str]) -> bool:
+    """A function inside another is a part of it, unless that one only made it at import."""
+    outer, is_inner, _ = function.partition(".<locals>")
+    return not function.endswith(">") and not (is_inner and outer in ran)
+
+
+def _all_use(helper: Frame, users: list[str]) -> str:
+    each = "both" if len(users) == 2 else "all"
+    return f"{', '.join(users[:-1])} and {users[-1]} {each} fail and use {helper.function}."

@@ -13,7 +13,7 @@ from autograder.assignment.custom_op import BACKWARD, FORWARD, CustomOp
 from autograder.assignment.fields import require
 from autograder.assignment.problems import Function
 from autograder.assignment.signatures import Call, Task
-from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
+from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions import FunctionCases
 from autograder.kinds.functions.building import CallCaseMaker
@@ -87,9 +87,9 @@ class CustomOpCases(FunctionCases, frozen=True, kw_only=True):
     def measured_backward(self) -> Patches:
         return NO_PATCHES  # other code calls the op, and never its two passes
 
-    def stand_ins(self, work: LoadedSubmission) -> Patches:
+    def stand_ins(self, grading: Grading) -> Patches:
         """Another op's two passes can use only this one's values."""
-        if not (self.reference and self.call and work.start_of(self.call.function)):
+        if not (self.reference and self.call and grading.work.start_of(self.call.function)):
             return NO_PATCHES
         name = self.call.function
         return Patches((UseReference({name: self.call}),), {name: partial(self._answer, False)})

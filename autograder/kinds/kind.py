@@ -58,7 +58,7 @@ class ProblemCases(Struct, frozen=True, kw_only=True, tag=True, dict=True):
         """The functions, classes and methods ("Value.exp") that the problem is about."""
         return () if self.is_cell else self.needs
 
-    def stand_ins(self, work: LoadedSubmission) -> Patches:
+    def stand_ins(self, grading: "Grading") -> Patches:
         """Right versions of those, for other problems that call them. There may be none."""
         return NO_PATCHES
 
@@ -130,7 +130,7 @@ class Grading:
         called = {step.name for case in cases[:1] for step in case.steps}
         patches = NO_PATCHES
         for name in sorted(self.replaced):
-            stand_ins = self.problems[name].stand_ins(self.work)
+            stand_ins = self.problems[name].stand_ins(self)
             if not self._would_replace(called, stand_ins):
                 answers = {f: partial(self._note, name, x) for f, x in stand_ins.answers.items()}
                 patches += Patches(stand_ins.changes, answers)
@@ -197,6 +197,7 @@ class Mark:
     failed: FailedTrial | None = None
     blocker: str | None = None  # the problem that keeps this one from being tested
     is_unmarked: bool = False  # nothing here can mark it
+    forward_is_right: bool = False  # so only the backward pass can have failed
     is_consistent: bool = False  # the backward pass is the derivative of a wrong forward pass
     remarks: tuple[Remark, ...] = ()
     concerns: tuple[str, ...] = ()  # reasons for a person to look

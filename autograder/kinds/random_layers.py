@@ -101,11 +101,11 @@ class RandomGrader(FunctionGrader):
     def _run_cases(self, has_backward: bool) -> None:
         super()._run_cases(has_backward)
         self.forward = list(map(as_drawn, self.forward))
-        # `return x` with `return dout` is consistent too, but draws no mask.
+        # `return x` with `return dout` is consistent too, but neither has a mask.
         outputs = (t.values[0] for t in self.forward if t.case.kept_scale)
         self.has_masks = any(
             x.fits and 0 < np.count_nonzero(x.yours) < x.yours.size for x in outputs
-        )
+        ) or not self.work.looks_blank(self.name_of(self.task.calls[-1]))
         if self.has_masks:
             self.backward = list(map(as_drawn, self.backward))
 

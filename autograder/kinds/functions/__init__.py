@@ -106,37 +106,74 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
 
     def among(self, problems: Sequence[ProblemCases], builder: KeyBuilder) -> "FunctionCases":
         """Record what the solution's other problems ask of this one."""
-        own, users = set(self.definitions()), builder.users_of(self.needs)
+        group, users = self._sharing_forward(problems), builder.users_of(self.needs)
+        own = {name for each in group for name in each.definitions()}
         callers = [x for x in problems if x.cases and (x.is_cell or users & {*x.needs})]
         callers = [x for x in callers if own.isdisjoint(x.definitions())]
-        if self.reference or not callers or own != set(self._patch.calls):
+        patch = replace(self._patch_for(group), only_listens=True)
+        if self.reference or group[0] is not self or not callers or own != set(patch.calls):
             return self
         calls: list[RecordedCall] = []
 
         def note(definition: str, inputs: dict[str, Any], results: dict[str, Any]) -> None:
-            calls.append(RecordedCall(definition, inputs, results))
+            calls.append(RecordedCall(self._own_name(definition), inputs, results))
 
-        listening = replace(self._patch, only_listens=True)
-        patches = Patches((listening,), {name: partial(note, name) for name in own})
+        patches = Patches((patch,), {name: partial(note, name) for name in own})
+        needs = [name for each in group for name in each.needs]
         for caller in callers:
             cases = list(caller.cases)
             if isinstance(caller, FunctionCases):
                 cases += [*caller.in_use, *caller.extreme]
                 cases += [case for each in caller.also for case in each.cases]
-            builder.solution([*caller.needs, *self.needs]).run(cases, patches)
+            builder.solution([*caller.needs, *needs]).run(cases, patches)
         return replace(self, recorded=tuple(calls))
 
-    def stand_ins(self, work: LoadedSubmission) -> Patches:
-        names = list(self._patch.calls)
-        is_there = (work.start_of(name) or work.methods(head(name)) for name in names)
-        if not all(is_there) or not (self.reference or self.recorded):
+    def stand_ins(self, grading: Grading) -> Patches:
+        work, group = grading.work, self._sharing_forward(grading.problems.values())
+        first = group[0]
+        patch = first._patch_for(
+            each
+            for each in group
+            if all(work.start_of(name) or work.methods(head(name)) for name in each._patch.calls)
+        )
+        if not patch.calls or not (first.reference or first.recorded):
             return NO_PATCHES
-        answers: dict[str, Callable[..., Any]]
+        return Patches((patch,), {name: first._answerer(name) for name in patch.calls})
+
+    def _sharing_forward(self, problems: Iterable[ProblemCases]) -> list["FunctionCases"]:
+        """This problem, and those that grade another way to write its backward pass.
+
+        They are replaced together, since any of them may be handed the stand-in's cache. The one
+        that grades the most results of the forward pass comes first, and answers for all.
+        """
+        group = (x for x in problems if isinstance(x, FunctionCases) and x._shares_forward(self))
+        return sorted(group, key=lambda each: -len(each.task.forward.results))
+
+    def _shares_forward(self, other: "FunctionCases") -> bool:
+        ours, theirs = self.task, other.task
+        if self.name == other.name or not (ours.backward and theirs.backward):
+            return self.name == other.name
+        return (
+            ours.definition(ours.forward) == theirs.definition(theirs.forward)
+            and ours.definition(ours.backward) != theirs.definition(theirs.backward)
+            and ours.backward == theirs.backward._replace(function=ours.backward.function)
+        )
+
+    def _patch_for(self, group: Iterable["FunctionCases"]) -> UseReference:
+        calls = {name: call for each in group for name, call in each._patch.calls.items()}
+        own = {name: call for name, call in self._patch.calls.items() if name in calls}
+        return replace(self._patch, calls=calls | own)
+
+    def _own_name(self, definition: str) -> str:
+        """Every other way to write the backward pass has the same answers as this one."""
+        names = list(self._patch.calls)
+        return definition if definition in names else names[-1]
+
+    def _answerer(self, definition: str) -> Callable[..., Any]:
+        name = self._own_name(definition)
         if self.reference:
-            answers = {name: partial(self._answer, name == names[-1]) for name in names}
-        else:
-            answers = {name: partial(self._recording.answer, name) for name in names}
-        return Patches((self._patch,), answers)
+            return partial(self._answer, name == list(self._patch.calls)[-1])
+        return partial(self._recording.answer, name)
 
     def measured_backward(self) -> Patches:
         task, usual = self.task, self._patch

@@ -54,6 +54,10 @@ class CallCase(Case, frozen=True, kw_only=True):
         """For a backward pass that needs nothing from the forward one."""
         return self.but(steps=self.steps[-2:], values={})
 
+    @cached_property
+    def before_backward(self) -> "CallCase":
+        return self.but(steps=self.steps[:-2], gradients={})
+
     def interleaved_with(self, other: "CallCase") -> Self:
         """The other case's forward pass runs before this one's backward pass, as in a network."""
         ahead = self.forward_only.steps

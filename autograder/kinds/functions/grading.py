@@ -59,7 +59,8 @@ class FunctionGrader(Evidence):
                 return Mark(share=HALF * has_halves, failed=in_use)
             return self._less_small_faults(Mark(evidence=self))
         earned = (forward is None) + (backward is None) if has_halves else 0
-        return Mark(share=HALF * earned, failed=forward or backward, evidence=self)
+        failed = forward or backward
+        return Mark(share=HALF * earned, failed=failed, forward_is_right=not forward, evidence=self)
 
     def _unloadable(self, *calls: Call) -> FailedTrial | None:
         failures = (load_failure(self.work, self.task.definition(call)) for call in calls)
@@ -71,10 +72,11 @@ class FunctionGrader(Evidence):
             forward, backward = forward_and_backward(run, cases)
         else:
             forward, backward = run([case.forward_only for case in cases]), []
-        takes_results = not task.backward or {*task.backward.parameters} & {*task.forward.results}
-        needs_forward = takes_results or task.setup
-        if backward and not needs_forward and not all(trial.has_values for trial in forward):
-            backward = run([case.backward_only for case in cases])
+        if task.backward and backward and not all(trial.has_values for trial in forward):
+            if task.setup or {*task.backward.parameters} & {*task.forward.results}:
+                backward = [t for t in backward if not self._crashed_in_between(t)] or backward
+            else:
+                backward = run([case.backward_only for case in cases])
         places = {id(case.inputs): place for place, case in enumerate(cases)}
 
         def under(convention: Convention, trials: list[CallTrial]) -> list[CallTrial]:
@@ -96,6 +98,11 @@ class FunctionGrader(Evidence):
             under(self.convention, forward),
             under(self.convention, backward),
         )
+
+    def _crashed_in_between(self, trial: CallTrial) -> bool:
+        """A case may have a second forward pass before the backward one."""
+        has_crashed = trial.fault and trial.has_values and not trial.is_fatal
+        return bool(has_crashed and self.grading.run([trial.case.before_backward])[0].fault)
 
     def _wrong_value(self) -> FailedTrial | None:
         wrong = (t for t in self.forward if not (t.is_right or _right_numbers(t.values)))

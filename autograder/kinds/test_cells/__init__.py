@@ -98,7 +98,7 @@ class TestCellCases(ProblemCases, frozen=True, kw_only=True):
         """Blame asks many times, and a test can be slow. So each run is kept."""
         case, work = self.cases[number], grading.work
         helpers = frozenset(
-            x for x in grading.replaced if grading.problems[x].stand_ins(work).changes
+            x for x in grading.replaced if grading.problems[x].stand_ins(grading).changes
         )
         memo = (self.name, number, helpers)
         if memo not in grading.shared:

@@ -78,9 +78,11 @@ def _ignore_seeds(undo: ExitStack) -> None:
 
 
 def _code_within(code: CodeType) -> Iterator[CodeType]:
-    """That of each function and method. A function inside one of those comes along with it."""
+    """That of each function and method, however deep: a factory may have made one already."""
     for inner in (each for each in code.co_consts if isinstance(each, CodeType)):
-        yield from [inner] if inner.co_flags & inspect.CO_NEWLOCALS else _code_within(inner)
+        if inner.co_flags & inspect.CO_NEWLOCALS and inner.co_name.isidentifier():
+            yield inner
+        yield from _code_within(inner)
 
 
 def _place(code: CodeType) -> tuple[int, str, tuple[str, ...]]:

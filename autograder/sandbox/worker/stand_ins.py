@@ -6,8 +6,9 @@ A stand-in knows no mathematics. It asks the judge for every answer, or else mea
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,12 +22,17 @@ Function = Callable[..., Any]
 Owners = dict[str, Any]  # a call's object and arguments, in which it may leave results
 
 
+class ForwardPass(NamedTuple):
+    holder: Any  # its cache or its object, kept so that nothing else gets the same id
+    inputs: dict[str, Any]
+    skipped: Callable[[], Any] | None  # the student's own pass, if the judge answered for it
+
+
 class StandIns:
     def __init__(self, patch: UseReference, host: Host) -> None:
         self.patch, self.host = patch, host
         self.forward = next(iter(patch.calls.values()))
-        # By the id of a cache or an object: that very thing, and its forward pass's inputs.
-        self.forward_inputs: dict[int, tuple[Any, dict[str, Any]]] = {}
+        self.passes: dict[int, ForwardPass] = {}  # by the id of the holder
 
     def install(self, undo: ExitStack) -> None:
         for name, call in self.patch.calls.items():
@@ -71,15 +77,16 @@ class StandIns:
             given = inspect.signature(original).bind(*args, **named)
             known = snapshot(self._inputs(call, given, this))
             owners = {head(call.function): this} | _arguments(call, given)
-            answer = self._answer(name, known, this)
+            answer, skipped = self._answer(name, known, this), None
             if answer is None:  # the judge knows no answer for such arguments
-                returned = original(*args, **named)
+                returned = original(*self._with_own_caches(call, given.args, this), **given.kwargs)
             else:
+                skipped = partial(original, *snapshot(list(given.args)), **snapshot(given.kwargs))
                 returned = self._give(call, answer, given.args, owners)
             results = _results(call, returned, owners)
             if call is self.forward:
                 holders = [this] if this is not None else map(results.get, self.patch.caches)
-                self.forward_inputs |= {id(each): (each, known) for each in holders}
+                self.passes |= {id(each): ForwardPass(each, known, skipped) for each in holders}
             if self.patch.only_listens:
                 graded = {x: results[x] for x in results if x not in self.patch.caches}
                 self.host.ask([name, known, snapshot(graded)])
@@ -97,11 +104,21 @@ class StandIns:
             own = (x for x in self.patch.attributes if head(x) == head(call.function))
             return known | {x: follow(this, tail(x)) for x in own}
         for holder in [this, *(known.pop(name, None) for name in self.patch.caches)]:
-            if id(holder) in self.forward_inputs:
-                known |= self.forward_inputs[id(holder)][1]
+            if id(holder) in self.passes:
+                known |= self.passes[id(holder)].inputs
             elif isinstance(holder, tuple):  # the caller has made a cache of its own
                 known |= zip(self.forward.parameters, holder, strict=False)
         return known
+
+    def _with_own_caches(self, call: Call, args: tuple[Any, ...], this: Any) -> list[Any]:
+        """The student's backward pass cannot read our cache, so their forward pass must run now."""
+        earlier = (self.passes.get(id(holder)) for holder in (this, *args))
+        skipped = next((each.skipped for each in earlier if each and each.skipped), None)
+        if call is self.forward or skipped is None:
+            return list(args)
+        own = _results(self.forward, skipped(), {})
+        caches = {n: own.get(x) for n, x in enumerate(call.parameters) if x in self.patch.caches}
+        return [caches.get(n, arg) for n, arg in enumerate(args)]
 
     def _give(
         self, call: Call, answer: dict[str, Any], cache: tuple[Any, ...], owners: Owners

@@ -54,6 +54,7 @@ STALE_MASK = ["self.p = p", "self.p, self.mask = p, 1", " if self.training else 
         ("dropout", STALE_MASK, "wrong", 0.5, "backward"),
         ("dropout", [">= self.p", "< self.p"], "wrong", 0.5, "forward"),
         ("dropout", [">= self.p", ">= self.p * 0.9"], "wrong", 0.5, "forward"),
+        ("dropout", [">= self.p", ">= self.p - self.p"], "wrong", 0.5, "forward"),
         ("dropout", [" / (1 - self.p)", ""], "wrong", 0.5, "forward"),
         ("dropout", ["random(x.shape)", "random(x.shape[1])"], "wrong", 0.5, "forward"),
         ("dropout", ["np.random.", "np.random.RandomState(0)."], "wrong", 0.5, "forward"),
