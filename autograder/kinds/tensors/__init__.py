@@ -3,6 +3,7 @@
 array_case  a graph, as the steps of a case
 building    directed graphs for each op, and generated ones for the traversal
 endings     which of the student's ops can turn an array into the number that `backward` needs
+overwriting whether a backward rule writes into its operand
 stand_ins   right ops, for the ops that are built on wrong ones
 grading     which ops can be trusted to help, and the mark of each problem
 failures    a failing graph's picture, and the method behind it

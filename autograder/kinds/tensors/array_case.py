@@ -152,10 +152,15 @@ class ArrayCase(Case, frozen=True, kw_only=True):
     tested: tuple[int, ...] = ()  # the steps of the op that it is about
 
     @property
+    def leaves(self) -> list[str]:
+        """The names that the steps give them."""
+        return _leaf_names(self.graph)
+
+    @property
     def point(self) -> dict[str, Array]:
         """The leaves, as the reference has them."""
         variables = (name for op, name, *_ in self.graph if op == "variable")
-        arrays = (self.inputs[data_of(name)] for name in _leaf_names(self.graph))
+        arrays = (self.inputs[data_of(name)] for name in self.leaves)
         return dict(zip(variables, arrays, strict=True))
 
     @cached_property
@@ -168,7 +173,7 @@ class ArrayCase(Case, frozen=True, kw_only=True):
     def ended(self, dialect: Dialect, ending: Ending) -> "ArrayCase":
         """The same graph and answers, with another way to reach a number."""
         steps, inputs = dialect.backward("out", self.weights, ending)
-        reading = dialect.reading("grad", _leaf_names(self.graph))
+        reading = dialect.reading("grad", self.leaves)
         return self.but(
             steps=(*self.forward_only.steps, *steps, *reading), inputs=self.inputs | inputs
         )

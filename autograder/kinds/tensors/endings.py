@@ -8,6 +8,7 @@ import numpy as np
 from autograder.cases.loaded import LoadedSubmission
 from autograder.cases.trial import Trial
 from autograder.kinds.tensors.array_case import ENDINGS, ArrayCase, Dialect, Ending, array_case
+from autograder.kinds.tensors.overwriting import changed_leaves, reading_again
 from reference import Array, variable
 from reference.array_ops import ARRAY_OPS
 from reference.arrays import Shape
@@ -21,6 +22,7 @@ class Endings:
         self.misses: list[Trial[ArrayCase]] = []  # of the usual ending
         self._by_shape: dict[Shape, Ending | None] = {}
         self._goes_on: dict[Ending, bool] = {}
+        self._writes: dict[Ending, bool] = {}
 
     def ready(self, cases: Sequence[ArrayCase]) -> list[ArrayCase]:
         """Each case with an ending that works. With none, only its values can be judged."""
@@ -43,9 +45,18 @@ class Endings:
             if left and set(ending.ops) <= set(self.dialect.ops) and self._is_carried_on(ending):
                 trials = self._run(ending, [_at_a_leaf(self.dialect, ending, x) for x in left])
                 passed = [x for x, trial in zip(left, trials, strict=False) if trial.is_right]
-                self._by_shape |= dict.fromkeys(passed, ending)
-                left = [shape for shape in left if shape not in passed]
+                if passed and self.writes_into_the_root(ending):  # it will do if no other does
+                    self._by_shape |= {x: self._by_shape[x] or ending for x in passed}
+                else:
+                    self._by_shape |= dict.fromkeys(passed, ending)
+                    left = [shape for shape in left if shape not in passed]
         return self._by_shape
+
+    def writes_into_the_root(self, ending: Ending) -> bool:
+        if ending not in self._writes:
+            case = reading_again(self.dialect, _at_a_leaf(self.dialect, ending, (2,)))
+            self._writes[ending] = bool(changed_leaves(self.dialect, *self.work.run([case])))
+        return self._writes[ending]
 
     def _is_carried_on(self, ending: Ending) -> bool:
         """Whether the backward pass goes on below it, to a node that is not a leaf."""

@@ -16,6 +16,7 @@ from autograder.kinds.tensors.array_case import ENDINGS, ArrayCase, Dialect, arr
 from autograder.kinds.tensors.building import JOINERS
 from autograder.kinds.tensors.endings import Endings, counting
 from autograder.kinds.tensors.failures import array_failure
+from autograder.kinds.tensors.overwriting import changed_leaves, overwritten, reading_again
 from autograder.kinds.tensors.stand_ins import StandIns
 from autograder.result import Failure, Remark, Symptom
 from reference import variable
@@ -40,12 +41,15 @@ class TensorGrader:
         self.cases = {problem: list(each) for problem, each in cases.items()}
         self.endings = Endings(work, dialect)
         self._trials: dict[int, tuple[ArrayCase, ArrayTrial]] = {}
+        self._overwrites: dict[str, ArrayTrial] = {}  # for each problem whose op changes a leaf
 
     def mark(self, problem: str, replaced: frozenset[str]) -> tuple[Mark, set[str]]:
         """The mark, and those of the replaced problems whose stand-ins were needed for it."""
         if self.broken_class:
             return self.broken_class, set()
         sound = self.sound
+        if problem in self._overwrites:
+            return self._overwriting_mark(problem, replaced)
         if problem not in ARRAY_OPS:
             return self._whole_mark(problem, sound), set()
         forward, backward = self._op_trials(problem)
@@ -134,6 +138,17 @@ class TensorGrader:
         unwritten = broken.failed if broken and broken.is_unwritten else None
         return Mark(share=half, blocker=self.dialect.prefix + self._obstacle, failed=unwritten)
 
+    def _overwriting_mark(self, problem: str, replaced: frozenset[str]) -> tuple[Mark, set[str]]:
+        """It passes its own cases, but may be built on another op that does the writing."""
+        trial, stand_ins = self._overwrites[problem], StandIns(self.endings, replaced)
+        (again,) = self.work.run([trial.case], stand_ins.patches) if replaced else [trial]
+        if stand_ins.asked and not changed_leaves(self.dialect, again):
+            return Mark(), stand_ins.asked
+        function = self.dialect.definition(trial.case.graph[-1][0])
+        has_halves = problem in ARRAY_OPS and not self.dialect.forward_is_given
+        failed = overwritten(self.work, self.dialect, function, trial)
+        return Mark(share=HALF * has_halves, failed=failed), set()
+
     def _whole_mark(self, problem: str, sound: frozenset[str]) -> Mark:
         """For a problem that is about all the ops. Only those that are right take part."""
         if broken := self.broken_backward:
@@ -182,7 +197,9 @@ class TensorGrader:
         """Where to look for a fault at shared nodes: an op that every miss has, or `backward`."""
         common = set(self.dialect.ops).intersection(*(trial.case.uses for trial in misses))
         suspects = common - self._joiner
-        return min(suspects) if len(suspects) == 1 else "backward"
+        # Beside a third op, the suspect may only be what shows that op's fault.
+        is_shown = any(set(t.case.uses) & ARRAY_OPS.keys() <= common | self._joiner for t in misses)
+        return min(suspects) if len(suspects) == 1 and is_shown else "backward"
 
     @cached_property
     def sound(self) -> frozenset[str]:
@@ -193,6 +210,7 @@ class TensorGrader:
             for problem in self.cases.keys() & {"broadcasting", "constants"}:
                 trials = self._on_sound_ops(problem, sound)
                 sound |= {problem} if all(trial.is_right for trial in trials) else set()
+            sound -= self._overwrites.keys()
             if not self._split_graphs(sound):
                 return sound
 
@@ -204,7 +222,40 @@ class TensorGrader:
                 if problem in self.cases and not self.run([case])[0].is_right:
                     self.cases[problem].append(case)
                     return True
+                if problem in self.cases and problem in sound and self._overwrite(case):
+                    self._note_overwrite(problem, case)
+                    return True
         return False
+
+    def _note_overwrite(self, problem: str, gate: ArrayCase) -> None:
+        """An op that does it on equal shapes too pays for it, and not `broadcasting`."""
+        op = gate.graph[-1][0]
+        plain = [(op, case) for case in self.cases.get(op, [])[:1]]
+        for name, case in [*plain, (problem, gate)]:
+            if name not in self._overwrites and (trial := self._overwrite(case)):
+                self._overwrites[name] = trial
+                return
+
+    def _overwrite(self, gate: ArrayCase) -> ArrayTrial | None:
+        """A trial in which this gate, and nothing else, changes one of its operands."""
+        op, trial = gate.graph[-1][0], self._changing_a_leaf(gate)
+        if trial is None:
+            return None
+        # The result may be a view of the operand, which an op of the ending then writes into.
+        ending = self.endings.find([np.shape(gate.weights)])[np.shape(gate.weights)]
+        if ending and op not in ending.ops and self.endings.writes_into_the_root(ending):
+            return None
+        # What happens under every op is the traversal's doing.
+        others = (self.cases[x][0] for x in self.dialect.ops if x in self.cases and x != op)
+        changes = [self._changing_a_leaf(x) for x in others if self.run([x])[0].is_right]
+        return None if changes and all(changes) else trial
+
+    def _changing_a_leaf(self, case: ArrayCase) -> ArrayTrial | None:
+        (alone,) = self.run([case])
+        if not (alone.is_right and alone.case.gradients):
+            return None
+        (trial,) = self.work.run([reading_again(self.dialect, alone.case)])
+        return trial if changed_leaves(self.dialect, trial) else None
 
     @cached_property
     def broken_class(self) -> Mark | None:

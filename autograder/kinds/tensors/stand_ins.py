@@ -43,14 +43,14 @@ class StandIns:
         spelt, methods = self.dialect.spelt, tuple(map(self._methods, ops))
         loss = "" if self.dialect.takes_upstream else LOSS
         patch = UseReferenceArrayOps(self.dialect.node, spelt["leaf"], spelt["data"], loss, methods)
-        self._patches = Patches((patch,), {op: partial(self._answer, op) for op in ops})
+        self.patches = Patches((patch,), {op: partial(self._answer, op) for op in ops})
 
     def run(self, case: ArrayCase) -> Trial[ArrayCase]:
         self._cuts = {}
-        (trial,) = self.work.run([case.forward_only], self._patches)
+        (trial,) = self.work.run([case.forward_only], self.patches)
         cuts = dict(self._cuts)
         if trial.fault or not 0 < len(cuts) <= MOST_CUTS:
-            return self.work.run([case], self._patches)[0]
+            return self.work.run([case], self.patches)[0]
         names = [*case.point, *cuts]
         totals = self._gradients(case, "out", case.weights, names)
         for name, cut in reversed(cuts.items()):  # a leaf's users are all younger than it
@@ -71,7 +71,7 @@ class StandIns:
             steps, inputs = self.dialect.backward(root, upstream, ending)
             forward = case.forward_only
             one_pass = forward.but(steps=(*forward.steps, *steps), inputs=case.inputs | inputs)
-            (trial,) = self.work.run([one_pass.asking_for(self.dialect, names)], self._patches)
+            (trial,) = self.work.run([one_pass.asking_for(self.dialect, names)], self.patches)
             arrays = {name: as_array(trial.yours.get(f"gradient_of({name})")) for name in names}
             found |= {name: x for name, x in arrays.items() if isinstance(x, np.ndarray)}
         return found

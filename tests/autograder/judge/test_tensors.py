@@ -157,8 +157,26 @@ def test_a_backward_rule_that_writes_into_its_operand_fails_whatever_the_seed():
     directed = replace(graphs, cases=graphs.cases[:-GENERATED_GRAPHS])
     key = replace(key, problems=(*key.problems[:-1], directed))
     source = planted(CLOSURES, "g * np.exp(self.data)", "g * np.exp(self.data, out=self.data)")
-    failure = problem(marked(key, source), "graphs").failure
-    assert failure.function == "Tensor.exp"
+    result = marked(key, source)
+    failure = problem(result, "exp").failure
+    assert (faults(result), problem(result, "exp").score) == ({"exp": "wrong"}, 0.5)
+    assert (failure.function, failure.symptom, failure.detail) == ("Tensor.exp", "mutation", "x")
+
+
+SPOILS = "np.copyto(self.data, 7)"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("pow", "** (k - 1))", f"** (k - 1) + ({SPOILS} or 0))"),  # and div is built on it
+        ("mul", "self.data, other.data.shape)", f"self.data, other.data.shape); {SPOILS}"),
+        ("add", "(out.grad, other.data.shape)", f"(out.grad, other.data.shape); {SPOILS}"),
+        ("graphs", "node.step()", "node.step(); [np.copyto(x.data, 7) for x in node.parents]"),
+    ],
+)
+def test_only_the_code_that_writes_into_an_operand_pays(name, old, new):
+    assert list(faults(graded("closures", old, new))) == [name]
 
 
 def test_an_op_that_overwrites_costs_graphs_and_is_pointed_at():
