@@ -13,6 +13,7 @@ from autograder.cases.trial import Trial
 from autograder.nests import leaves, map_leaves
 
 ROUNDING = 3e-14  # two formulas for one derivative agree to about this, relative to its size
+FLOAT32_ROUNDING = 1e-6  # a few units in its last place
 NUDGES = 1e-10 * np.arange(8) ** 1.5  # uneven, so that rounding cannot fall into step with them
 
 Run = Callable[[Sequence[Case]], Sequence[Trial[Case]]]
@@ -102,6 +103,7 @@ def _is_exact(trial: Trial[Case]) -> bool:
 
 
 def varying(run: Run, function: str, trial: Trial[Case]) -> tuple[str, ...]:
+    """`run` must use the stand-ins that the trial had, or we would compare two programs."""
     if trial.fault and trial.fault.kind != "raised":
         return ()
     case = trial.case
@@ -110,13 +112,25 @@ def varying(run: Run, function: str, trial: Trial[Case]) -> tuple[str, ...]:
     for again in (each.numbers(*labels) for each in run([case] * 2)):
         if np.shape(again) != np.shape(first) or (first is None) != (again is None):
             return (f"{function} answers the same input in different ways from run to run.",)
-        if first is not None and not (same := np.isclose(again, first, 1e-11, 1e-13, True)).all():
+        if first is not None and not (same := _are_the_same(again, first)).all():
             place = int(np.argmin(same))
             return (
                 f"{function} varies from run to run: on one input it gave {first[place]:.12g}, "
                 f"then {again[place]:.12g}.",
             )
     return ()
+
+
+def _are_the_same(again: Any, first: Any) -> Any:
+    """Up to rounding, since the order of a sum may change between runs."""
+    if _is_float32(first) and _is_float32(again):
+        largest = np.abs(first[np.isfinite(first)]).max(initial=0)
+        return np.isclose(again, first, 0, FLOAT32_ROUNDING * largest, equal_nan=True)
+    return np.isclose(again, first, 1e-11, 1e-13, equal_nan=True)
+
+
+def _is_float32(numbers: Any) -> bool:
+    return np.array_equal(numbers.astype(np.float32), numbers, equal_nan=True)
 
 
 def _finite_differences(run: Run, function: str, case: Case, error: float) -> tuple[str, ...]:
@@ -126,13 +140,12 @@ def _finite_differences(run: Run, function: str, case: Case, error: float) -> tu
     at = nearby[0]
     if any(g is None or np.shape(g) != np.shape(at) for g in nearby):
         return ()
-    is_float32 = (at.astype(np.float32) == at).all()
     # A formula that is slightly off, say by an epsilon in a denominator, still moves smoothly.
     line = at + np.outer(NUDGES / NUDGES[-1], nearby[-1] - at)
     is_jittery = np.abs(nearby - line).max() > ROUNDING * np.abs(at).max()
     # On a straight line there is no jitter, only the rounding of the step itself.
     is_rounded_step = (nearby[-1] == at).all() and error < 1e-7
-    if is_float32 or not (is_rounded_step or (is_jittery and error < 1e-2)):
+    if _is_float32(at) or not (is_rounded_step or (is_jittery and error < 1e-2)):
         return ()
     return (
         f"{function} seems to use finite differences. Its values are exact, yet its gradients are "

@@ -234,7 +234,7 @@ class OpTrials(Evidence):
         return method_of(trial.case, self.engine.names)
 
     def look_closer(self, mark: Mark) -> Mark:
-        run, failed = self.runner.afresh, mark.trial
+        run, failed = self.runner.again, mark.trial
         method = self._method(failed or self.forward[0])
         mark = mark.noting(concerns=suspicion.concerns(run, method, self.backward[:4], failed))
         if mark.share or self.engine.graphs.forward_is_given or not self.backward:

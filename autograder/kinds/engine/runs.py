@@ -54,9 +54,17 @@ class Runner:
     def afresh(self, cases: Sequence[Any]) -> list[Trial[Any]]:
         return self.work.run(cases, self.patches)
 
+    def again(self, cases: Sequence[Any]) -> list[Trial[Any]]:
+        """Afresh, and as in `run`, with no stand-ins for a case that has passed without them."""
+        needs_none = self._plain and all(self._plain._has_passed(case) for case in cases)
+        return self.work.run(cases) if needs_none else self.afresh(cases)
+
+    def _has_passed(self, case: GraphCase) -> bool:
+        return id(case) in self._trials and self._trials[id(case)].is_right
+
     def _known(self, case: GraphCase) -> GraphTrial | None:
-        passed = self._plain and self._plain._trials.get(id(case))
-        return passed if passed and passed.is_right else self._trials.get(id(case))
+        owner = self._plain if self._plain and self._plain._has_passed(case) else self
+        return owner._trials.get(id(case))
 
     def replacing(
         self, names: Names, problems: Collection[str], on_numbers: bool = True

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -56,16 +57,11 @@ class TensorGrader:
         if not replaced - {"graphs"}:
             return self._op_mark(problem, forward, backward), set()
         stand_ins = StandIns(self.endings, replaced)
-        again = {
-            trial: stand_ins.run(trial.case)
-            for trial in dict.fromkeys(forward + backward)
-            if not trial.is_right and not trial.is_fatal
-        }
-        forward = [again.get(trial, trial) for trial in forward]
+        forward = list(map(stand_ins.retried, forward))
         backward = [
             trial for trial in forward if trial.case.gradients and trial.has_values
         ] or backward
-        return self._op_mark(problem, forward, backward), stand_ins.asked
+        return self._op_mark(problem, forward, backward, stand_ins), stand_ins.asked
 
     def run(self, cases: Sequence[ArrayCase]) -> list[ArrayTrial]:
         """Trials are remembered, since blame asks many times. A timeout or a death ends them."""
@@ -120,13 +116,19 @@ class TensorGrader:
         forward, backward = self._op_trials(op)
         return bool(backward) and all(trial.is_right for trial in forward + backward)
 
-    def _op_mark(self, op: str, forward: list[ArrayTrial], backward: list[ArrayTrial]) -> Mark:
+    def _op_mark(
+        self,
+        op: str,
+        forward: list[ArrayTrial],
+        backward: list[ArrayTrial],
+        stand_ins: StandIns | None = None,
+    ) -> Mark:
         value = next((t for t in forward if not t.values_are_right), None)
         gradient = next((t for t in backward if not t.gradients_are_right), None)
         if not backward and self._obstacle == op:
             gradient = self.endings.misses[0]
         half = 0 if self.dialect.forward_is_given else HALF
-        evidence = ArrayTrials(self, op, backward or forward)
+        evidence = ArrayTrials(self, op, backward or forward, stand_ins)
         if wrong := value or gradient:
             share = half * ((not value) + (bool(backward) and not gradient))
             failed = self.failed(wrong, self.dialect.definition(op))
@@ -313,9 +315,15 @@ class ArrayTrials(Evidence):
     engine: TensorGrader
     problem: str
     trials: list[ArrayTrial]
+    stand_ins: StandIns | None = None  # with which the failing ones were tried again
+
+    def run(self, cases: Sequence[Any]) -> list[ArrayTrial]:
+        """Afresh, and in the way that the trials came about."""
+        trials = self.engine.work.run(cases)
+        return list(map(self.stand_ins.retried, trials)) if self.stand_ins else trials
 
     def look_closer(self, mark: Mark) -> Mark:
-        dialect, run = self.engine.dialect, self.engine.work.run
+        dialect, run = self.engine.dialect, self.run
         function = dialect.definition(self.problem if self.problem in ARRAY_OPS else "backward")
         mark = mark.noting(concerns=suspicion.concerns(run, function, self.trials[:2], mark.trial))
         wrong = [t for t in self.trials if t.case.gradients and not t.is_right]

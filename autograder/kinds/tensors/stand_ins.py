@@ -45,11 +45,15 @@ class StandIns:
         patch = UseReferenceArrayOps(self.dialect.node, spelt["leaf"], spelt["data"], loss, methods)
         self.patches = Patches((patch,), {op: partial(self._answer, op) for op in ops})
 
+    def retried(self, trial: Trial[ArrayCase]) -> Trial[ArrayCase]:
+        """What passes as the student wrote it needs no stand-ins."""
+        return trial if trial.is_right or trial.is_fatal else self.run(trial.case)
+
     def run(self, case: ArrayCase) -> Trial[ArrayCase]:
         self._cuts = {}
         (trial,) = self.work.run([case.forward_only], self.patches)
         cuts = dict(self._cuts)
-        if trial.fault or not 0 < len(cuts) <= MOST_CUTS:
+        if trial.fault or not case.gradients or not 0 < len(cuts) <= MOST_CUTS:
             return self.work.run([case], self.patches)[0]
         names = [*case.point, *cuts]
         totals = self._gradients(case, "out", case.weights, names)

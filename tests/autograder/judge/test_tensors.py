@@ -192,6 +192,19 @@ def test_an_op_that_is_built_on_a_wrong_one_is_still_charged_for_its_own_bug():
     assert list(faults(both)) == ["div", "pow"]
 
 
+def test_the_exact_answers_of_a_stand_in_do_not_look_like_another_run():
+    result = graded("closures", "g * k * self", "g * self", "other ** -1", "other ** -2")
+    assert not [x for x in result.review if "run to run" in x.reason]
+
+
+@pytest.mark.parametrize(("noise", "varies"), [(2e-7, False), (1e-4, True)])
+def test_float32_may_change_in_its_last_digit(noise, varies):
+    shaky = f"np.log(self.data) * (1 + {noise} * next(TURNS))"
+    turns = "import itertools\nTURNS = itertools.cycle([0, 1, 1])\nclass Tensor:"
+    result = graded("closures", "np.log(self.data)", shaky, "class Tensor:", turns)
+    assert any("run to run" in x.reason for x in result.review) == varies
+
+
 def test_other_ops_are_marked_when_both_sum_and_matmul_are_missing():
     result = graded("master", "Tensor.sum = total", "", "Tensor.__matmul__ = matmul", "")
     assert faults(result) == {"matmul": "missing", "sum": "missing"}
