@@ -48,7 +48,7 @@ class Symptom(StrEnum):
     FORBIDDEN = "forbidden"  # the module that was imported
     AUTODIFF = "autodiff"  # a framework did the differentiating
     UNPARSABLE = "unparsable"  # the syntax error
-    UNWRITTEN = "unwritten"
+    UNWRITTEN = "unwritten"  # the stub, if that is another function, which this one led to
     UNDEFINED = "undefined"  # a name of the student's that may be meant for it
 
 

@@ -1,9 +1,17 @@
 """An instructor's glue: functions that run beside the student's code, which they call `student`."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from autograder.assignment.signatures import head
+
+
+class StudentCall(NamedTuple):
+    """A call of `student.owner`, or of a method of what that returned."""
+
+    owner: str | None  # None if the glue was handed the object, so that its class is unknown
+    method: str | None = None
 
 
 class Glue:
@@ -28,13 +36,13 @@ class Glue:
                         raise ValueError("write `import student`, and then `student.NAME`")
         return tuple(dict.fromkeys(names))
 
-    def methods_called(self, function: str) -> list[str]:
-        """The methods that one function calls, of whatever object, the last first."""
-        calls = [
-            node for node in ast.walk(self._definitions[function]) if isinstance(node, ast.Call)
-        ]
+    def calls(self, function: str) -> list[StudentCall]:
+        """What one function may call of the student's code, the last first."""
+        nodes = list(ast.walk(self._definitions[function]))
+        values = _assigned(nodes)
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
         calls.sort(key=lambda call: (call.end_lineno, call.end_col_offset), reverse=True)
-        return [call.func.attr for call in calls if isinstance(call.func, ast.Attribute)]
+        return [found for call in calls if (found := _student_call(call, values))]
 
     def pasteable(self, functions: Iterable[str]) -> str:
         """The glue behind these functions, to be pasted below a student's definitions."""
@@ -59,6 +67,34 @@ class Glue:
                 reached.add(statement)
                 waiting += [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
         return [statement for statement in self._statements if statement in reached]
+
+
+def _assigned(nodes: Iterable[ast.AST]) -> dict[str, ast.expr]:
+    """The first value of each variable."""
+    assignments = sorted((x for x in nodes if isinstance(x, ast.Assign)), key=lambda x: -x.lineno)
+    return {x.id: each.value for each in assignments for x in each.targets if type(x) is ast.Name}
+
+
+def _student_call(call: ast.Call, values: Mapping[str, ast.expr]) -> StudentCall | None:
+    """None for one that only reads a result, as the last in `student.Net().run(x).numpy()` does."""
+    match call.func:
+        case ast.Attribute(ast.Name("student"), name):
+            return StudentCall(name)
+        case ast.Attribute(receiver, name):
+            method: str | None = name
+        case receiver:
+            method = None
+    made = values.get(receiver.id, receiver) if isinstance(receiver, ast.Name) else receiver
+    match made:
+        case ast.Call(ast.Attribute(ast.Name("student"), owner)):
+            return StudentCall(owner, method)
+        case ast.Attribute(ast.Name("student"), owner):
+            return StudentCall(owner, method)
+        case ast.Call(ast.Name(helper)) if helper not in values:
+            pass  # other glue may have made the object
+        case ast.Call() | ast.Attribute(attr="grad"):
+            return None
+    return StudentCall(None, method) if method else None
 
 
 def _as_pasted(module: ast.alias) -> str:

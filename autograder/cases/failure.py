@@ -110,7 +110,10 @@ def fault_failure(work: LoadedSubmission, trial: Trial[Case], shown: Failure) ->
         lookalike = misspelling_of(method, work.methods(owner)) or ""
         return Failure(symptom=Symptom.UNDEFINED, function=function, detail=lookalike)
     if fault.type == "NotImplementedError" or (location and says_unwritten(location.text)):
-        return replace(unwritten(work, function), location=location or shown.location)
+        stub = work.function_at(location)
+        found = replace(unwritten(work, function), location=location or shown.location)
+        is_its_own = stub == work.function_at(work.locate(function))
+        return found if is_its_own else replace(found, detail=stub)
     if fault.kind == "miscounted":
         if fault.count == 0 and work.looks_blank(function):
             return unwritten(work, function)

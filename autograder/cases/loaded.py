@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Self, TypeVar
 
-from autograder.assignment.glue import Glue
+from autograder.assignment.glue import Glue, StudentCall
 from autograder.cases.case import Case, Patch
 from autograder.cases.trial import Trial
 from autograder.loading.parsing import Broken, parse
@@ -70,9 +70,10 @@ class LoadedSubmission:
         if owner not in self.glue:
             return function
         names = self.glue.student_names([owner]) or classes
-        called = [method] if method else self.glue.methods_called(owner)
-        methods = (f"{name}.{each}" for each in called for name in names)
-        return next(chain(filter(self.is_defined, methods), names), function)
+        calls = [StudentCall(None, method)] if method else self.glue.calls(owner)
+        methods = (f"{x}.{call.method}" for call in calls for x in names if call.owner in (x, None))
+        called = (call.owner for call in calls if call.owner)
+        return next(chain(filter(self.is_defined, methods), called, names), function)
 
     def is_defined(self, name: str) -> bool:
         """`name` is "function" or "Class.method", here and below."""
@@ -95,6 +96,13 @@ class LoadedSubmission:
         """The line of a function's `def`, which may stand below decorators."""
         line = next((node.lineno for node in self._written_at(start)), start.line)
         return self.program.locate(start.filename, line)
+
+    def function_at(self, place: Location | None) -> str:
+        """The name of the function or method around a line, if there is one."""
+        for filename, source in self.program.sources.items():
+            if place and (source.file, source.cell) == (place.file, place.cell):
+                return ".".join(_names_around(place.line, self.statements[filename]))
+        return ""
 
     def looks_blank(self, name: str) -> bool:
         """Whether it may be starter code. Of glue, or of a whole class, we cannot tell."""
@@ -120,6 +128,14 @@ class LoadedSubmission:
 
 def _valid(text: str) -> Iterator[ast.stmt]:
     return (statement for statement in parse(text) if not isinstance(statement, Broken))
+
+
+def _names_around(line: int, body: Sequence[ast.stmt]) -> Iterator[str]:
+    for statement in body:
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef) and line in lines_of(statement):
+            yield statement.name
+            if isinstance(statement, ast.ClassDef):
+                yield from _names_around(line, statement.body)
 
 
 def first_line(node: ast.stmt | ast.Lambda) -> int:

@@ -57,7 +57,10 @@ class SharedCode:
         has_wrong_numbers = mark.share <= HALF  # and not only a small fault
         if theirs.is_cell or not (has_own_code and has_wrong_numbers):
             return []
-        names = theirs.definitions()
+        # Glue may use a class that both need, such as a tensor, only to carry the numbers.
+        at_fault = head(mark.failed.failure.function) if mark.failed else ""
+        carriers = {x for x in own.needs if x != at_fault and self.work.methods(x)}
+        names = tuple(x for x in theirs.definitions() if x not in carriers)
         has_a_right_pass = mark.share == HALF or mark.forward_is_right
         if mark.failed and has_a_right_pass:
             names = (mark.failed.failure.function,)

@@ -14,6 +14,8 @@ def headline(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
     if problem.blocker:
         why = f": {headline(cause)}" if cause else ""
         return f"`{problem.name}` cannot be tested until `{problem.blocker}` works{why}"
+    if (failure := problem.failure) and failure.symptom is Symptom.UNWRITTEN and failure.detail:
+        return f"`{failure.detail}` is not written yet ({failure.location})"
     if problem.failure:
         return f"`{problem.failure.function}` {_what_it_does(problem.failure)}"
     if problem.status is Status.UNMARKED and problem.answer is None:

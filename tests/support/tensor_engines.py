@@ -204,3 +204,71 @@ def summation(a, dims=None):
 def view(a, *shape):
     return Array(a.numpy().reshape(shape), (a, lambda g: view(g, *a.numpy().shape)))
 """
+
+# Each operator only calls an op's class, as in needle.
+OP_CLASSES = """
+import numpy as np
+
+class Tensor:
+    def __init__(self, data, op=None, inputs=()):
+        self.data, self.op, self.inputs, self.grad = np.array(data), op, inputs, None
+    def numpy(self):
+        return self.data
+    def __add__(self, other):
+        return Add()(self, other)
+    def __sub__(self, other):
+        return Add()(self, Neg()(other))
+    def __mul__(self, other):
+        return Mul()(self, other)
+    def exp(self):
+        return exp(self)
+    def backward(self, upstream):
+        backprop(self, upstream.data)
+
+class Op:
+    def __call__(self, *inputs):
+        return Tensor(self.compute(*[x.data for x in inputs]), self, inputs)
+
+class Add(Op):
+    def compute(self, a, b):
+        return a + b
+    def gradient(self, g, a, b):
+        return g, g
+
+class Neg(Op):
+    def compute(self, a):
+        return -a
+    def gradient(self, g, a):
+        return [-g]
+
+class Mul(Op):
+    def compute(self, a, b):
+        return a * b
+    def gradient(self, g, a, b):
+        return g * b.data, g * a.data
+
+class Exp(Op):
+    def compute(self, a):
+        return np.exp(a)
+    def gradient(self, g, a):
+        slope = np.exp(a.data)
+        return [g * slope]
+
+def exp(a):
+    return Exp()(a)
+
+def visit(node, order):
+    if node not in order:
+        for each in node.inputs:
+            visit(each, order)
+        order.append(node)
+    return order
+
+def backprop(out, upstream):
+    grads = {out: upstream}
+    for node in reversed(visit(out, [])):
+        node.grad = grads[node]
+        if node.op:
+            for x, g in zip(node.inputs, node.op.gradient(node.grad, *node.inputs)):
+                grads[x] = grads.get(x, 0) + g
+"""

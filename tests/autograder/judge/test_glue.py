@@ -5,10 +5,13 @@ import sys
 
 import pytest
 from declaring import declare
-from judging import built, faults, grade, planted, problem
+from judging import built, faults, grade, marked, planted, problem
+from tensor_engines import OP_CLASSES
 
+from autograder.assignment.glue import Glue
 from autograder.program import Source
 from autograder.release.check_cells import with_checks
+from autograder.report.headlines import headline
 
 PROBLEMS = """
     Layer("square", forward="square(x) -> out, layer", backward="back(dout, layer) -> dx",
@@ -161,3 +164,65 @@ def test_nothing_stands_in_for_the_method_behind_a_problems_glue(scale_key):
 def test_a_bug_in_a_method_that_never_ran_hides_no_other_bug(scale_key):
     result = scale_graded(scale_key, ("self.dw +=", "self.dw ="), ("np.tanh", "np.sin"))
     assert (faults(result), result.review) == ({"adds_up": "wrong", "predict": "wrong"}, ())
+
+
+CARRIED = """
+    TensorEngine(points={"add": 1, "mul": 1, "graphs": 1},
+                 spellings={"backward": "x.backward(upstream)"}),
+    Function("total", call="total_value(x) -> out", inputs={"x": array("N")}),
+"""
+UNWRAPS = """import student
+def total_value(x):
+    return student.total(student.Tensor(x)).numpy()
+"""
+WITH_TOTAL = f"""{OP_CLASSES}
+def total(x):
+    return Tensor(x.data.sum())
+"""
+STUB = "raise NotImplementedError"
+
+
+@pytest.fixture(scope="module")
+def carried_key(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("carried")
+    return built(declare(folder, CARRIED, WITH_TOTAL, "glue='glue.py'", glue=UNWRAPS))
+
+
+@pytest.mark.parametrize(
+    ("total", "mul", "status"),
+    [(STUB, STUB, "unfinished"), ("return Tensor(x.data.max())", "return a - b", "wrong")],
+)
+def test_a_class_that_only_carries_the_numbers_blocks_nothing(carried_key, total, mul, status):
+    source = planted(WITH_TOTAL, "return Tensor(x.data.sum())", total)
+    result = marked(carried_key, planted(source, "return a * b", mul))
+    assert (faults(result), result.review) == ({"mul": status, "total": status}, ())
+    assert problem(result, "total").failure.function == "total"
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "said"),
+    [
+        ("return a * b", "mul", "`Mul.compute` is not written yet ({})"),
+        ("grads = {out: upstream}", "graphs", "`backprop` is not written yet ({})"),
+        ("return Mul()(self, other)", "mul", "`Tensor.__mul__` is not written yet"),
+    ],
+)
+def test_the_stub_is_named_and_not_the_code_that_calls_it(carried_key, line, name, said):
+    found = problem(marked(carried_key, planted(WITH_TOTAL, line, STUB)), name)
+    assert (headline(found), found.failure.location.text) == (
+        said.format(found.failure.location),
+        STUB,
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "last"),
+    [
+        ("t = student.Tensor(x); out = student.total(t); return out.numpy()", ("total", "numpy")),
+        ("return student.Tensor(x).exp().numpy()", ("Tensor", "exp")),
+        ("op = student.Mul(); return op(student.Tensor(x)).numpy()", ("Mul", None)),
+        ("x.backward(); return x.grad.numpy()", (None, "backward")),
+    ],
+)
+def test_a_method_belongs_to_what_made_its_object(body, last):
+    assert Glue(f"import student\ndef run(x):\n    {body}").calls("run")[0] == last
