@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from autograder.judge.shared_code import Marks, SharedCode
+from autograder.judge.unblocking import unblocked
 from autograder.kinds.kind import HALF, Grading, Mark
 from autograder.result import Remark
 
@@ -14,17 +15,24 @@ LARGEST_SEARCH = 3
 
 def settle(grading: Grading) -> Marks:
     """The mark of every problem."""
-    blame = Blame(grading)
-    marks = {name: blame.mark(name, ()) for name in grading.problems}
-    failed = [name for name, mark in marks.items() if mark.is_at_fault]
-    if len(failed) > 1:
-        charged = blame.smallest_set(failed)
-        marks |= {name: blame.final_mark(name, charged) for name in failed}
-        marks = SharedCode(grading, marks, charged, failed).settled()
+    marks = _charged_once(grading)
+    for name in grading.problems:
+        marks |= unblocked(grading, marks, name, _charged_once)
     marks = {
         x: mark.evidence.look_closer(mark) if mark.evidence else mark for x, mark in marks.items()
     }
     return _credit_consistency(marks)
+
+
+def _charged_once(grading: Grading) -> Marks:
+    blame = Blame(grading)
+    marks = {name: blame.mark(name, ()) for name in grading.problems}
+    failed = [name for name, mark in marks.items() if mark.is_at_fault]
+    if len(failed) < 2:
+        return marks
+    charged = blame.smallest_set(failed)
+    marks |= {name: blame.final_mark(name, charged) for name in failed}
+    return SharedCode(grading, marks, charged, failed).settled()
 
 
 class Blame:

@@ -12,19 +12,17 @@ from itertools import islice
 
 from autograder.cases.case import Case
 from autograder.cases.loaded import NO_PATCHES, Patches
-from autograder.diagnosis.lines.candidates import Candidates
-from autograder.diagnosis.lines.code import MOST_LINES, Line, functions_of
-from autograder.kinds.kind import HALF, FailedTrial, Grading, Mark, ProblemCases
+from autograder.diagnosis.lines.code import functions_of
+from autograder.judge.mending import mending_edits
+from autograder.kinds.kind import HALF, Grading, Mark, ProblemCases
 from autograder.program import Location
 from autograder.result import Remark, Status
 from autograder.sandbox.worker.protocol import Frame
-from autograder.sandbox.worker.script import WatchLines, head
+from autograder.sandbox.worker.script import head
 
 Marks = dict[str, Mark]
 
-MOST_EDITS = 300  # that are tried in one function
 MOST_REGRADED = 12  # of the edits that mend the failing cases, this many are tried on all cases
-_LINE_LIMIT = Patches((WatchLines(MOST_LINES, only_stops=True),))  # an edit may make a loop endless
 
 
 class SharedCode:
@@ -187,23 +185,13 @@ class SharedCode:
         """The marks of these problems, and of any that they block, if one edit makes all right."""
         failures = [failed for name in names if (failed := self.marks[name].failed)]
         functions = [x for x in functions_of(self.work) if any(map(x.covers, frames))]
-        lines = [Line(function, each) for function in functions for each in function.statements]
-        if not lines or any(each.trial is None or each.trial.is_fatal for each in failures):
-            return {}
-        edits = (each.patches for each in islice(Candidates(lines), MOST_EDITS))
-        limit = _LINE_LIMIT if any(x.may_loop_for_ever for x in functions) else NO_PATCHES
-        mending = (x for x in edits if all(self._passes(each, x + limit) for each in failures))
         blocked = [name for name, mark in self.marks.items() if mark.blocker in names]
         best: Marks = {}
-        for patches in islice(mending, MOST_REGRADED):
+        for patches in islice(mending_edits(self.work, functions, failures), MOST_REGRADED):
             best = max(best, self._right_with(patches, names, blocked), key=len)
             if len(best) == len(names) + len(blocked):
                 break
-        self.work.session.close()  # a bad edit may have spoilt a global
         return best
-
-    def _passes(self, failed: FailedTrial, patches: Patches) -> bool:
-        return bool(failed.trial and failed.passes(*self.work.run([failed.trial.case], patches)))
 
     def _right_with(self, patches: Patches, names: Sequence[str], blocked: Sequence[str]) -> Marks:
         """Nothing, unless all the `names` are right."""

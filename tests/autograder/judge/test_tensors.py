@@ -212,10 +212,31 @@ def test_other_ops_are_marked_when_both_sum_and_matmul_are_missing():
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("reversed(order)", "order"), ("self.grad = np.ones_like(self.data)", "pass")],
+    [
+        ("reversed(order)", "order"),
+        ("order.append(node)", "order.appned(node)"),
+        ("order = []", "ordre = []"),
+    ],
 )
-def test_a_backward_pass_that_never_works_leaves_the_forward_halves(old, new):
+def test_one_slip_in_the_traversal_costs_only_graphs(old, new):
     result = graded("closures", old, new)
+    assert (list(faults(result)), result.review) == (["graphs"], ())
+    assert problem(result, "exp").remarks[-1].subject == "graphs"
+
+
+def test_a_wrong_op_gains_nothing_when_the_traversal_is_mended():
+    result = graded("closures", "reversed(order)", "reversed(ordre)", "g * k * self", "g * self")
+    assert faults(result) == {"pow": "blocked", "graphs": "error"}
+
+
+def test_a_misspelt_call_costs_once_although_its_helper_was_not_loaded():
+    helper = "def backwards(nodes):\n    return nodes[::-1]\n\nclass Tensor:"
+    result = graded("closures", "class Tensor:", helper, "reversed(order)", "bakwards(order)")
+    assert faults(result) == {"graphs": "error"}
+
+
+def test_a_backward_pass_that_no_edit_mends_leaves_the_forward_halves():
+    result = graded("closures", "self.grad = np.ones_like(self.data)", "pass")
     assert (problem(result, "graphs").status, problem(result, "div").score) == ("wrong", 1)
     assert set(faults(result).values()) == {"wrong", "blocked"}
 
