@@ -26,6 +26,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "asarray": lambda x: frameworks.current.module.asarray(x),
 }
 CALL, OP, METHOD, GET, SET, READ, REPEAT, EVAL, TEST = Verb
+_NOT_THERE = object()
 
 
 class _Scope(dict[str, Any]):
@@ -155,7 +156,7 @@ def _readings(owners: list[Any], attribute: str) -> list[float | msgpack.Ext]:
     """An engine has thousands that are plain numbers, so those go the short way."""
     readings: list[float | msgpack.Ext] = []
     for owner in owners:
-        value = getattr(owner, attribute, ABSENT) if attribute else owner
+        value = getattr(owner, attribute, None) if attribute else owner
         readings.append(value if type(value) is float else _reading(owner, attribute))
     return readings
 
@@ -163,8 +164,8 @@ def _readings(owners: list[Any], attribute: str) -> list[float | msgpack.Ext]:
 def _reading(value: Any, attribute: str) -> float | msgpack.Ext:
     """It is packed at once, so later steps cannot change it."""
     if attribute:
-        owner, value = value, getattr(value, attribute, ABSENT)
-        if value is ABSENT or type(value) is memoryview:  # NumPy's own numbers have a .data
+        owner, value = value, getattr(value, attribute, _NOT_THERE)
+        if value is _NOT_THERE or type(value) is memoryview:  # NumPy's own numbers have a .data
             value = Missing(owner)
     if type(value) is float:
         return value
