@@ -77,6 +77,7 @@ class TensorEngine(AnyEngine):
     topics = (*ARRAY_OPS, "constants", "broadcasting", "graphs")
 
     given: Sequence[str] = ()  # ops that the starter has, which may help to test the others
+    forward_only: Sequence[str] = ()  # graded ops whose gradients are not asked for
     spellings: Mapping[str, str] = field(default_factory=dict)  # such as {"data": "x.numpy()"}
     negative_axes: bool = True  # and -1 in a shape
     batched_matmul: bool = False
@@ -88,6 +89,12 @@ class TensorEngine(AnyEngine):
         self._expect("given", list[str], 'a list, such as ["add", "mul"]')
         spare = [op for op in ARRAY_OPS if op not in self.points]
         self._require("given", set(self.given) <= set(spare), f"give some of {', '.join(spare)}")
+        self._expect("forward_only", list[str], 'a list, such as ["pow"]')
+        graded = [op for op in ARRAY_OPS if op in self.points]
+        is_graded = set(self.forward_only) <= set(graded)
+        self._require("forward_only", is_graded, f"give some of {', '.join(graded)}")
+        is_left = not (self.forward_only and self.forward_is_given)
+        self._require("forward_only", is_left, "with forward_is_given, they would test nothing")
         for flag in ("negative_axes", "batched_matmul", "sum_keeps_axis", "forward_is_given"):
             self._expect(flag, bool, "True or False")
         self._require("scalar_shape", self.scalar_shape in ((), (1,)), "give () or (1,)")
@@ -97,10 +104,11 @@ class TensorEngine(AnyEngine):
 
         reductions = {names_in(self.spelt[x]) & BLANKS for x in ("sum", "mean") if x in self.ops}
         self._require("spellings", len(reductions) < 2, "give sum and mean the same arguments")
-        self._require_graphs(self.ops)
+        with_gradients = set(self.ops) - set(self.forward_only)
+        self._require_graphs(with_gradients)
         self._require(
             "points",
-            {"mul", "sum"} <= set(self.ops) or "upstream" in names_in(self.spelt["backward"]),
+            {"mul", "sum"} <= with_gradients or "upstream" in names_in(self.spelt["backward"]),
             "include mul and sum, which turn an array into the number that backward starts from, "
             'or else spell backward with its gradient: {"backward": "x.backward(upstream)"}',
         )

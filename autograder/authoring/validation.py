@@ -15,8 +15,10 @@ from autograder.authoring.verdicts import Outcome, overwrites, planted_bugs, sur
 from autograder.judge import judge
 from autograder.key.build import build_key
 from autograder.key.key import Key
+from autograder.kinds.engine import OpCases
 from autograder.kinds.functions import FunctionCases
 from autograder.kinds.master import Master
+from autograder.kinds.tensors import TensorCases
 from autograder.kinds.test_cells import TestCellCases
 from autograder.kinds.written import WrittenCases
 from autograder.loading.reading import read_sources
@@ -44,6 +46,7 @@ def validate(assignment: Assignment, say: Callable[[str], None]) -> bool:
             [checks.starter_earns_nothing(assignment), checks.bugs_are_caught(assignment)]
         )
         checks.tell_sizes_never_one()
+        checks.tell_what_engines_lack()
         checks.tell_of_cells()
         left_out = checks.uncovered_points(assignment)
     rest = f" But {points(left_out)} of its notebook's points are left out." if left_out else ""
@@ -135,6 +138,15 @@ class Validator:
                 self._advise(
                     f"problem {problem.name!r}: the solution cannot take a size of 1 for "
                     f"{', '.join(sizes)}, so no student is tested on that."
+                )
+
+    def tell_what_engines_lack(self) -> None:
+        for problem in self.key.problems:
+            if isinstance(problem, OpCases | TensorCases) and problem.left_out:
+                forms = " or ".join(f"`{form}`" for form in problem.left_out)
+                self._advise(
+                    f"problem {problem.name!r}: the solution cannot take "
+                    f"{forms}, so no student is tested on that."
                 )
 
     def tell_of_cells(self) -> None:

@@ -95,7 +95,7 @@ class KeyBuilder(ExitStack):
         return LoadedSubmission(program, self.enter_context(session), glue)
 
     def places_of(self, names: Sequence[str]) -> dict[str, str]:
-        """An engine's cases never ask the solution, so it may not have been read yet."""
+        """An engine's cases seldom ask the solution, so it may not have been read yet."""
         if self.assignment.has_solution_folder:
             self._load(list(dict.fromkeys(names)))
         return self.places

@@ -33,7 +33,7 @@ from autograder.loading import load
 from autograder.report.text import counted, visible
 from autograder.result import Failure, Numbers, Result, Status
 from autograder.sandbox import Sandbox
-from reference import Array, evaluate
+from reference import Array, evaluate, flatten
 from reference.generate import Example
 from reference.strategies import scalar_graphs, tensor_graphs
 
@@ -57,7 +57,7 @@ class ScalarGraphs:
         return graph_case(self.names, *example)
 
     def is_proved(self, example: Example) -> bool:
-        return is_proved(*example)
+        return self.names.can_build(tuple(flatten(example.root))) and is_proved(*example)
 
     def failure(self, work: LoadedSubmission, trial: Trial[Any]) -> Failure | None:
         backward = f"{self.names.node}.{self.names.backward}"

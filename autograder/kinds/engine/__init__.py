@@ -2,6 +2,7 @@
 
 graph_case  a graph, as the steps of a case
 building    tiny graphs for each duty of an op, and generated ones for the traversal
+limits      what the solution cannot take, and so no student is asked
 runs        those cases, put to the student's class
 facts       which ops are right and can help to test others, and what each is built on
 grading     the mark of each problem
@@ -24,6 +25,7 @@ from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.engine import building
 from autograder.kinds.engine.grading import engine_grader
 from autograder.kinds.engine.graph_case import GraphCase, Names, Role, method_of
+from autograder.kinds.engine.limits import lacking_forms
 from autograder.kinds.engine.runs import Runner
 from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases, wrong_steps
 from autograder.kinds.optimizers import (
@@ -50,6 +52,11 @@ class OpCases(ProblemCases, frozen=True, kw_only=True):
     @property
     def topic(self) -> str:
         return self.name.removeprefix(self.names.prefix)
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """What the solution cannot take."""
+        return self.names.lacking if self.topic == "constants" else ()
 
     @cached_property
     def alone(self) -> list[GraphCase]:
@@ -108,6 +115,9 @@ class GraphCases(ProblemCases, frozen=True, kw_only=True):
     def build(cls, declared: Engine, builder: KeyBuilder) -> Iterable[ProblemCases]:
         names, problems = Names.given(declared.names, declared.prefix), declared.points.keys()
         needs = builder.needs("graphs", [names.node])
+        if "constants" in problems:
+            probes = building.form_probes(problems, names)
+            names = replace(names, lacking=lacking_forms(builder, needs, probes))
         for name, points in declared.points.items():
             if name == "sgd":
                 yield _step_cases(

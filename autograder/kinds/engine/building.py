@@ -13,6 +13,7 @@ from autograder.kinds.engine.graph_case import (
     GraphCase,
     Names,
     Role,
+    forms_in,
     graph_case,
     problem_of,
 )
@@ -71,8 +72,19 @@ def graphs(seed: str, declared: Collection[str], names: Names) -> Iterator[Graph
     directed = _diamonds(stream(seed, "graphs"), [OPS[op].op for op in _binary(declared)])
     for root, inputs in [*directed, *generated]:
         case = graph_case(names, root, inputs)
-        if case.uses.issubset(declared) and is_proved(root, inputs):
+        if _is_taught(case, declared, names) and is_proved(root, inputs):
             yield case
+
+
+def _is_taught(case: GraphCase, declared: Collection[str], names: Names) -> bool:
+    return case.uses.issubset(declared) and names.can_build(case.graph)
+
+
+def form_probes(declared: Collection[str], names: Names) -> dict[str, GraphCase]:
+    """One case for each form with a plain number."""
+    roots = (OPS[op].op(*pair) for op in _binary(declared) for pair in ((x, 2), (2, x)))
+    cases = (graph_case(names, root, {"x": 1.5}) for root in roots)
+    return {form: case for case in cases for form in forms_in(case.graph)}
 
 
 def _binary(declared: Collection[str]) -> list[str]:
@@ -110,7 +122,7 @@ def op_cases(
         for role, pattern, forms in _checks(problem, uses, random):
             facts: dict[str, Any] = {"role": role, "pattern": pattern, "check": next(numbers)}
             cases = (graph_case(names, *form, **facts) for form in forms if is_proved(*form[:2]))
-            yield from (case for case in cases if case.uses.issubset(declared))
+            yield from (case for case in cases if _is_taught(case, declared, names))
 
 
 def _checks(problem: str, uses: list[Use], random: Any) -> list[tuple[Role, str, list[Form]]]:

@@ -13,6 +13,7 @@ from reference.scalar_ops import OPS
 from reference.steps import node_names, sources
 
 HELPER_INPUT = "w"  # its gradient is the business of an op that only helps to test another
+_SIGNS = {"add": " + ", "sub": " - ", "mul": " * ", "div": " / "}
 
 Graph = tuple[tuple[Any, ...], ...]  # as from `reference.flatten`
 
@@ -20,6 +21,7 @@ Graph = tuple[tuple[Any, ...], ...]  # as from `reference.flatten`
 class Names(EngineNames, frozen=True):
     renamed: tuple[tuple[str, str], ...] = ()  # ops, such as ("log", "ln")
     prefix: str = ""  # of the names of its problems
+    lacking: tuple[str, ...] = ()  # forms that the course does without, such as "2 - x"
 
     @classmethod
     def given(cls, names: Mapping[str, str], prefix: str = "") -> "Names":
@@ -32,6 +34,9 @@ class Names(EngineNames, frozen=True):
     def method(self, op: str, reflected: bool = False) -> str:
         operator = OPS[op].operator
         return f"__{'r' * reflected}{operator}__" if operator else dict(self.renamed).get(op, op)
+
+    def can_build(self, graph: Graph) -> bool:
+        return not self.lacking or set(self.lacking).isdisjoint(forms_in(graph))
 
 
 class Role(StrEnum):
@@ -95,6 +100,16 @@ class GraphCase(Case, frozen=True, kw_only=True):
 
 def problem_of(op: str) -> str:
     return "sub" if op == "neg" else op
+
+
+def forms_in(graph: Graph) -> list[str]:
+    """The ways in which a graph uses plain numbers, such as "x + 2" and "2 - x"."""
+    forms = []
+    for step in graph:
+        operands = ["2" if graph[n][0] == "constant" else "x" for n in sources(step)]
+        if "2" in operands and step[0] in _SIGNS:
+            forms.append(_SIGNS[step[0]].join(operands))
+    return forms
 
 
 def method_of(case: GraphCase, names: Names) -> str:

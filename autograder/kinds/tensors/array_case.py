@@ -69,6 +69,7 @@ class Dialect(Struct, frozen=True, kw_only=True, dict=True, cache_hash=True):
     conventions: Conventions
     scalar_shape: tuple[int, ...]
     forward_is_given: bool
+    forward_only: tuple[str, ...] = ()  # ops whose gradients the course does not ask for
 
     @cached_property
     def spelt(self) -> dict[str, str]:
@@ -80,7 +81,8 @@ class Dialect(Struct, frozen=True, kw_only=True, dict=True, cache_hash=True):
 
     @property
     def ops(self) -> list[str]:
-        return [op for op in ARRAY_OPS if op in self.spelt]
+        """Those that have a backward pass, and so may appear in a graph."""
+        return [op for op in ARRAY_OPS if op in self.spelt and op not in self.forward_only]
 
     @property
     def takes_upstream(self) -> bool:

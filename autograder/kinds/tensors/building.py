@@ -42,6 +42,14 @@ _EDGES: dict[str, list[list[float]]] = {
 }
 _PRODUCTS = [((2, 2), (2, 2)), ((2, 3), (3, 4)), ((1, 3), (3, 1)), ((3, 1), (1, 2))]
 _BATCHES = [((2, 2, 3), (2, 3, 2)), ((2, 2, 2), (2, 3)), ((3, 2), (2, 2, 2, 2))]
+# A course may stop short of these, as needle does. So its solution decides on each.
+_BATCHES_OF_ONE = [
+    ((1, 2, 3), (3, 2)),
+    ((2, 3), (1, 3, 2)),
+    ((1, 2, 3), (2, 3, 2)),
+    ((2, 2, 3), (1, 3, 2)),
+    ((2, 1, 2, 2), (3, 2, 2)),
+]
 _UNEVEN: list[tuple[Shape, Shape]] = [
     ((2, 3), (3,)),
     ((2, 1), (2, 2)),
@@ -79,11 +87,21 @@ class ArrayCaseMaker:
             found = list(self._op(self.problem))
         return list(filter(None, found))
 
+    def optional_cases(self) -> dict[str, ArrayCase]:
+        """Edge cases that only count if the solution passes them, each under its description."""
+        is_batched = self.problem == "matmul" and self.dialect.conventions.batched_matmul
+        pairs = _BATCHES_OF_ONE if is_batched else []
+        examples = {f"{a} @ {b}": self._applied("matmul", ((a, b), ())) for a, b in pairs}
+        cases = {shapes: self.proved(each, each.root) for shapes, each in examples.items()}
+        return {shapes: case for shapes, case in cases.items() if case}
+
     def proved(self, example: Example, *tested: Node) -> ArrayCase | None:
         """The case, if finite differences confirm the reference."""
         weights = self.numbers(np.shape(evaluate(*example)))
-        is_confirmed = is_proved(*example, weights)
-        return array_case(self.dialect, *example, weights, tested) if is_confirmed else None
+        if not is_proved(*example, weights):
+            return None
+        case = array_case(self.dialect, *example, weights, tested)
+        return case.forward_only if self.problem in self.dialect.forward_only else case
 
     def numbers(self, shape: Shape, is_positive: bool = False) -> Array:
         """Different ones, clear of 0, 1 and 2, and of both signs wherever there are two."""
@@ -124,6 +142,8 @@ class ArrayCaseMaker:
             return
         if op in ENTRYWISE:
             yield from (self._at(op, uses[0], x) for x in _EDGES.get(op, [[0, 0.05, 12, -12]]))
+        if op in self.dialect.forward_only:
+            return
         for joiner in [op] if op in JOINERS else self.joiners:
             yield from (self._among_others(op, uses[0], joiner, side) for side in (1, -1))
 

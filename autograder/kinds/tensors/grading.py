@@ -124,6 +124,9 @@ class TensorGrader:
         stand_ins: StandIns | None = None,
     ) -> Mark:
         value = next((t for t in forward if not t.values_are_right), None)
+        if op in self.dialect.forward_only:
+            failed = value and self.failed(value, self.dialect.definition(op))
+            return Mark(share=0, failed=failed) if failed else Mark()
         gradient = next((t for t in backward if not t.gradients_are_right), None)
         if not backward and self._obstacle == op:
             gradient = self.endings.misses[0]

@@ -39,7 +39,8 @@ class StandIns:
         self.asked: set[str] = set()  # the problems whose stand-ins have answered
         self._cuts: dict[str, Cut] = {}
         is_general = not {"broadcasting", "constants"}.isdisjoint(problems)
-        ops = [x for x in self.dialect.ops if x in problems or (is_general and x in ARITHMETIC)]
+        every_op = (*self.dialect.ops, *self.dialect.forward_only)
+        ops = [x for x in every_op if x in problems or (is_general and x in ARITHMETIC)]
         spelt, methods = self.dialect.spelt, tuple(map(self._methods, ops))
         loss = "" if self.dialect.takes_upstream else LOSS
         patch = UseReferenceArrayOps(self.dialect.node, spelt["leaf"], spelt["data"], loss, methods)

@@ -290,6 +290,8 @@ def test_engines_that_share_an_assignment_are_marked_apart():
         ({"spellings": {"sum": "x.sum(dim)"}}, "sum should read like"),
         ({"spellings": {"total": "x.sum(axis)"}}, "its keys may be"),
         ({"given": ["mul"]}, "give some of"),
+        ({"forward_only": ["pow"]}, "give some of mul, sum"),
+        ({"forward_only": ["mul"]}, "include graphs, and add or mul"),
     ],
 )
 def test_a_slip_in_the_declaration_is_named(fields, complaint):
