@@ -19,6 +19,7 @@ from autograder.kinds.functions import FunctionCases
 from autograder.kinds.functions.building import CallCaseMaker
 from autograder.kinds.functions.call_case import CallCase, call_case
 from autograder.kinds.functions.grading import FunctionGrader
+from autograder.kinds.functions.stand_ins import reference_answer
 from autograder.kinds.kind import Grading, Mark
 from autograder.sandbox.worker.frameworks import FRAMEWORKS
 from autograder.sandbox.worker.script import UseReference
@@ -92,7 +93,8 @@ class CustomOpCases(FunctionCases, frozen=True, kw_only=True):
         if not (self.reference and self.call and grading.work.start_of(self.call.function)):
             return NO_PATCHES
         name = self.call.function
-        return Patches((UseReference({name: self.call}),), {name: partial(self._answer, False)})
+        answer = partial(reference_answer, self, False)
+        return Patches((UseReference({name: self.call}),), {name: answer})
 
 
 class CustomOpGrader(FunctionGrader):

@@ -5,32 +5,32 @@ oracles    where the right answers come from
 building   which cases to make, and their proof
 grading    the two halves of the marks, and the small faults
 extremes   what passes on inputs that overflow
-recorded   answers that can stand in for a faulty function
+stand_ins  right answers in place of a faulty function
+recorded   the solution's own answers, where there is no reference
 mutants    the bugs that the cases must catch
 """
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import product
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 import reference
 from autograder.assignment.problems import Calculation, Differentiable, Layer, Loss
 from autograder.assignment.signatures import Task, head
-from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
+from autograder.cases.case import Case
+from autograder.cases.loaded import LoadedSubmission, Patches
 from autograder.kinds.builder import KeyBuilder
 from autograder.kinds.functions.building import CallCaseMaker
 from autograder.kinds.functions.call_case import CallCase, Convention
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.functions.mutants import function_mutants
-from autograder.kinds.functions.oracles import ReferenceOracle
 from autograder.kinds.functions.recorded import RecordedCall, Recording
+from autograder.kinds.functions.stand_ins import StandIns, measured_backward
 from autograder.kinds.kind import Grading, Mark, Mutant, ProblemCases
-from autograder.sandbox.worker.script import MeasureGradients, UseReference
 
 
 class FunctionCases(ProblemCases, frozen=True, kw_only=True):
@@ -106,96 +106,29 @@ class FunctionCases(ProblemCases, frozen=True, kw_only=True):
 
     def among(self, problems: Sequence[ProblemCases], builder: KeyBuilder) -> "FunctionCases":
         """Record what the solution's other problems ask of this one."""
-        group, users = self._sharing_forward(problems), builder.users_of(self.needs)
-        own = {name for each in group for name in each.definitions()}
-        callers = [x for x in problems if x.cases and (x.is_cell or users & {*x.needs})]
-        callers = [x for x in callers if own.isdisjoint(x.definitions())]
-        patch = replace(self._patch_for(group), only_listens=True)
-        if self.reference or group[0] is not self or not callers or own != set(patch.calls):
+        stand_ins, users = self._stand_ins_among(problems), builder.users_of(self.needs)
+        if stand_ins.first is not self:
             return self
-        calls: list[RecordedCall] = []
-
-        def note(definition: str, inputs: dict[str, Any], results: dict[str, Any]) -> None:
-            calls.append(RecordedCall(self._own_name(definition), inputs, results))
-
-        patches = Patches((patch,), {name: partial(note, name) for name in own})
-        needs = [name for each in group for name in each.needs]
-        for caller in callers:
-            cases = list(caller.cases)
-            if isinstance(caller, FunctionCases):
-                cases += [*caller.in_use, *caller.extreme]
-                cases += [case for each in caller.also for case in each.cases]
-            builder.solution([*caller.needs, *needs]).run(cases, patches)
-        return replace(self, recorded=tuple(calls))
+        callers = (x for x in problems if x.cases and (x.is_cell or users & {*x.needs}))
+        recorded = stand_ins.record([(x, _every_case(x)) for x in callers], builder)
+        return replace(self, recorded=recorded)
 
     def stand_ins(self, grading: Grading) -> Patches:
-        work, group = grading.work, self._sharing_forward(grading.problems.values())
-        first = group[0]
-        patch = first._patch_for(
-            each
-            for each in group
-            if all(work.start_of(name) or work.methods(head(name)) for name in each._patch.calls)
-        )
-        if not patch.calls or not (first.reference or first.recorded):
-            return NO_PATCHES
-        return Patches((patch,), {name: first._answerer(name) for name in patch.calls})
+        return self._stand_ins_among(grading.problems.values()).patches(grading.work)
 
-    def _sharing_forward(self, problems: Iterable[ProblemCases]) -> list["FunctionCases"]:
-        """This problem, and those that grade another way to write its backward pass.
-
-        They are replaced together, since any of them may be handed the stand-in's cache. The one
-        that grades the most results of the forward pass comes first, and answers for all.
-        """
-        group = (x for x in problems if isinstance(x, FunctionCases) and x._shares_forward(self))
-        return sorted(group, key=lambda each: -len(each.task.forward.results))
-
-    def _shares_forward(self, other: "FunctionCases") -> bool:
-        ours, theirs = self.task, other.task
-        if self.name == other.name or not (ours.backward and theirs.backward):
-            return self.name == other.name
-        return (
-            ours.definition(ours.forward) == theirs.definition(theirs.forward)
-            and ours.definition(ours.backward) != theirs.definition(theirs.backward)
-            and ours.backward == theirs.backward._replace(function=ours.backward.function)
-        )
-
-    def _patch_for(self, group: Iterable["FunctionCases"]) -> UseReference:
-        calls = {name: call for each in group for name, call in each._patch.calls.items()}
-        own = {name: call for name, call in self._patch.calls.items() if name in calls}
-        return replace(self._patch, calls=calls | own)
-
-    def _own_name(self, definition: str) -> str:
-        """Every other way to write the backward pass has the same answers as this one."""
-        names = list(self._patch.calls)
-        return definition if definition in names else names[-1]
-
-    def _answerer(self, definition: str) -> Callable[..., Any]:
-        name = self._own_name(definition)
-        if self.reference:
-            return partial(self._answer, name == list(self._patch.calls)[-1])
-        return partial(self._recording.answer, name)
+    def _stand_ins_among(self, problems: Iterable[ProblemCases]) -> StandIns:
+        return StandIns(self, (x for x in problems if isinstance(x, FunctionCases)))
 
     def measured_backward(self) -> Patches:
-        task, usual = self.task, self._patch
-        if not task.backward or set(self.definitions()) != set(usual.calls):
-            return NO_PATCHES
-        patch = MeasureGradients(**asdict(usual), targets=task.gradients, upstreams=task.upstreams)
-        return Patches((patch,))
+        return measured_backward(self)
 
     @cached_property
-    def _patch(self) -> UseReference:
-        task = self.task
-        caches = (x for x in task.forward.returned if x not in (*task.values, *task.gradients))
-        calls = {task.definition(call): call for call in task.calls}
-        return UseReference(calls, tuple(caches), task.attributes)
-
-    @cached_property
-    def _recording(self) -> Recording:
+    def recording(self) -> Recording:
         return Recording(self.recorded)
 
-    def _answer(self, with_gradients: bool, inputs: dict[str, Any]) -> dict[str, Any]:
-        if all(isinstance(x, float) for x in self.cases[0].inputs.values()):
-            # A gate for numbers works on arrays too, entry by entry, and students use it so.
-            inputs = dict(zip(inputs, np.broadcast_arrays(*inputs.values()), strict=True))
-        oracle = ReferenceOracle(self.task, getattr(reference, str(self.reference)))
-        return oracle.answer(inputs) if with_gradients else oracle.values(inputs)
+
+def _every_case(problem: ProblemCases) -> list[Case]:
+    if not isinstance(problem, FunctionCases):
+        return list(problem.cases)
+    further = (case for each in problem.also for case in each.cases)
+    return [*problem.cases, *problem.in_use, *problem.extreme, *further]
