@@ -95,7 +95,7 @@ def test_a_call_with_the_wrong_parameters_points_at_the_def(assignment, name, ol
 
 
 def test_a_blocked_problem_names_the_error_that_blocks_it():
-    source = planted(PATHS, "self.grad += up", "slef.grad += up")
+    source = planted(PATHS, "self.grad += up", "accumulate(up)")
     result = grade(key_of("engine"), source)
     tanh = problem(result, "tanh")
     text = problem_text(tanh, result.cause_of(tanh))
