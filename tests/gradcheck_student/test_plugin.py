@@ -198,8 +198,8 @@ def test_check_outside_a_notebook_points_to_pytest():
 
 
 def test_a_blockers_error_is_shown_once_when_its_own_test_does_not_run(tmp_path):
-    source = PATHS.replace("self.grad += up", "slef.grad += up")
+    source = PATHS.replace("self.grad += up", "accumulate(up)")
     repo = write(cloned("engine", tmp_path), {"engine.ipynb": notebook(source)})
     run = quick_pytest(repo, "-k", "tanh or mul", CI="true")
     assert run.faults == {"mul": "blocked", "tanh": "blocked"}
-    assert run.output.count("name 'slef' is not defined") == 1
+    assert run.output.count("name 'accumulate' is not defined") == 1

@@ -100,7 +100,7 @@ def test_a_blocked_problem_names_the_error_that_blocks_it():
     tanh = problem(result, "tanh")
     text = problem_text(tanh, result.cause_of(tanh))
     assert text == "tanh cannot be tested until graphs works: Value.backward raises NameError"
-    assert result_text(result, colour=False).count("name 'slef' is not defined") == 1
+    assert result_text(result, colour=False).count("name 'accumulate' is not defined") == 1
 
 
 @pytest.mark.parametrize(
