@@ -90,6 +90,7 @@ class Curves(Struct, frozen=True, kw_only=True):
 LineEvidence = Literal[
     "edit",  # a small edit there makes every case pass
     "partial-edit",  # an edit there is confirmed, but another line needs one too
+    "missing",  # a new statement beside it is confirmed; the line itself may well be right
     "first-wrong",  # it is the only line between right values and the wrong result
     "writes",  # into an argument, which the caller may still need
     "endless-loop",
@@ -145,6 +146,10 @@ class Failure(Struct, frozen=True, kw_only=True):
     graph: Graph | None = None
     curves: Curves | None = None
     step: int | None = None  # the first update that diverges, from 1
+
+    @property
+    def blames_its_line(self) -> bool:
+        return self.line_evidence not in (None, "missing") and not self.suspects
 
 
 class Remark(Struct, frozen=True):

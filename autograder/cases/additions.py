@@ -21,6 +21,7 @@ def additions(statement: ast.stmt, function: ast.FunctionDef) -> list[Edit]:
         found += [Edit(EditKind.RETURNED, statement, ending) for ending in endings]
     for value in values_of(statement):
         found += [Edit(kind, value, new) for kind, new in _of_value(value, operands)]
+    found += _as_an_update(statement, function)
     found += [Edit(kind, statement, new) for kind, new in _of_indices(statement, operands)]
     for node in own_nodes(statement):
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
@@ -44,6 +45,15 @@ def _of_statement(statement: ast.stmt) -> Changes:
             yield EditKind.ORDER, ast.Expr(expression("_.append(_)", owner, item))
         case ast.Expr(value):
             yield EditKind.RETURNED, ast.Return(value)
+
+
+def _as_an_update(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[Edit]:
+    """`w = w - step` for `w = step`, if `w` can have a value by then."""
+    match statement:
+        case ast.Assign([ast.Name(name)]) if local_names(function).get(name, 0) >= statement.lineno:
+            return
+        case ast.Assign([ast.Name() | ast.Attribute() | ast.Subscript() as target], step):
+            yield Edit(EditKind.TAKEN_FROM, step, ast.BinOp(loaded(target), ast.Sub(), step))
 
 
 def _of_node(node: ast.AST) -> Changes:

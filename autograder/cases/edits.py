@@ -42,6 +42,7 @@ class EditKind(IntEnum):
     POWER = auto()  # a square or a root
     COPY = auto()  # a new array, in place of a change to the caller's
     ADDED_TO = auto()  # += for =, on a plain name
+    TAKEN_FROM = auto()  # w = w - step for w = step
     OFF_BY_ONE = auto()
     RETURNED = auto()  # a missing `return` is put in
     DELETED = auto()

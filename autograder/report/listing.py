@@ -54,8 +54,10 @@ def lines_of(failure: Failure) -> list[ListedLine]:
     """Blank lines and comments are left out, since starter code is full of them."""
     if failure.listing is None or failure.location is None:
         return []
-    faulty = {failure.location.line} if failure.line_evidence and not failure.suspects else set()
+    faulty = {failure.location.line} if failure.blames_its_line else set()
     suspects = {place.line for place in failure.suspects if _is_listed(place, failure)}
+    if failure.line_evidence == "missing":
+        suspects.add(failure.location.line)
     code = [(n, x) for n, x in failure.listing.lines if x and not x.lstrip().startswith("#")]
     highlighted = [index for index, (n, _) in enumerate(code) if n in faulty | suspects]
     texts = textwrap.dedent("\n".join(text.expandtabs(4) for _, text in code)).split("\n")
@@ -81,6 +83,8 @@ def line_facts(failure: Failure) -> Iterator[str]:
             yield f"Line {number} is at fault: a small change there makes the failing cases pass."
         case "partial-edit":
             yield f"Line {number} is at fault, and something else is wrong too."
+        case "missing":
+            yield f"A statement is missing. One place for it is next to line {number}."
         case "first-wrong":
             yield f"Line {number} is where a right value first turns wrong."
         case "writes":

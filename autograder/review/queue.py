@@ -203,6 +203,6 @@ def _highlights(
         }
     highlights = {(x.file, x.cell, x.line): "suspect" for x in failure.suspects}
     if place := failure.location:
-        is_faulty = failure.line_evidence and not failure.suspects
+        is_faulty = failure.blames_its_line
         highlights[place.file, place.cell, place.line] = "faulty" if is_faulty else "suspect"
     return highlights

@@ -11,6 +11,7 @@ candidates  general changes
 rewriting   the changes that known mistakes offer
 engines     the changes and the evidence that are particular to an engine
 trying      tries the changes on the cases, within a budget
+detours     which of them only steer around the fault
 """
 
 from autograder.diagnosis.lines.finding import Finding, LineReport

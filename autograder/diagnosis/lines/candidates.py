@@ -23,6 +23,7 @@ _OFTEN_COPIED = {
     EditKind.DROPPED,
     EditKind.NAME,
     EditKind.BRACKETS,
+    EditKind.TAKEN_FROM,
     EditKind.FACTOR,
 }
 

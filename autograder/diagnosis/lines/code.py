@@ -75,24 +75,30 @@ def functions_of(work: LoadedSubmission) -> Iterator[Function]:
         yield from (Function(filename, top, node) for top in tops for node in within(top))
 
 
+class LineCounter:
+    """Counts the lines of all the cases that run with its patches."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[tuple[str, int]] = Counter()
+        self.patches = Patches((WatchLines(MOST_LINES),), {"lines": self._note})
+
+    def _note(self, rows: Any) -> None:
+        for filename, line, count in convert(rows, list[tuple[str, int, int]]):
+            self.counts[filename, line] += count
+
+    def runs_of(self, line: Line) -> int:
+        return self.counts[line.function.filename, line.statement.lineno]
+
+
 class Trace:
     """How often each statement ran in one case."""
 
     def __init__(self, run: Run, case: Case, functions: Sequence[Function]) -> None:
-        counts: Counter[tuple[str, int]] = Counter()
-
-        def note(rows: Any) -> None:
-            for filename, line, count in convert(rows, list[tuple[str, int, int]]):
-                counts[filename, line] += count
-
-        self.trial = run(case, Patches((WatchLines(MOST_LINES),), {"lines": note}))
-        self.total = counts.total()
-        self.runs = {
-            Line(function, statement): count
-            for function in functions
-            for statement in function.statements
-            if (count := counts[function.filename, statement.lineno])
-        }
+        counter = LineCounter()
+        self.trial = run(case, counter.patches)
+        self.total = counter.counts.total()
+        lines = (Line(function, each) for function in functions for each in function.statements)
+        self.runs = {line: count for line in lines if (count := counter.runs_of(line))}
 
     @cached_property
     def functions(self) -> list[Function]:

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeGuard
 
 from autograder import result
 from autograder.cases.edits import Edit, EditKind, replacing
@@ -26,11 +27,25 @@ class Repair:
         return self.edits[0].kind
 
     @property
+    def evidence(self) -> result.LineEvidence:
+        """What it shows about its line, once it is confirmed."""
+        if self.only_inserts:
+            return "missing"
+        return "edit" if self.is_whole and self.is_in_one_line else "partial-edit"
+
+    @property
     def only_adds(self) -> bool:
         """It puts in a sign, a factor or a term, and so points at nothing that is written."""
         edit = self.edits[0]
         is_new_sign = edit.kind is EditKind.SIGN and isinstance(edit.old, ast.stmt)
         return is_new_sign or edit.kind >= EditKind.FACTOR
+
+    @property
+    def only_inserts(self) -> bool:
+        """It puts a new statement beside the line, and leaves the line as it is."""
+        edit = self.edits[0]
+        is_kept = _is_a_block(edit.new) and edit.old in ast.iter_child_nodes(edit.new)
+        return is_kept and len(self.edits) == 1
 
     @property
     def flips_a_sign(self) -> bool:
@@ -69,7 +84,11 @@ class Repair:
         return result.Repair(before=before, after=after)
 
 
+def _is_a_block(node: ast.AST) -> TypeGuard[ast.If]:
+    return isinstance(node, ast.If) and isinstance(node.test, ast.Constant)
+
+
 def _text(statement: ast.stmt) -> str:
-    if isinstance(statement, ast.If) and isinstance(statement.test, ast.Constant):
-        return "\n".join(map(_text, statement.body))  # it is a `block`
+    if _is_a_block(statement):
+        return "\n".join(map(_text, statement.body))
     return ast.unparse(ast.fix_missing_locations(statement))

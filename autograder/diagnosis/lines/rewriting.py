@@ -48,16 +48,8 @@ class Code:
 
     @cached_property
     def _variables(self) -> list[Variable]:
-        found = list(self.parameters)
-        for node in ast.walk(self.function):
-            match node:
-                case ast.Call(
-                    ast.Attribute(ast.Name(owner), "get" | "setdefault"), [ast.Constant(key), *_]
-                ):
-                    found.append(f"{owner}[{key!r}]")
-                case _ if variable := variable_of(node):
-                    found.append(variable)
-        return list(dict.fromkeys(found))
+        found = (entry_got_by(node) or variable_of(node) for node in ast.walk(self.function))
+        return list(dict.fromkeys([*self.parameters, *filter(None, found)]))
 
     def spelt(self, pattern: str) -> list[Variable]:
         """Such as `eps`, `self.eps` and `config['eps']`. It is a guess, which the cases test."""
@@ -102,6 +94,16 @@ def two_at_once(
     ordered = (sorted(pair, key=rank) for pair in pairs)
     both = (first.together_with(second) for first, second in ordered)
     return list(islice(filter(None, both), MOST_PAIRS))
+
+
+def entry_got_by(node: ast.AST) -> Variable | None:
+    """`config['t']` for `config.get("t")`."""
+    match node:
+        case ast.Call(
+            ast.Attribute(ast.Name(owner), "get" | "setdefault"), [ast.Constant(key), *_]
+        ):
+            return f"{owner}[{key!r}]"
+    return None
 
 
 def is_spelt(variable: Variable | None, pattern: str) -> bool:

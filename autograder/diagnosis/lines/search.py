@@ -25,7 +25,7 @@ from autograder.diagnosis.lines.suspects import MOST_SUSPECTS, Suspects
 from autograder.diagnosis.lines.trying import RepairTester
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark, ProblemCases
-from autograder.result import LineEvidence, Symptom
+from autograder.result import Symptom
 from autograder.sandbox.worker.script import ReadOnly
 
 _NOT_IN_A_LINE = (Symptom.FORBIDDEN, Symptom.AUTODIFF, Symptom.DIED)
@@ -140,9 +140,7 @@ class Search:
         earlier = [x for x in self.lines.right_so_far if _precedes(x.gradient.line, repair.line)]
         if len(best) > 1 and (repair.only_adds or repair.flips_a_sign):
             return Finding(repair=repair, suspects=[x.line for x in best], right_so_far=earlier)
-        is_enough = repair.is_whole and repair.is_in_one_line
-        evidence: LineEvidence = "edit" if is_enough else "partial-edit"
-        return Finding(repair.line, evidence, repair, right_so_far=earlier)
+        return Finding(repair.line, repair.evidence, repair, right_so_far=earlier)
 
     def _unlikeliness(self, repair: Repair) -> tuple[bool, ...]:
         """Of several lines that an edit can repair, prefer one where a right value turns wrong."""
@@ -156,7 +154,8 @@ class Search:
             return None
         known = known_repairs([*lines.feeding, *lines.helpers], self.rewriters)
         if repair := self.tester.of_the_first_step(known, lines.optimiser):
-            return Finding(repair.line, "partial-edit", replace(repair, is_whole=False))
+            repair = replace(repair, is_whole=False)
+            return Finding(repair.line, repair.evidence, repair)
         return None
 
     def _wrong_ending(self) -> Finding | None:
@@ -192,7 +191,10 @@ class Search:
         lines = self.lines
         suspects = [line for line in lines.feeding_only_wrong if computes(line.statement)]
         suspects = suspects or lines.feeding_only_wrong  # as when zeros are never filled in
-        is_only_one = len(suspects) == 1 and not lines.helpers
+        # Either such a condition is wrong, or the code that it chooses is.
+        conditions = self.tester.detours.lines if self.tester.detours else []
+        suspects = [*(line for line in conditions if line not in suspects), *suspects]
+        is_only_one = len(suspects) == 1 and not lines.helpers and not conditions
         # What a traversal lacks is a visit or an order, which no one value shows.
         is_traversal = lines.engine and self.failure.function.endswith(f".{lines.engine.backward}")
         if is_only_one and not is_traversal and self.failure.symptom is not Symptom.FORM:

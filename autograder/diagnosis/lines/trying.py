@@ -11,6 +11,7 @@ from autograder.cases.edits import EditKind
 from autograder.cases.loaded import NO_PATCHES, Patches
 from autograder.cases.trial import Trial
 from autograder.diagnosis.lines.code import Line, Trace
+from autograder.diagnosis.lines.detours import Detours
 from autograder.diagnosis.lines.repair import Repair
 from autograder.kinds.engine.graph_case import GraphCase
 from autograder.kinds.functions.grading import FunctionGrader
@@ -49,6 +50,7 @@ class RepairTester:
         self.deaths = self.confirmations = self.tried = 0
         self.line_limit = NO_PATCHES
         self.refuted: list[tuple[Repair, Trial[Any]]] = []  # each with a case that still fails
+        self.detours: Detours | None = None  # once edits are tried
 
     def run(self, case: Case, patches: Patches = NO_PATCHES) -> Trial[Any]:
         (trial,) = self._patched(patches).run([case])
@@ -73,6 +75,7 @@ class RepairTester:
     ) -> list[Repair]:
         """The confirmed repairs of the first group that has any, one for each line."""
         smallest, budget = self._prepare(trace)
+        self.detours = Detours(self.run, self._is_correct_with, self.shown.case, trace)
         partial: list[Repair] = []  # each repairs the first wrong result, but not all
         failed: list[Repair] = []
         is_misshapen = self.failed.failure.symptom is Symptom.SHAPE
@@ -117,7 +120,10 @@ class RepairTester:
     def repairs_the_problem(self, repair: Repair) -> bool:
         if self.grader is None:  # then it was confirmed on the whole problem
             return repair.is_whole
-        grading = self._patched(repair.patches + self.line_limit)
+        return self._is_correct_with(repair.patches)
+
+    def _is_correct_with(self, patches: Patches) -> bool:
+        grading = self._patched(self.line_limit + patches)
         return self.problem.grade(grading).status is Status.CORRECT
 
     def _prepare(self, trace: Trace) -> tuple[Trial[Any], int]:
@@ -158,9 +164,11 @@ class RepairTester:
             again = self.run(before.case, patches)
             if not (self._repairs_first_result(before, again) if self.grader else again.is_right):
                 return False
-        self.confirmations += 1
-        if self.confirmations > MOST_CONFIRMATIONS:
+        if self.confirmations >= MOST_CONFIRMATIONS:
             return False
+        if self.detours and self.detours.include(repair):
+            return False
+        self.confirmations += 1
         confirm = self._repairs_it_in_every_case if self.grader else self._leaves_nothing_failing
         return confirm(repair, self._patched(patches))
 

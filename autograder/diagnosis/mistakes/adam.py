@@ -6,7 +6,14 @@ from itertools import product
 
 from autograder.cases.edits import own_nodes
 from autograder.diagnosis.lines.feeding import Variable, computes, reads, stores, variable_of
-from autograder.diagnosis.lines.rewriting import Code, Rewrite, each_and_all, mentions, text
+from autograder.diagnosis.lines.rewriting import (
+    Code,
+    Rewrite,
+    each_and_all,
+    entry_got_by,
+    mentions,
+    text,
+)
 from autograder.diagnosis.mistake import Mistake
 from gradcheck.locating.trees import block, expression, parse_statement, with_nodes
 
@@ -56,18 +63,35 @@ STEP_COUNT = Mistake(
 
 @STEP_COUNT.is_repaired_by
 def counting(code: Code) -> Iterator[Rewrite]:
-    powers = [x.right for x in code.nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Pow)]
-    calls = (x for x in code.nodes if isinstance(x, ast.Call) and "pow" in text(x.func))
-    powers += [argument for call in calls for argument in call.args[1:]]
-    powers = [power for power in powers if mentions(power, COUNT)]
+    powers = [power for power in map(_varying_exponent, code.nodes) if power]
     if not powers or not (count := code.setting(COUNT)):
         return
-    readers = [x for x in code.statements if count in reads(x) and not hasattr(x, "body")]
+    # The count may be raised in a local name, and never be stored.
+    local = {x.id for x in powers if isinstance(x, ast.Name) and x.id != count}
+    for name in sorted(local):
+        for last in [x for x in code.statements if name in stores(x)][-1:]:
+            yield {last: block(last, parse_statement(f"{count} = {name}"))}
+    readers = [x for x in code.statements if _reads_or_gets(x, count) and not hasattr(x, "body")]
+    readers = [x for x in readers if not isinstance(x, ast.Expr)]  # which only sets a default
     if readers and not any(isinstance(x, ast.AugAssign) and count in stores(x) for x in readers):
         yield {readers[0]: block(parse_statement(f"{count} += 1"), readers[0])}
         yield {readers[-1]: block(readers[-1], parse_statement(f"{count} += 1"))}
     for change in ("+ 1", "- 1"):
         yield {power: expression(f"{text(power)} {change}") for power in powers}
+
+
+def _varying_exponent(node: ast.AST) -> ast.expr | None:
+    """The `t` of `beta ** t` or of `np.power(beta, t)`, whatever it is called."""
+    match node:
+        case ast.BinOp(_, ast.Pow(), exponent) if reads(exponent):
+            return exponent
+        case ast.Call(function, [_, exponent]) if "pow" in text(function) and reads(exponent):
+            return exponent
+    return None
+
+
+def _reads_or_gets(statement: ast.stmt, variable: Variable) -> bool:
+    return variable in (*reads(statement), *map(entry_got_by, own_nodes(statement)))
 
 
 BIAS_CORRECTION = Mistake(
@@ -102,7 +126,9 @@ def _corrections(
     for node in nodes:
         match node:
             case ast.BinOp(ast.Constant(), ast.Sub(), power) if mentions(power, pattern):
-                yield {node: expression(divisor)}
+                # If it has the right form, only the count can be wrong, which is another mistake.
+                if not _varying_exponent(power):
+                    yield {node: expression(divisor)}
                 return
     operands = (x for node in nodes if isinstance(node, ast.BinOp | ast.Call) for x in _parts(node))
     if uses := [x for x in operands if variable_of(x) in stores(update)]:

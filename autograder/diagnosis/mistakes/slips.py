@@ -99,6 +99,7 @@ _BY_KIND = {
     EditKind.FACTOR: FACTOR_MISSING,
     EditKind.FACTOR_OF_A_TERM: FACTOR_MISSING,
     EditKind.TERM: TERM_MISSING,
+    EditKind.TAKEN_FROM: TERM_MISSING,
     EditKind.SEED: engines.SEED_MISSING,
     EditKind.INPUTS: engines.INPUTS_NOT_RECORDED,
     EditKind.NODE_OR_NUMBER: engines.NODE_FOR_NUMBER,

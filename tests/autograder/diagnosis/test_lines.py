@@ -55,7 +55,9 @@ def test_an_edit_names_the_mistake_and_finds_its_line(mistake, bug):
     result = bug.graded_alone()
     assert result.mistake == mistake
     assert result.failure.line_evidence not in (None, "raised")
-    if mistake != "step-count":  # which is a line that is not there
+    if mistake == "step-count":
+        assert result.failure.line_evidence == "missing"
+    else:
         assert bug.edits[1].strip() in result.failure.location.text
     if result.repair:
         assert result.repair.after not in problem_text(result)
