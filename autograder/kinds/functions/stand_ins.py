@@ -32,7 +32,7 @@ class StandIns:
     """
 
     def __init__(self, problem: "FunctionCases", problems: Iterable["FunctionCases"]) -> None:
-        group = (x for x in problems if x.name == problem.name or _are_twins(x.task, problem.task))
+        group = (x for x in problems if x.name == problem.name or _share_forward(x, problem))
         self.group = sorted(group, key=lambda each: -len(each.task.forward.results))
         self.first = self.group[0]
         self.names = list(_patch(self.first.task).calls)
@@ -59,9 +59,8 @@ class StandIns:
 
     def patches(self, work: LoadedSubmission) -> Patches:
         def is_there(problem: "FunctionCases") -> bool:
-            return all(
-                work.start_of(x) or work.methods(head(x)) for x in _patch(problem.task).calls
-            )
+            names = _patch(problem.task).calls
+            return all(work.start_of(name) or work.methods(head(name)) for name in names)
 
         patch = self._patch_for(filter(is_there, self.group))
         if not patch.calls or not (self.first.reference or self.first.recorded):
@@ -107,9 +106,11 @@ def _patch(task: Task) -> UseReference:
     return UseReference(calls, tuple(caches), task.attributes)
 
 
-def _are_twins(one: Task, other: Task) -> bool:
-    """They share a forward pass, and their backward passes differ only in name."""
-    if not (one.backward and other.backward):
+def _share_forward(*problems: "FunctionCases") -> bool:
+    """And their backward passes differ only in name: both must give the true gradients."""
+    one, other = (problem.task for problem in problems)
+    is_scaled = any(case.multiples for problem in problems for case in problem.cases[:1])
+    if is_scaled or not (one.backward and other.backward):
         return False
     return (
         one.definition(one.forward) == other.definition(other.forward)
