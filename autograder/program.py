@@ -61,6 +61,7 @@ class Program(Struct, frozen=True, kw_only=True):
     modules: dict[str, tuple[Statement, ...]]  # by import name; a notebook gets one too
     homes: dict[str, str]  # the module of each graded name that the student binds
     sources: dict[str, Source]  # by the file name that was compiled in
+    provided: frozenset[str] = frozenset()  # those of the sources that are the instructor's
     packages: tuple[str, ...] = ()  # the modules that hold other modules
     unparsable: dict[str, Unparsable] = {}  # by graded name
     lookalikes: dict[str, str] = {}  # for a graded name that is missing, what may be meant for it

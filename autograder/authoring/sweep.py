@@ -58,8 +58,9 @@ class Sweep:
 
     def slips(self) -> Iterator[Slip]:
         """Far names are left out: they are half of all edits, and the least likely."""
+        provided = self.solution.program.provided  # where no student can make a slip
         for function in functions_of(self.solution):
-            if users := self._users(function):
+            if function.filename not in provided and (users := self._users(function)):
                 yield from self._slips_in(function, users)
 
     def _users(self, function: Function) -> list[ProblemCases]:

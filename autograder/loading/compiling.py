@@ -45,6 +45,8 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version], plans: Mapping[str, 
             if unit.module != plan.module:
                 needed_by.setdefault(unit, [])
     sources = {_filename(unit.source): unit.source for unit in (*needed_by, *replayed)}
+    units = (*needed_by, *replayed)
+    own = {_filename(x.source) for x in units if not slicer.lookup.modules[x.module].provided}
     needed_by |= {unit: [] for unit in _bare_imports(needed_by, slicer)}
 
     modules: dict[str, list[Statement]] = {name: [] for name in slicer.lookup.modules}
@@ -69,6 +71,7 @@ def assemble(slicer: Slicer, chosen: Mapping[str, Version], plans: Mapping[str, 
         modules={name: tuple(body) for name, body in modules.items()},
         homes={name: version.module.name for name, version in chosen.items()},
         sources=sources,
+        provided=frozenset(sources.keys() - own),
         packages=tuple(name for name in modules if slicer.lookup.modules[name].is_package),
         unparsable=unparsable,
         glue=ast.unparse(_Redirect(glue, slicer.imports).visit(ast.parse(glue.code)))

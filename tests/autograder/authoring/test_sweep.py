@@ -52,3 +52,11 @@ def test_square_images_hide_a_height_for_a_width(tmp_path, shape, survives):
 def test_a_slip_that_never_ends_is_caught_and_the_sweep_goes_on(tmp_path):
     said = said_of(tmp_path, "triangle(n)", '{"n": choice(3, 0, 1)}', COUNT)
     assert " 0 would earn full points" in said
+
+
+def test_no_slip_is_made_in_a_provided_file(tmp_path):
+    problem = 'Function("f", call="f(x) -> out", inputs={"x": array("N")})'
+    solution = "from given import clip\ndef f(x):\n    return 2 * clip(x) + x"
+    _, said = validated(declare(tmp_path, problem, solution, "provided=['given.py']", given=CLIP))
+    assert " 0 would earn full points" in said
+    assert "given.py" not in said
