@@ -132,6 +132,8 @@ class Failure(Struct, frozen=True, kw_only=True):
     detail: str = ""
     exception: str = ""  # its class, if the symptom is RAISED
     is_out_of_memory: bool = False
+    glue_line: str = ""  # the instructor's line that raises, if no line of the student's does
+    raised_by: str = ""  # the student's function that does, if that is outside `function`
     location: Location | None = None  # the faulty line if there is evidence, or else the `def`
     line_evidence: LineEvidence | None = None
     suspects: tuple[Location, ...] = ()  # with no faulty line, those that feed the wrong result

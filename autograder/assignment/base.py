@@ -40,6 +40,10 @@ class Problem(Declaration):
         fields = (name for name in ("call", "forward", "backward") if getattr(self, name, None))
         return [self.parse(name).function for name in fields]
 
+    @property
+    def setup_calls(self) -> tuple[Call, ...]:
+        return self._parse_setup(getattr(self, "setup", ()))
+
     def parse(self, field_name: str) -> Call:
         with errors_about(self.name, field_name):
             call = parse_call(getattr(self, field_name))

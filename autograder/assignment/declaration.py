@@ -11,7 +11,7 @@ from typing import ClassVar
 from autograder.assignment.base import Problem
 from autograder.assignment.engines import AnyEngine
 from autograder.assignment.fields import Declaration, has_form, require
-from autograder.sandbox.worker.frameworks import FRAMEWORKS, NUMPY
+from autograder.sandbox.worker.frameworks import FLOAT64, FRAMEWORKS, NUMPY
 
 # These would do the student's differentiating for them.
 FORBIDDEN = (
@@ -63,6 +63,12 @@ class Assignment(Declaration):
         for name, count in Counter(self.problem_names).items():
             require(name, "name", count == 1, "two problems have this name")
             require(name, "name", name not in _CSV_COLUMNS, "grades.csv has such a column already")
+        for problem in (each for each in self.problems if isinstance(each, Problem)):
+            for name in (
+                x for call in problem.setup_calls for x in call.parameters if x in FLOAT64
+            ):
+                complaint = f'{name} needs Assignment(framework="{FLOAT64[name]}")'
+                require(problem.name, "setup", FLOAT64[name] in (NUMPY, self.framework), complaint)
 
     @property
     def problem_names(self) -> list[str]:

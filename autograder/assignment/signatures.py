@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
+from autograder.sandbox.worker.frameworks import FLOAT64
 from autograder.sandbox.worker.script import Call as Call
 from autograder.sandbox.worker.script import head as head
 
@@ -56,7 +57,8 @@ class Task(Struct, frozen=True, kw_only=True):
         """What the calls must be given, besides what they give each other."""
         made = {*self.objects, *self.upstreams.values(), *self.forward.returned}
         made -= set(self.forward.parameters) - set(self.objects)
-        names = (name for call in (*self.setup, *self.calls) for name in call.parameters)
+        names = [name for call in self.setup for name in call.parameters if name not in FLOAT64]
+        names += [name for call in self.calls for name in call.parameters]
         return list(dict.fromkeys(name for name in names if head(name) not in made))
 
     @property

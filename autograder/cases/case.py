@@ -28,6 +28,7 @@ class Case(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
     upstreams: dict[str, str] = {}  # from each value to the input that is its gradient
     scale: float = 0.0  # of the numbers behind the answers, if that is larger than their own
     looseness: float = 1.0  # a multiple of the usual tolerance
+    given_autodiff: tuple[str, ...] = ()  # the provided functions that may use autograd in it
 
     def but(self, **changes: Any) -> Self:
         return structs.replace(self, **changes)

@@ -123,8 +123,11 @@ def fault_failure(work: LoadedSubmission, trial: Trial[Case], shown: Failure) ->
     detail = str(fault) if fault.kind == "raised" else fault.message
     if statement and cause and cause is not fault:
         detail += f" (`{statement.location.text}` failed: {cause})"
+    if fault.glue_line and not location:  # `function` may never have been called
+        shown = replace(shown, glue_line=fault.glue_line, location=None)
     return replace(
         shown,
+        raised_by=_raised_by_another(work, fault, function),
         symptom=_SYMPTOMS[fault.kind],
         detail=detail,
         exception=fault.type if fault.kind == "raised" else "",
@@ -133,6 +136,15 @@ def fault_failure(work: LoadedSubmission, trial: Trial[Case], shown: Failure) ->
         line_evidence="raised" if location else None,
         chain=(*fault.callers, location) if location else (),
     )
+
+
+def _raised_by_another(work: LoadedSubmission, fault: Fault, function: str) -> str:
+    """Glue may call other functions first, and so does a case that makes an object."""
+    if fault.kind != "raised" or not fault.location:
+        return ""
+    running = [work.function_at(place) for place in (*fault.callers, fault.location)]
+    is_apart = work.function_at(work.locate(function)) not in ("", *running)
+    return running[0] if is_apart and (fault.glue_line or running[0].endswith(".__init__")) else ""
 
 
 def last_call(trial: Trial[Case]) -> Step:

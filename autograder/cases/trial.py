@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from autograder.cases.case import Case
 from autograder.cases.compare import Pair, all_right, flat_numbers, pair_up
-from autograder.sandbox import Absent, Reply
+from autograder.sandbox import Absent, Fault, Reply
 
 AnyCase = TypeVar("AnyCase", bound=Case, covariant=True)
 
@@ -14,7 +14,7 @@ class Trial(Generic[AnyCase]):
     def __init__(self, case: AnyCase, reply: Reply) -> None:
         self.case, self.reply = case, reply
         # Gradients that a framework worked out are not the student's, so they count as missing.
-        self._autodiff = reply.autodiff if case.gradients else None
+        self._autodiff = _refused_autodiff(case, reply) if reply.autodiff else None
         self.fault = self._autodiff or reply.fault
         self.is_fatal = self.fault is not None and self.fault.is_fatal
         if self.fault or len(reply.readings) != len(case.labels):
@@ -66,6 +66,11 @@ class Trial(Generic[AnyCase]):
     def numbers(self, *labels: str) -> Any:
         """Those under these labels in one flat array, or None if any are missing."""
         return flat_numbers([self.yours.get(label) for label in labels])
+
+
+def _refused_autodiff(case: Case, reply: Reply) -> Fault | None:
+    refused = (use for use in reply.autodiff if use.message not in case.given_autodiff)
+    return next(refused, None) if case.gradients else None
 
 
 def _compare_plain(case: Case, readings: list[Any]) -> bool | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from autograder.assignment.declaration import Assignment
 from autograder.cases.streams import PRACTICE_SEED
+from autograder.key.given_autograd import allowing_given_autograd
 from autograder.key.key import Key
 from autograder.kinds import KINDS
 from autograder.kinds.builder import KeyBuilder
@@ -61,5 +62,5 @@ def build_problems(declared: object, builder: KeyBuilder) -> Iterable[ProblemCas
     for declaration in type(declared).__mro__:
         for kind in KINDS:
             if declaration in kind.declared_by:
-                return kind.build(declared, builder)
+                return [allowing_given_autograd(x, builder) for x in kind.build(declared, builder)]
     raise TypeError(f"{type(declared).__name__} is not a kind of problem")

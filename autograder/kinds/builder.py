@@ -13,7 +13,7 @@ from autograder.assignment.inputs import Draw, WideDraw
 from autograder.assignment.problems import Networks
 from autograder.cases.case import Case
 from autograder.cases.failure import last_call, miscount
-from autograder.cases.loaded import LoadedSubmission
+from autograder.cases.loaded import NO_PATCHES, AnyCase, LoadedSubmission, Patches
 from autograder.cases.streams import stream
 from autograder.cases.trial import Trial
 from autograder.errors import UserError
@@ -28,6 +28,20 @@ ONE_ENTRY = "only 0-dimensional arrays can be converted"  # NumPy's own words
 
 class SolutionFailed(UserError):
     """The solution gave no answer. In finite differences, this marks the edge of a domain."""
+
+
+class AskedSolution(LoadedSubmission):
+    """It shows which provided functions may use autograd, so none of them is refused here."""
+
+    def run(
+        self, cases: Sequence[AnyCase], patches: Patches = NO_PATCHES, traced: bool = False
+    ) -> list[Trial[AnyCase]]:
+        return list(map(_with_given_autodiff, super().run(cases, patches, traced)))
+
+
+def _with_given_autodiff(trial: Trial[AnyCase]) -> Trial[AnyCase]:
+    given = tuple(use.message for use in trial.reply.autodiff if use.message)
+    return Trial(trial.case.but(given_autodiff=given), trial.reply) if given else trial
 
 
 class KeyBuilder(ExitStack):
@@ -92,7 +106,11 @@ class KeyBuilder(ExitStack):
             forbidden=assignment.forbidden_packages,
             framework=assignment.framework,
         )
-        return LoadedSubmission(program, self.enter_context(session), glue)
+        return AskedSolution(program, self.enter_context(session), glue)
+
+    @cached_property
+    def whole_solution(self) -> LoadedSubmission:
+        return self.solution(self.graded_names)
 
     def places_of(self, names: Sequence[str]) -> dict[str, str]:
         """An engine's cases seldom ask the solution, so it may not have been read yet."""

@@ -31,6 +31,11 @@ def evidence_for(failure: Failure, *, with_patterns: bool) -> Iterator[Evidence]
         yield Evidence(
             [f"The results are right, but your code changes the caller's `{failure.detail}`."]
         )
+    if failure.glue_line:
+        fact = (
+            f"The error is raised at `{failure.glue_line}`, which is the course's line, not yours."
+        )
+        yield Evidence([fact, "Does your code give that line what the handout asks for?"])
     if failure.values:
         yield Evidence([f"`{code}` is `{value}`." for code, value in failure.values.items()])
     if failure.step:

@@ -16,8 +16,10 @@ def headline(problem: ProblemResult, cause: ProblemResult | None = None) -> str:
         return f"`{problem.name}` cannot be tested until `{problem.blocker}` works{why}"
     if (failure := problem.failure) and failure.symptom is Symptom.UNWRITTEN and failure.detail:
         return f"`{failure.detail}` is not written yet ({failure.location})"
-    if problem.failure:
-        return f"`{problem.failure.function}` {_what_it_does(problem.failure)}"
+    if failure and failure.glue_line:
+        return f"The course's code that tests `{failure.function}` {_what_it_does(failure)}"
+    if failure:
+        return f"`{failure.raised_by or failure.function}` {_what_it_does(failure)}"
     if problem.status is Status.UNMARKED and problem.answer is None:
         return f"`{problem.name}` has only hidden tests, which run when it is graded"
     if problem.status is Status.UNMARKED:
@@ -58,7 +60,8 @@ def _what_it_does(failure: Failure) -> str:
         case Symptom.FORBIDDEN:
             return f"imports `{detail}`, which this assignment does not allow"
         case Symptom.AUTODIFF:
-            return "leaves the gradient to autograd, but here you must work it out yourself"
+            given = f" in `{detail}`" if detail else ""
+            return f"leaves the gradient to autograd{given}, but here you must work it out yourself"
         case Symptom.UNPARSABLE:
             return "is not valid Python"
         case Symptom.UNWRITTEN:

@@ -12,7 +12,8 @@ class Fault(Struct, frozen=True, kw_only=True):
     """Why a case did not run to its end.
 
     The message is the exception's ("raised"), the limit ("timeout"), how the process ended
-    ("died"), the module ("forbidden") or the name ("undefined").
+    ("died"), the module ("forbidden"), the name ("undefined"), or the provided function that
+    did it, if one did ("autodiff").
     """
 
     kind: Literal["raised", "timeout", "died", "forbidden", "undefined", "miscounted", "autodiff"]
@@ -26,6 +27,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     location: Location | None = None  # the innermost line of student code
     function: str = ""  # the qualified name of the function around that line
     callers: tuple[Location, ...] = ()  # the student's lines that led there, outermost first
+    glue_line: str = ""  # the text of the innermost line of the instructor's glue, if there is any
 
     @property
     def is_fatal(self) -> bool:
@@ -42,4 +44,4 @@ class Reply(Struct, frozen=True, kw_only=True):
     printed: str = ""
     changed: list[tuple[str, str]] = []  # a function, and an argument that was only lent to it
     ran: list[Frame] = []  # if the case was traced; a constant has line 0
-    autodiff: Fault | None = None  # where a framework first did the student's differentiating
+    autodiff: list[Fault] = []  # where a framework did the student's differentiating

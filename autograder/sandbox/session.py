@@ -37,7 +37,7 @@ class Session:
         self.definitions: dict[str, Frame | None] = {}  # "function" and "Class.method"
         self._start = start
         self._program = program
-        self._glue = glue
+        self._glue = program.glue or glue
         self._forbidden = frozenset(forbidden)
         self._process: Process | None = None
         self._serial = 0
@@ -134,7 +134,8 @@ class Session:
             packages=program.packages,
             homes=program.homes,
             filenames=frozenset(program.sources),
-            glue=program.glue or self._glue,
+            provided=program.provided,
+            glue=self._glue,
             forbidden=self._forbidden,
             absent=frozenset(OUR_PACKAGES),
             printed_characters=limits.PRINTED_CHARACTERS,
@@ -212,7 +213,7 @@ class Session:
             printed=outcome.printed[: limits.PRINTED_CHARACTERS],
             changed=outcome.changed,
             ran=outcome.ran,
-            autodiff=self._fault(outcome.autodiff) if outcome.autodiff else None,
+            autodiff=[*map(self._fault, outcome.autodiff)],
         )
 
     def _next_report(self, process: Process) -> protocol.Report:
@@ -263,8 +264,10 @@ class Session:
         callers = (
             self._program.locate(x.filename, x.line) for x in raised.callers[-limits.CALLERS :]
         )
+        glue_lines = dict(enumerate(self._glue.split("\n"), start=1))
         fault = Fault(
             kind=raised.kind,
+            glue_line=glue_lines.get(raised.glue_line, "").strip(),
             count=raised.count,
             is_out_of_memory=raised.is_out_of_memory,
             callers=tuple(filter(None, callers)),

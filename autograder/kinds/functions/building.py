@@ -291,7 +291,9 @@ class CallCaseMaker:
             is_plain = (
                 leaf is None or isinstance(leaf, str) or np.asarray(leaf).dtype.kind in "biuf"
             )
-            require(self.problem.name, field, is_plain, f"{label} must be numbers or text")
+            advice = '. A dtype goes in `setup`, as in "Net(dtype=torch.float64) -> net"'
+            complaint = f"{label} must be numbers or text{advice * ('dtype' in label)}"
+            require(self.problem.name, field, is_plain, complaint)
         return inputs
 
     def _numbers(self, answer: dict[str, Any], field: str) -> dict[str, Any]:

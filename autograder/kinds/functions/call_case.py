@@ -13,6 +13,7 @@ from autograder.assignment.signatures import IGNORED, LIST, Task, head
 from autograder.assignment.sizes import calculate
 from autograder.cases.case import Call, Case, Step, Verb, call_step, read_step
 from autograder.nests import leaves, map_leaves
+from autograder.sandbox.worker.frameworks import FLOAT64
 from autograder.sandbox.worker.script import tail
 
 
@@ -90,7 +91,9 @@ def _renamed(
     steps: Sequence[Step], inputs: Mapping[str, Any], prefix: str, kept: Collection[str] = ()
 ) -> tuple[list[Step], dict[str, Any]]:
     """The steps and the inputs that they use, with a prefix on every variable but the `kept`."""
-    variables = {head(str(x)) for step in steps for x in (*step.args, *step.results)}
+    variables = {
+        head(str(x)) for step in steps for x in (*step.args, *step.results) if x not in FLOAT64
+    }
     variables -= {IGNORED, *kept}
 
     def prefixed(*names: Any) -> tuple[str, ...]:

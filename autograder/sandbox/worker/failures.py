@@ -3,10 +3,10 @@
 import errno
 import os
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import FrameType
 
-from .protocol import Frame, Load, Raised
+from .protocol import GLUE_FILENAME, Frame, Load, Raised
 
 
 class Undefined(Exception):
@@ -26,12 +26,13 @@ class WrongCount(BaseException):
 
 class Describer:
     def __init__(self, load: Load) -> None:
-        self._filenames = load.filenames
+        self._filenames, self._provided = load.filenames, load.provided
         self._length = load.message_characters
         self._scratch = os.getcwd()  # noqa: PTH109
 
     def describe(self, error: BaseException) -> Raised:
-        frame = self.student_frame(reversed(list(traceback.walk_tb(error.__traceback__))))
+        innermost_first = list(traceback.walk_tb(error.__traceback__))[::-1]
+        frame = self.student_frame(innermost_first)
         message = self._message(error)
         if isinstance(error, Undefined):
             return Raised("undefined", "NameError", message, frame)
@@ -46,7 +47,22 @@ class Describer:
         facts = type(error).__name__, message, frame, str(name or ""), cause
         # PyTorch has no class for this error, and only quotes the system's.
         is_out_of_memory = isinstance(error, MemoryError) or os.strerror(errno.ENOMEM) in message
-        return Raised("raised", *facts, callers=callers, is_out_of_memory=is_out_of_memory)
+        return Raised(
+            "raised",
+            *facts,
+            callers=callers,
+            is_out_of_memory=is_out_of_memory,
+            glue_line=_glue_line(innermost_first),
+        )
+
+    def describe_autodiff(self, innermost_first: Sequence[tuple[FrameType, int]]) -> Raised | None:
+        """None if the glue does it. The message names the provided function that does, if any."""
+        frame = self.student_frame(innermost_first)
+        if frame is None and _glue_line(innermost_first):
+            return None
+        given = frame.function if frame and frame.filename in self._provided else ""
+        own = (x for x in innermost_first if x[0].f_code.co_filename not in self._provided)
+        return Raised("autodiff", "", given, self.student_frame(own))
 
     def student_frame(self, innermost_first: Iterable[tuple[FrameType, int]]) -> Frame | None:
         for frame, line in innermost_first:
@@ -62,3 +78,8 @@ class Describer:
         # The scratch folder's name differs from run to run, and feedback should not.
         message = message.replace(self._scratch, ".")
         return message[: self._length].encode(errors="replace").decode()
+
+
+def _glue_line(innermost_first: Iterable[tuple[FrameType, int]]) -> int:
+    lines = (line for frame, line in innermost_first if frame.f_code.co_filename == GLUE_FILENAME)
+    return next(lines, 0) or 0

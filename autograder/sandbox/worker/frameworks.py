@@ -113,6 +113,8 @@ class Jax(_Converting):
 
 FRAMEWORKS: dict[str, Framework] = {each.name: each for each in (Framework(), Torch(), Jax())}
 NUMPY = Framework.name
+# A constructor may be given one of these, as in "Net(dtype=torch.float64) -> net".
+FLOAT64 = {f"{each.prefix}.float64": each.name for each in FRAMEWORKS.values()}
 
 current = FRAMEWORKS[NUMPY]  # a worker has one for life
 

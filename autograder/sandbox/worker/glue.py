@@ -8,8 +8,8 @@ from types import ModuleType
 from typing import Any
 
 from .modules import StudentModules
+from .protocol import GLUE_FILENAME
 
-FILENAME = "<glue>"
 MODULE = "_gradcheck_glue"
 
 
@@ -25,7 +25,7 @@ class LoadedGlue:
         self._names["__builtins__"] = vars(builtins) | {"__import__": self._import}
         for statement in _statements(source):
             try:
-                code = compile(ast.Module([statement], []), FILENAME, "exec")
+                code = compile(ast.Module([statement], []), GLUE_FILENAME, "exec")
                 exec(code, self._names)
             except BaseException as error:
                 self._errors |= dict.fromkeys(_bound_names(statement), self.cause(error))
@@ -60,7 +60,7 @@ def _proxy(modules: StudentModules) -> object:
 
 
 def _statements(source: str) -> Iterator[ast.stmt]:
-    for statement in ast.parse(source, FILENAME).body:
+    for statement in ast.parse(source, GLUE_FILENAME).body:
         if isinstance(statement, ast.ImportFrom) and statement.module == "student":
             for alias in statement.names:
                 yield ast.copy_location(ast.ImportFrom("student", [alias], 0), statement)

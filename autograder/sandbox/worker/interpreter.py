@@ -45,6 +45,8 @@ class Variables(dict[Any, Any]):
         """Such as "layer.dW", or a number that stands for itself."""
         if not isinstance(name, str):
             return name
+        if name in frameworks.FLOAT64:
+            return frameworks.FRAMEWORKS[frameworks.FLOAT64[name]].module.float64
         if not tail(name):
             raise KeyError(name)
         return follow(self[head(name)], tail(name))

@@ -8,6 +8,7 @@ from .script import Patch
 from .values import simplify
 
 HEADER_BYTES = 8
+GLUE_FILENAME = "<glue>"
 
 StatementId = tuple[str, int]  # a module, and a position in it
 
@@ -39,6 +40,7 @@ class Load(Message, frozen=True):
     printed_characters: int
     message_characters: int
     replays: dict[str, Replay] = {}  # by test
+    provided: frozenset[str] = frozenset()  # those of the `filenames` that are the instructor's
 
 
 class RunScripts(Message, frozen=True):
@@ -72,6 +74,7 @@ class Raised(Struct, array_like=True, frozen=True):
     count: int = 0
     callers: tuple[Frame, ...] = ()  # the student's own, outermost first
     is_out_of_memory: bool = False
+    glue_line: int = 0  # the innermost one of the instructor's glue, if there is any
 
 
 class Ready(Message, frozen=True):
@@ -116,7 +119,7 @@ class Outcome(Message, frozen=True):
     printed: str
     changed: list[tuple[str, str]]
     ran: list[Frame]
-    autodiff: Raised | None = None
+    autodiff: list[Raised] = []
 
 
 class Done(Message, frozen=True):

@@ -16,7 +16,6 @@ from msgspec import Raw, msgpack
 
 from . import frameworks, patches, protocol
 from .failures import Describer
-from .glue import FILENAME as GLUE_FILENAME
 from .glue import LoadedGlue
 from .host import Host
 from .interpreter import Interpreter
@@ -114,7 +113,7 @@ class Worker:
         self._describer = Describer(load)
         self._printed = Printed(load.printed_characters)
         self._progress = Progress(judge.send, self._describer, self._printed)
-        self._autodiff: protocol.Raised | None = None
+        self._autodiff: dict[str, protocol.Raised] = {}  # by provided function, or else by ""
         frameworks.current.watch_autodiff(self._note_autodiff)
         guard_imports(load, self._progress)
 
@@ -149,16 +148,15 @@ class Worker:
                 self._judge.send(protocol.StatementFailed(statement, raised))
 
     def _note_autodiff(self) -> None:
-        """The instructor's glue may differentiate as it likes."""
-        if self._autodiff is None:
+        """The judge knows which provided functions may differentiate. The student's never may."""
+        if "" not in self._autodiff:
             stack = list(traceback.walk_stack(sys._getframe()))
-            frame = self._describer.student_frame(stack)
-            if frame or all(each.f_code.co_filename != GLUE_FILENAME for each, _ in stack):
-                self._autodiff = protocol.Raised("autodiff", "", "", frame)
+            if use := self._describer.describe_autodiff(stack):
+                self._autodiff.setdefault(use.message, use)
 
     def _run_case(self, batch: protocol.RunScripts, script: Script) -> protocol.Outcome:
         self._printed.start()
-        self._autodiff = None
+        self._autodiff = {}
         interpreter, raised = Interpreter(self._host, script), None
         ran: list[protocol.Frame] = []
         try:
@@ -171,6 +169,7 @@ class Worker:
         except BaseException as error:
             raised = self._describer.describe(self._glue.cause(error))
         readings, printed = interpreter.readings, self._printed.text()
+        autodiff = list(self._autodiff.values())
         return protocol.Outcome(
-            batch.serial, readings, raised, printed, interpreter.changed, ran, self._autodiff
+            batch.serial, readings, raised, printed, interpreter.changed, ran, autodiff
         )
