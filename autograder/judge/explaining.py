@@ -101,7 +101,7 @@ def _seeded(work: LoadedSubmission, case: Case, seed: int) -> Case:
 
 
 def _with_lines(work: LoadedSubmission, failure: Failure, found: LineReport) -> Failure:
-    if found.line:
+    if found.line and (found.evidence or not failure.line_evidence):
         failure = replace(failure, location=found.line, line_evidence=found.evidence)
     suspects = found.suspects
     is_our_call = not failure.chain and not found.line  # a student's own call may be at fault

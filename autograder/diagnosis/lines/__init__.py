@@ -3,9 +3,11 @@
 search      tries each kind of evidence in turn; start reading here
 finding     what it returns
 code        the statements that the failing case runs
-suspects    those of them that may be at fault, found with the next two
+scope       which of them belong to the failing problem, and which to those that pass
+suspects    those that may be at fault, found with the next two
 feeding     which statements feed a result
 slopes      which values on the way are true gradients already
+shortlist   what is shown of the suspects, if no edit works
 repair      a change to try, from one of the next three
 candidates  general changes
 rewriting   the changes that known mistakes offer

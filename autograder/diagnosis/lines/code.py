@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,7 @@ from autograder.sandbox.worker.protocol import Frame
 from autograder.sandbox.worker.script import WatchLines
 
 MOST_LINES = 100_000  # that one small case may run
+LINE_LIMIT = Patches((WatchLines(MOST_LINES, only_stops=True),))  # an edit may make a loop endless
 
 Run = Callable[[Case, Patches], Trial[Any]]
 
@@ -44,6 +45,19 @@ class Function:
     def statement_of(self) -> dict[ast.AST, ast.stmt]:
         """For each node that an edit may change."""
         return {node: statement for statement in self.statements for node in own_nodes(statement)}
+
+    @property
+    def is_plain(self) -> bool:
+        """It is not a method."""
+        return self.top is self.node
+
+    @property
+    def is_constructor(self) -> bool:
+        return self.node.name == "__init__"
+
+    def statement_at(self, number: int) -> ast.stmt | None:
+        """The innermost one on that line."""
+        return next((x for x in reversed(self.statements) if number in lines_of(x)), None)
 
     def covers(self, frame: Frame | None) -> bool:
         lines = lines_of(self.node)
@@ -94,6 +108,7 @@ class Trace:
     """How often each statement ran in one case."""
 
     def __init__(self, run: Run, case: Case, functions: Sequence[Function]) -> None:
+        self._run, self._case = run, case
         counter = LineCounter()
         self.trial = run(case, counter.patches)
         self.total = counter.counts.total()
@@ -103,3 +118,38 @@ class Trace:
     @cached_property
     def functions(self) -> list[Function]:
         return list(dict.fromkeys(line.function for line in self.runs))
+
+    def lines_in(self, *functions: Function) -> list[Line]:
+        return [line for line in self.runs if line.function in functions]
+
+    @cached_property
+    def calls(self) -> dict[Line, list[Function]]:
+        """The student's other functions that each line called. The case runs again for this."""
+        found: dict[Line, list[Function]] = {}
+
+        def around(filename: str, number: int) -> Function | None:
+            return next((x for x in self.functions if x.covers(Frame(filename, number, ""))), None)
+
+        def note(rows: Any) -> None:
+            for file, number, other_file, start in convert(rows, list[tuple[str, int, str, int]]):
+                caller, callee = around(file, number), around(other_file, start)
+                statement = caller.statement_at(number) if caller else None
+                if caller and statement and callee and callee != caller:
+                    found.setdefault(Line(caller, statement), []).append(callee)
+
+        watch = WatchLines(MOST_LINES, only_stops=True, with_calls=True)
+        self._run(self._case, Patches((watch,), {"calls": note}))
+        return found
+
+    def called_from(
+        self, lines: Iterable[Line], is_followed: Callable[[Function], bool]
+    ) -> list[Function]:
+        """Directly or not. The calls of a function that is not followed are left out too."""
+        found: list[Function] = []
+        waiting = list(lines)
+        for line in waiting:
+            for function in self.calls.get(line, ()):
+                if function not in found and is_followed(function):
+                    found.append(function)
+                    waiting += self.lines_in(function)
+        return found

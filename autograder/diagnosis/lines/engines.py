@@ -98,7 +98,7 @@ def has_rules_in_its_ops(everything: Sequence[Function], names: EngineNames) -> 
 def _rules_in(function: Function, names: EngineNames) -> list[ast.FunctionDef]:
     """The inner functions that use a gradient. Those of the traversal are not rules."""
     inner = (x for x in function.node.body if isinstance(x, ast.FunctionDef))
-    rules = [x for x in inner if names.grad in map(_last_name, ast.walk(x))]
+    rules = [x for x in inner if names.grad in map(last_name, ast.walk(x))]
     return [] if function.node.name == names.backward else rules
 
 
@@ -110,11 +110,11 @@ def unattached_rule(function: Function, trace: Trace, names: EngineNames) -> Lin
         return None
     (rule,) = rules
     after = [line for line in ran if line.statement.lineno > rule.lineno]
-    naming = (x for x in after if rule.name in map(_last_name, own_nodes(x.statement)))
+    naming = (x for x in after if rule.name in map(last_name, own_nodes(x.statement)))
     return next(naming, after[-1] if after else None)
 
 
-def _last_name(node: ast.AST) -> str:
+def last_name(node: ast.AST) -> str:
     """Such as "b" for `b` and for `a.b`."""
     return getattr(node, "attr", getattr(node, "id", ""))
 

@@ -31,7 +31,7 @@ class LineReport:
 
 @dataclass(frozen=True)
 class Finding:
-    line: Line | None = None
+    line: Line | None = None  # with no evidence, the `def` of the function to show
     evidence: result.LineEvidence | None = None
     repair: Repair | None = None
     suspects: Sequence[Line] = ()  # if no one line is established

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from autograder.cases.edits import EditKind
@@ -21,7 +22,8 @@ from autograder.diagnosis.lines.feeding import computes
 from autograder.diagnosis.lines.finding import Finding
 from autograder.diagnosis.lines.repair import Repair
 from autograder.diagnosis.lines.rewriting import Rewriter, known_repairs, two_at_once
-from autograder.diagnosis.lines.suspects import MOST_SUSPECTS, Suspects
+from autograder.diagnosis.lines.shortlist import Shortlist
+from autograder.diagnosis.lines.suspects import Suspects
 from autograder.diagnosis.lines.trying import RepairTester
 from autograder.kinds.functions.grading import FunctionGrader
 from autograder.kinds.kind import Grading, Mark, ProblemCases
@@ -60,6 +62,7 @@ class Search:
     ) -> None:
         self.tester, self.lines, self.rewriters = tester, lines, rewriters
         self.trial, self.failure = lines.trial, lines.failure
+        self.shortlist = Shortlist(lines)
         self.is_out_of_order = is_out_of_order  # an engine's traversal is known to be
 
     def finding(self) -> Finding:
@@ -108,13 +111,14 @@ class Search:
         if self.failure.exception == "RecursionError":  # a number squared at each call would hang
             groups = ([x for x in group if x.kind < EditKind.POWER] for group in groups)
         repairs = self.tester.repairs(groups, lines.trace, lambda: lines.feeding_only_wrong)
+        repairs = list(filter(lines.scope.spares_right_work, repairs))
         return self._best_of(repairs) if repairs else None
 
     def _candidates(self) -> Iterator[list[Repair]]:
         """In groups, from the likeliest to the least. A group is made only when it is needed."""
         lines = self.lines
-        near = Candidates(lines.feeding if lines.engine else [*lines.feeding, *lines.helpers])
-        far = Candidates([line for line in lines.ran if line not in near.lines])
+        feeding, rest, shared = self._lines_to_edit()
+        near, far = Candidates(feeding), Candidates(rest)
         if lines.engine:
             own = [line for line in lines.ran if line.function in lines.own]
             yield [*near.tokens(), *engine_repairs(own, lines.functions, lines.engine)]
@@ -129,6 +133,21 @@ class Search:
             yield two_at_once(known, self.tester.raises_in)
         for group in near.larger, far.tokens, near.factors, near.rest, far.larger:
             yield group()
+        yield Candidates(shared).tokens()
+
+    def _lines_to_edit(self) -> tuple[list[Line], list[Line], list[Line]]:
+        """Those near the failure, the rest, and last what an op's class shares with right ops."""
+        lines, scope = self.lines, self.lines.scope
+        near = lines.feeding if lines.engine else [*lines.feeding, *lines.helpers]
+        rest = [line for line in lines.ran if line not in near]
+        if not scope.is_op or not self.shortlist.function_to_show():
+            return near, rest, []
+        # An edit to the wrapper of another op could only bypass that op.
+        bypasses = [
+            x for x in lines.ran if x.function not in scope.own and self.shortlist.is_between(x)
+        ]
+        near, rest = ([x for x in each if x not in bypasses] for each in (near, rest))
+        return near, list(filter(scope.is_own, rest)), list(filterfalse(scope.is_own, rest))
 
     def _best_of(self, repairs: Sequence[Repair]) -> Finding:
         """A sign, or what is left out, often fits several lines. Then none is singled out."""
@@ -182,8 +201,11 @@ class Search:
         for function in lines.own:
             if line := unattached_rule(function, lines.trace, lines.engine):
                 return Finding(line, "rule-not-run")
-        loop = loop_over_rules(lines.feeding, lines.engine) if self.is_out_of_order else None
-        return Finding(loop, "wrong-order") if loop else None
+        named = [line for line in lines.feeding if line.function in lines.scope.named]
+        loop = loop_over_rules(named, lines.engine) if self.is_out_of_order else None
+        if loop is None or self.shortlist.leaves_it_to_a_helper(loop):
+            return None
+        return Finding(loop, "wrong-order")
 
     def _lines_that_feed_it(self) -> Finding:
         if self.trial.fault or self.failure.symptom is Symptom.MUTATION:
@@ -191,18 +213,18 @@ class Search:
         lines = self.lines
         suspects = [line for line in lines.feeding_only_wrong if computes(line.statement)]
         suspects = suspects or lines.feeding_only_wrong  # as when zeros are never filled in
+        shortlist = self.shortlist
         # Either such a condition is wrong, or the code that it chooses is.
         conditions = self.tester.detours.lines if self.tester.detours else []
         suspects = [*(line for line in conditions if line not in suspects), *suspects]
-        is_only_one = len(suspects) == 1 and not lines.helpers and not conditions
+        is_only_one = len(suspects) == 1 and not conditions
         # What a traversal lacks is a visit or an order, which no one value shows.
-        is_traversal = lines.engine and self.failure.function.endswith(f".{lines.engine.backward}")
-        if is_only_one and not is_traversal and self.failure.symptom is not Symptom.FORM:
+        is_a_value = not lines.scope.is_traversal and self.failure.symptom is not Symptom.FORM
+        if is_only_one and is_a_value and shortlist.does_it_alone(suspects[0]):
             return Finding(suspects[0], "first-wrong", right_so_far=lines.right_so_far)
-        if len(suspects) > MOST_SUSPECTS:
-            suspects = [line for line in suspects if line in lines.feeding_all_wrong]
-        shown = suspects if len(suspects) <= MOST_SUSPECTS else []
-        return Finding(suspects=shown, right_so_far=lines.right_so_far)
+        function = shortlist.function_to_show()
+        heading = Line(function, function.node) if function else None
+        return Finding(heading, suspects=shortlist.of(suspects), right_so_far=lines.right_so_far)
 
 
 def _precedes(first: Line, second: Line) -> bool:

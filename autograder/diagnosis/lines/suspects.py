@@ -6,14 +6,14 @@ from functools import cached_property
 
 from autograder.cases.case import Verb
 from autograder.cases.loaded import Patches
-from autograder.diagnosis.lines.code import Function, Line, Trace, functions_of
-from autograder.diagnosis.lines.engines import has_rules_in_its_ops, influencing
+from autograder.diagnosis.lines.code import Function, Line, Trace
+from autograder.diagnosis.lines.engines import influencing
 from autograder.diagnosis.lines.feeding import Assignment, Feeders, computes
+from autograder.diagnosis.lines.scope import Scope
 from autograder.diagnosis.lines.slopes import TrueGradient, true_gradients
 from autograder.diagnosis.lines.trying import RepairTester, result_of
 from autograder.kinds.kind import Mark
 from autograder.kinds.optimizers import OptimizerGrader
-from autograder.sandbox.worker.script import EngineNames
 
 MOST_SUSPECTS = 6
 
@@ -22,30 +22,25 @@ class Suspects:
     """From most lines to fewest: `ran`, `feeding`, `feeding_only_wrong`. Each is found once."""
 
     def __init__(self, tester: RepairTester, mark: Mark, cleared: Sequence[str]) -> None:
-        problem, grading = tester.problem, tester.grading
-        self.work, self.run, self.grader = grading.work, tester.run, tester.grader
+        self.work, self.run, self.grader = tester.grading.work, tester.run, tester.grader
         self.trial, self.case, self.failure = tester.shown, tester.shown.case, tester.failed.failure
-        self.engine: EngineNames | None = getattr(problem, "names", None)
         self.optimiser = mark.evidence if isinstance(mark.evidence, OptimizerGrader) else None
-        self._problems = grading.problems.values()
-        self.functions = list(functions_of(self.work))
-        self.own = self._named([self.failure.function])
-        others = (x for name in grading.replaced for x in grading.problems[name].definitions())
-        in_question = {*self.own, *self._named(problem.definitions()), *self._holds_the_rules}
-        self.cleared = set(self._named([*cleared, *others])) - in_question
+        self.scope = Scope(tester, cleared)
+        self.engine, self.functions = self.scope.scalar_engine, self.scope.functions
 
-    def _named(self, names: Sequence[str]) -> list[Function]:
-        starts = [self.work.session.definitions.get(name) for name in names]
-        return [each for each in self.functions if any(map(each.covers, starts))]
-
-    @cached_property
+    @property
     def trace(self) -> Trace:
-        return Trace(self.run, self.case, self.functions)
+        return self.scope.trace
+
+    @property
+    def own(self) -> list[Function]:
+        return self.scope.own
 
     @cached_property
     def ran(self) -> list[Line]:
         """Every line that ran, but for those of problems that are right or are replaced."""
-        return [line for line in self.trace.runs if line.function not in self.cleared]
+        cleared, unseen = self.scope.cleared, self.scope.never_right
+        return [line for line in self.trace.runs if line.function not in cleared or line in unseen]
 
     @cached_property
     def wrong(self) -> list[str]:
@@ -54,42 +49,43 @@ class Suspects:
         return [pair.label for pair in pairs if not pair.is_right]
 
     @cached_property
+    def _in_forward(self) -> Trace:
+        return Trace(self.run, self.case.forward_only, self.functions)
+
+    @property
+    def _fails_backward(self) -> bool:
+        return bool(self.case.gradients) and self.trial.values_are_right
+
+    @cached_property
     def _in_failing_pass(self) -> list[Line]:
         """If the values are right, the pass that fails is the backward one."""
-        if not self.case.gradients or not self.trial.values_are_right:
+        if not self._fails_backward:
             return self.ran
-        in_forward = Trace(self.run, self.case.forward_only, self.functions).runs
-        later = [x for x in self.ran if self.trace.runs[x] > in_forward.get(x, 0)]
+        later = [x for x in self.ran if self.trace.runs[x] > self._in_forward.runs.get(x, 0)]
         return later if self.grader is None or self.grader.task.backward else self.ran
 
     @cached_property
-    def _relevant(self) -> list[Line]:
+    def relevant(self) -> list[Line]:
         """Those of the failing pass, unless the function has none there, as an op with no rule."""
-        if any(line.function in self.own for line in self._in_failing_pass):
+        if any(map(self.scope.is_own, self._in_failing_pass)):
             return self._in_failing_pass
-        if self.engine and not self._holds_the_rules:
+        if self.engine and not self.scope.holds_the_rules:
             return [line for line in self.ran if line not in self._in_failing_pass]
         return self.ran
 
     @cached_property
     def helpers(self) -> list[Line]:
         """Lines of other functions that may do a part of the failing one's work."""
+        scope = self.scope
         if self.grader:
-            graded = [self.grader.name_of(call) for call in self.grader.task.calls]
+            graded = scope.find([self.grader.name_of(call) for call in self.grader.task.calls])
         elif self.engine:
-            graded = [name for each in self._problems for name in each.definitions()]
+            graded = scope.graded
         else:
             return []
-        others = {*self.own, *self._named(graded)} - self._holds_the_rules
-        lines = (line for line in self._relevant if line.function not in others)
-        return [line for line in lines if line.function.node.name != "__init__"]
-
-    @cached_property
-    def _holds_the_rules(self) -> set[Function]:
-        """An engine's `backward`, if its ops define no rules. It may be wrong for just one op."""
-        if not self.engine or has_rules_in_its_ops(self.functions, self.engine):
-            return set()
-        return set(self._named([f"{self.engine.node}.{self.engine.backward}"])) - {*self.own}
+        others = {*scope.named, *graded} - scope.holds_the_rules
+        lines = (line for line in self.relevant if line.function not in others)
+        return [line for line in lines if not line.function.is_constructor]
 
     def _feeders_of(self, label: str, known: Sequence[Assignment] = ()) -> Feeders | None:
         """None if we cannot tell how the function gives this result."""
@@ -122,7 +118,10 @@ class Suspects:
     @cached_property
     def feeding(self) -> list[Line]:
         """The lines of the failing function that feed its first wrong result."""
-        own = [line for line in self._relevant if line.function in self.own]
+        own = list(filter(self.scope.is_own, self.relevant))
+        if self.scope.is_engine and self._fails_backward:
+            # A rule may use its own op, as that of `matmul` does, but the op's values are right.
+            own = [line for line in own if line not in self._in_forward.runs] or own
         feeders = self._feeders_of(self.wrong[0]) if self.wrong and not self.trial.fault else None
         feeders = feeders or self._feeders_of_the_step
         return [line for line in own if feeders is None or line.statement in feeders.found]
@@ -132,7 +131,7 @@ class Suspects:
         is_worth_it = sum(computes(line.statement) for line in self.feeding) > 1
         if self.grader is None or not self.trial.values_are_right or not is_worth_it:
             return []
-        functions = [each for each in self.trace.functions if each not in self.cleared]
+        functions = [each for each in self.trace.functions if each not in self.scope.cleared]
         return true_gradients(self.run, self.case, functions)
 
     @cached_property

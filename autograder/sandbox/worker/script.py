@@ -157,6 +157,7 @@ class WatchLines(Struct, frozen=True, tag=True):
 
     most: int  # lines in all, after which the case is stopped
     only_stops: bool = False  # then the judge is told nothing
+    with_calls: bool = False  # it is also told which functions each line called
 
 
 CHECK = "__gradcheck_check__"  # a test cell calls this in place of each assertion

@@ -22,6 +22,7 @@ class TooManyLines(BaseException):
 
 def watch_lines(patch: WatchLines, host: Host, undo: ExitStack) -> None:
     runs: Counter[tuple[str, int]] = Counter()
+    calls: dict[tuple[str, int, str, int], None] = {}  # from a line, to a function's first line
     left = patch.most
 
     def on_line(frame: FrameType, event: str, _: object) -> Any:
@@ -33,8 +34,18 @@ def watch_lines(patch: WatchLines, host: Host, undo: ExitStack) -> None:
         return on_line
 
     def on_call(frame: FrameType, event: str, _: object) -> Any:
-        return on_line if host.is_students(frame.f_code) else None
+        code, caller = frame.f_code, frame.f_back
+        if not host.is_students(code):
+            return None
+        while patch.with_calls and caller and not host.is_students(caller.f_code):
+            caller = caller.f_back  # as when a framework's `__call__` runs the student's `forward`
+        if patch.with_calls and caller:
+            start = caller.f_code.co_filename, caller.f_lineno
+            calls[*start, code.co_filename, code.co_firstlineno] = None
+        return on_line
 
+    if patch.with_calls:
+        undo.callback(lambda: host.ask(["calls", list(map(list, calls))]))
     if not patch.only_stops:
         undo.callback(lambda: host.ask(["lines", [[*line, n] for line, n in runs.items()]]))
     undo.callback(sys.settrace, None)
