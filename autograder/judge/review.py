@@ -21,9 +21,10 @@ _NEEDS_SOMETHING = ("ModuleNotFoundError", "ImportError", "FileNotFoundError")
 _PYTHON_2_NAMES = ("xrange", "reduce", "long", "unicode", "basestring", "has_key", "iteritems")
 # These are NumPy's and Python's own words. In Python 2, `6 / 2` was a whole number.
 _OLDER_VERSIONS = re.compile(
-    "module 'numpy.*' has no attribute|was removed in|argument 'newshape'"
+    "module 'numpy.*' has no attribute|was removed in|argument '(newshape|dims)'"
     "|ndarray' object has no attribute '(itemset|newbyteorder|ptp|tostring)'"
     "|'float' object cannot be interpreted as an integer|slice indices must be integers"
+    r"|or a single integer, got '\d+\.0'|^only integers, slices"
 )
 
 

@@ -194,6 +194,9 @@ def test_a_cache_kept_in_a_global_costs_its_own_layer():
     ("db", "remark"),
     [
         ("dout.sum(0).astype(np.float)", "older-version"),
+        ("dout.sum(0) + np.zeros(dout.size / len(dout))", "older-version"),
+        ("dout.sum(0) + 0 * dout[0 / 1]", "older-version"),
+        ("dout.sum(0) + np.unravel_index(0, dims=(1,))", "older-version"),
         ("reduce(np.add, dout)", "older-version"),
         ("dout.sum(0) + 0 * dout.ptp()", "older-version"),
         ("np.array([float(dout[:, j : j + 1].sum(0)) for j in range(len(dout.T))])", "one-entry"),
