@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 
 from autograder.assignment.fields import Declaration, errors_about, has_form, require
 from autograder.assignment.inputs import Array
@@ -40,21 +40,19 @@ class Problem(Declaration):
         fields = (name for name in ("call", "forward", "backward") if getattr(self, name, None))
         return [self.parse(name).function for name in fields]
 
-    @property
+    @cached_property
     def setup_calls(self) -> tuple[Call, ...]:
-        return self._parse_setup(getattr(self, "setup", ()))
+        setup = getattr(self, "setup", ())
+        signatures = [setup] if isinstance(setup, str) else setup
+        self._require("setup", has_form(signatures, list[str]), "give a call, or a list")
+        with errors_about(self.name, "setup"):
+            return tuple(map(parse_call, signatures))
 
     def parse(self, field_name: str) -> Call:
         with errors_about(self.name, field_name):
             call = parse_call(getattr(self, field_name))
             refuse_repeats(call.parameters)
         return call
-
-    def _parse_setup(self, setup: str | Sequence[str]) -> tuple[Call, ...]:
-        signatures = [setup] if isinstance(setup, str) else setup
-        self._require("setup", has_form(signatures, list[str]), "give a call, or a list")
-        with errors_about(self.name, "setup"):
-            return tuple(map(parse_call, signatures))
 
     def _expect_inputs(self, field_name: str, inputs: object) -> None:
         is_function = callable(inputs) and not isinstance(inputs, Array)

@@ -80,6 +80,10 @@ class Assignment(Declaration):
         return tuple(name for name in self.forbidden if name not in needed)
 
     @property
+    def has_solution(self) -> bool:
+        return (self.folder / self.solution).exists()
+
+    @property
     def has_solution_folder(self) -> bool:
         return (self.folder / self.solution).is_dir()
 

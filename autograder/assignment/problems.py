@@ -75,20 +75,16 @@ class Calculation(Problem):
         raise NotImplementedError
 
     def _task(self, forward: Call, **parts: Any) -> Task:
-        if any(call.function == NAMESPACE for call in self._setup):
+        if any(call.function == NAMESPACE for call in self.setup_calls):
             parts["prelude"] = f"from types import {NAMESPACE}"
-        return Task(setup=self._setup, forward=forward, attributes=self._attributes, **parts)
-
-    @cached_property
-    def _setup(self) -> tuple[Call, ...]:
-        return self._parse_setup(self.setup)
+        return Task(setup=self.setup_calls, forward=forward, attributes=self._attributes, **parts)
 
     @cached_property
     def _described(self) -> list[str]:
         """Inputs that a function describes have no names until they are drawn."""
         if isinstance(self.inputs, Mapping):
             return list(map(single_quoted, self.inputs))
-        if not self._setup:
+        if not self.setup_calls:
             return []
         with errors_about(self.name, "inputs"):
             return list(
@@ -145,7 +141,7 @@ class Differentiable(Calculation):
         forward, backward = self.parse(forward_field), self.parse("backward")
         self._require(forward_field, forward.returned, "name its result after ->")
         inputs = (*forward.parameters, *self._attributes)
-        known = (*inputs, *forward.results, *(x for call in self._setup for x in call.results))
+        known = (*inputs, *forward.results, *(x for call in self.setup_calls for x in call.results))
         is_fresh = forward.returned[0] not in (IGNORED, *forward.parameters)
         self._require(forward_field, is_fresh, "give its first result a name of its own")
         new = [name for name in backward.parameters if name not in known]
@@ -264,7 +260,7 @@ class Optimizer(Problem):
 
     def task(self) -> Task:
         call = self.parse("call")
-        return Task(setup=self._parse_setup(self.setup), forward=call, values=call.parameters[:1])
+        return Task(setup=self.setup_calls, forward=call, values=call.parameters[:1])
 
 
 @dataclass(frozen=True, kw_only=True)

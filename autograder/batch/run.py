@@ -66,8 +66,7 @@ def grade_class(request: Request) -> Summary:
 
 def _solution_code(assignment: Assignment) -> list[bytes]:
     """An assignment needs no solution if each problem has a reference."""
-    has_solution = (assignment.folder / assignment.solution).exists()
-    return list(assignment.solution_code().values()) if has_solution else []
+    return list(assignment.solution_code().values()) if assignment.has_solution else []
 
 
 def _check(request: Request) -> None:

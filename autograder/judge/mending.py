@@ -6,16 +6,14 @@ from difflib import get_close_matches
 from itertools import chain, islice
 
 from autograder.cases.edits import replacing
-from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches
+from autograder.cases.loaded import LoadedSubmission, Patches
 from autograder.diagnosis.lines.candidates import Candidates
-from autograder.diagnosis.lines.code import MOST_LINES, Function, Line
+from autograder.diagnosis.lines.code import Function, Line, line_limit
 from autograder.kinds.kind import FailedTrial
-from autograder.sandbox.worker.script import WatchLines
 from gradcheck.locating.trees import block, but, with_nodes
 
 MOST_EDITS = 300  # that are tried in one search
 MOST_SPELLINGS = 5
-_LINE_LIMIT = Patches((WatchLines(MOST_LINES, only_stops=True),))  # an edit may make a loop endless
 _NAME_FIELDS: dict[type[ast.AST], str] = {ast.Name: "id", ast.Attribute: "attr"}
 
 
@@ -30,7 +28,7 @@ def mending_edits(
     unknown = dict.fromkeys(t.fault.name for t in trials if t.fault and t.fault.name)
     respelt = (x for name in unknown for each in functions for x in _respelt(work, each, name))
     edits = chain(respelt, (each.patches for each in Candidates(lines)))
-    limit = _LINE_LIMIT if any(x.may_loop_for_ever for x in functions) else NO_PATCHES
+    limit = line_limit(functions)
     try:
         for patches in islice(edits, MOST_EDITS):
             again = (work.run([trial.case], patches + limit)[0] for trial in trials)

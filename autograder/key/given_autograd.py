@@ -18,10 +18,8 @@ def allowing_given_autograd(problem: ProblemCases, builder: KeyBuilder) -> Probl
     """Each of its cases names the provided functions that may differentiate."""
     assignment = builder.assignment
     has_gradients = any(case.gradients for case in problem.cases)
-    has_solution = (assignment.folder / assignment.solution).exists()
-    if assignment.framework == NUMPY or not (
-        assignment.provided and has_gradients and has_solution
-    ):
+    may_use_it = assignment.framework != NUMPY and assignment.provided and has_gradients
+    if not (may_use_it and assignment.has_solution):
         return problem
     groups = {name: x for name, x in structs.asdict(problem).items() if _holds_cases(x)}
     trials = builder.whole_solution.run([case for group in groups.values() for case in group])

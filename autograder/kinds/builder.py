@@ -134,7 +134,7 @@ class KeyBuilder(ExitStack):
     @cached_property
     def _statements(self) -> list[Statement]:
         """Of the whole solution. There may be none, if every problem has a `reference`."""
-        if not (self.assignment.folder / self.assignment.solution).exists():
+        if not self.assignment.has_solution:
             return []
         program = self._load(self.graded_names)
         return [statement for module in program.modules.values() for statement in module]

@@ -11,14 +11,13 @@ from msgspec import convert
 
 from autograder.cases.case import Case
 from autograder.cases.edits import own_nodes
-from autograder.cases.loaded import LoadedSubmission, Patches, lines_of
+from autograder.cases.loaded import NO_PATCHES, LoadedSubmission, Patches, lines_of
 from autograder.cases.trial import Trial
 from autograder.program import Location
 from autograder.sandbox.worker.protocol import Frame
 from autograder.sandbox.worker.script import WatchLines
 
 MOST_LINES = 100_000  # that one small case may run
-LINE_LIMIT = Patches((WatchLines(MOST_LINES, only_stops=True),))  # an edit may make a loop endless
 
 Run = Callable[[Case, Patches], Trial[Any]]
 
@@ -87,6 +86,17 @@ def functions_of(work: LoadedSubmission) -> Iterator[Function]:
 
     for filename, tops in work.statements.items():
         yield from (Function(filename, top, node) for top in tops for node in within(top))
+
+
+def line_limit(edited: Iterable[Function]) -> Patches:
+    """An edit may make a `while` loop endless."""
+    may_hang = any(function.may_loop_for_ever for function in edited)
+    return Patches((WatchLines(MOST_LINES, only_stops=True),)) if may_hang else NO_PATCHES
+
+
+def last_name(node: ast.AST) -> str:
+    """Such as "b" for `b` and for `a.b`."""
+    return getattr(node, "attr", getattr(node, "id", ""))
 
 
 class LineCounter:

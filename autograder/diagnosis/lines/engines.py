@@ -8,7 +8,7 @@ from typing import Any
 
 from autograder.cases.edits import Edit, EditKind, edits, own_nodes
 from autograder.cases.loaded import Patches
-from autograder.diagnosis.lines.code import Function, Line, Trace
+from autograder.diagnosis.lines.code import Function, Line, Trace, last_name
 from autograder.diagnosis.lines.repair import Repair
 from autograder.sandbox.worker.script import EngineNames
 from gradcheck.locating.trees import block, but, expression, parse_statement, with_nodes
@@ -112,11 +112,6 @@ def unattached_rule(function: Function, trace: Trace, names: EngineNames) -> Lin
     after = [line for line in ran if line.statement.lineno > rule.lineno]
     naming = (x for x in after if rule.name in map(last_name, own_nodes(x.statement)))
     return next(naming, after[-1] if after else None)
-
-
-def last_name(node: ast.AST) -> str:
-    """Such as "b" for `b` and for `a.b`."""
-    return getattr(node, "attr", getattr(node, "id", ""))
 
 
 def misplaced_rule(function: Function, everything: Sequence[Function]) -> Line | None:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Iterable, Iterator
 
 from autograder.cases.edits import own_nodes
+from autograder.diagnosis.lines.code import last_name
 
 # A name, an attribute such as "self.dW", or an entry such as "config['m']".
 Variable = str
@@ -151,9 +152,7 @@ def computes(statement: ast.stmt) -> bool:
     for node in own_nodes(statement):
         if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.AugAssign | ast.Slice):
             return True
-        if isinstance(node, ast.Call):
-            name = getattr(node.func, "attr", getattr(node.func, "id", ""))
-            if name not in _COMPUTE_NOTHING:
-                return True
+        if isinstance(node, ast.Call) and last_name(node.func) not in _COMPUTE_NOTHING:
+            return True
     targets = statement.targets if isinstance(statement, ast.Assign) else []
     return any(isinstance(x, ast.Subscript | ast.Attribute) for x in targets)

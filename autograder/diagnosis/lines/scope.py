@@ -11,9 +11,15 @@ from functools import cached_property
 
 from autograder.cases.case import Case
 from autograder.cases.edits import own_nodes
-from autograder.cases.loaded import NO_PATCHES
-from autograder.diagnosis.lines.code import LINE_LIMIT, Function, Line, Trace, functions_of
-from autograder.diagnosis.lines.engines import has_rules_in_its_ops, last_name
+from autograder.diagnosis.lines.code import (
+    Function,
+    Line,
+    Trace,
+    functions_of,
+    last_name,
+    line_limit,
+)
+from autograder.diagnosis.lines.engines import has_rules_in_its_ops
 from autograder.diagnosis.lines.repair import Repair
 from autograder.diagnosis.lines.trying import RepairTester
 from autograder.kinds.engine import GraphCases, OpCases
@@ -131,8 +137,7 @@ class Scope:
         is_private = function in self.own and not self._is_shared(function)
         if is_private or function in self.graded or not self._right_traces:
             return True
-        limit = LINE_LIMIT if function.may_loop_for_ever else NO_PATCHES
-        work = self._grading.work.patched(repair.patches + limit)
+        work = self._grading.work.patched(repair.patches + line_limit([function]))
         grading = replace(self._grading, work=work, shared={})
         return all(x.grade(grading).status is Status.CORRECT for x in self._right_problems())
 

@@ -14,10 +14,7 @@ def solution_trials(
     builder: KeyBuilder, needs: Sequence[str], cases: Sequence[Case]
 ) -> list[Trial[Case]]:
     """There are none without a solution, which an engine needs only for `validate`."""
-    assignment = builder.assignment
-    if not (assignment.folder / assignment.solution).exists():
-        return []
-    return builder.solution(needs).run(cases)
+    return builder.solution(needs).run(cases) if builder.assignment.has_solution else []
 
 
 def lacking_forms(

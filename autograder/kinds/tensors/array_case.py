@@ -85,6 +85,10 @@ class Dialect(Struct, frozen=True, kw_only=True, dict=True, cache_hash=True):
         return [op for op in ARRAY_OPS if op in self.spelt and op not in self.forward_only]
 
     @property
+    def every_op(self) -> list[str]:
+        return [*self.ops, *self.forward_only]
+
+    @property
     def takes_upstream(self) -> bool:
         """Whether `backward` can start from an array, and so needs no ending."""
         return "upstream" in names_in(self.spelt["backward"])

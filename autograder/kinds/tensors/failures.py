@@ -20,9 +20,7 @@ def array_failure(
 ) -> Failure | None:
     case, fault = trial.case, trial.fault
     if fault and not fault.location and "." in function and not work.is_defined(function):
-        taken = {
-            dialect.definition(op).partition(".")[2] for op in (*dialect.ops, *dialect.forward_only)
-        }
+        taken = {dialect.definition(op).partition(".")[2] for op in dialect.every_op}
         spare = [x for x in work.methods(dialect.node) if x not in {*taken, *dir(np.ndarray)}]
         lookalike = misspelling_of(function.partition(".")[2], spare) or ""
         return Failure(symptom=Symptom.UNDEFINED, function=function, detail=lookalike)

@@ -39,7 +39,7 @@ class StandIns:
         self.asked: set[str] = set()  # the problems whose stand-ins have answered
         self._cuts: dict[str, Cut] = {}
         is_general = not {"broadcasting", "constants"}.isdisjoint(problems)
-        every_op = (*self.dialect.ops, *self.dialect.forward_only)
+        every_op = self.dialect.every_op
         ops = [x for x in every_op if x in problems or (is_general and x in ARITHMETIC)]
         spelt, methods = self.dialect.spelt, tuple(map(self._methods, ops))
         loss = "" if self.dialect.takes_upstream else LOSS

@@ -81,7 +81,8 @@ class StandIns:
             if answer is None:  # the judge knows no answer for such arguments
                 returned = original(*self._with_own_caches(call, given.args, this), **given.kwargs)
             else:
-                skipped = partial(original, *snapshot(list(given.args)), **snapshot(given.kwargs))
+                if call is self.forward:
+                    skipped = partial(original, *snapshot(given.args), **snapshot(given.kwargs))
                 returned = self._give(call, answer, given.args, owners)
             results = _results(call, returned, owners)
             if call is self.forward:
