@@ -82,7 +82,7 @@ showAll.onclick = () => {
   change({ isWhole: true });
   body.rows[FIRST_ROWS].querySelector("a").focus(); // the button has gone
 };
-window.onhashchange = remember;
+window.onpopstate = remember; // after a jump to a section; hashchange may come too late
 window.onbeforeprint = () => show(true);
 window.onafterprint = () => show();
 search.hidden = problem.hidden = false;

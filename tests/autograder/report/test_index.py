@@ -145,6 +145,13 @@ def test_the_table_sorts_by_a_problem_and_keeps_its_view_on_back(viewer, rows):
     assert (listed(page), page.input_value("#search")) == (order, "s")
 
 
+def test_a_jump_to_a_section_keeps_the_view_at_once(viewer, rows):
+    page = viewer.show(index_page("hw", rows))
+    page.fill("#search", "s")
+    link = page.get_by_role("link", name="Scores")
+    assert link.evaluate("link => (link.click(), history.state?.query)") == "s"
+
+
 def test_the_code_is_linked_with_its_faulty_line_marked_and_stays_text(viewer, rows):
     page = viewer.show(index_page("hw", rows))
     assert page.get_attribute(".students [aria-label='Code of s9']", "href") == "code/s9.html"
